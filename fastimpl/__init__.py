@@ -1,0 +1,46 @@
+"""Production: the oracle's functions on compiled kernels, and the application built on them.
+
+Names load on first use, so that `morphotex --help` does not wait for NumPy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastimpl.app.images import read_image as read_image
+    from fastimpl.app.retrieval.index import ImageIndex as ImageIndex
+    from fastimpl.app.texture.classifier import TextureClassifier as TextureClassifier
+    from fastimpl.morphology import *  # noqa: F403
+    from fastimpl.retrieval import *  # noqa: F403
+    from fastimpl.texture import *  # noqa: F403
+    from fastimpl.threads import thread_limit as thread_limit
+
+_KERNEL_PACKAGES = ("fastimpl.texture", "fastimpl.morphology", "fastimpl.retrieval")
+_OWN_NAMES = {
+    "ImageIndex": "fastimpl.app.retrieval.index",
+    "TextureClassifier": "fastimpl.app.texture.classifier",
+    "read_image": "fastimpl.app.images",
+    "thread_limit": "fastimpl.threads",
+}
+
+
+def _homes() -> dict[str, str]:
+    """The module that defines each exported name."""
+    twins = {name: package for package in _KERNEL_PACKAGES for name in import_module(package).__all__}
+    return twins | _OWN_NAMES
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_homes()})
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name == "__all__":
+            return list(_homes())
+        home = None if name.startswith("_") else _OWN_NAMES.get(name) or _homes().get(name)
+        if home is None:
+            raise AttributeError(f"module 'fastimpl' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(home), name)
+        return globals()[name]

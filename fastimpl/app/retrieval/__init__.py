@@ -1,0 +1,1 @@
+"""Finding pictures of the same object or scene: indexes, search and evaluation."""

@@ -1,0 +1,1 @@
+"""Naming textures from examples: models, galleries, estimators and evaluation."""

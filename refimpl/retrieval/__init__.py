@@ -1,0 +1,3 @@
+"""Neighbours, votes and ranking measures."""
+
+__all__: list[str] = []
