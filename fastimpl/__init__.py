@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from fastimpl.texture import *  # noqa: F403
     from fastimpl.threads import thread_limit as thread_limit
 
+__version__ = "0.1.0"
+
 _KERNEL_PACKAGES = ("fastimpl.texture", "fastimpl.morphology", "fastimpl.retrieval")
 _OWN_NAMES = {
     "ImageIndex": "fastimpl.app.retrieval.index",

@@ -1,0 +1,32 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+class Backend(StrEnum):
+    fast = "fast"
+    reference = "reference"
+
+
+ImagesArgument = Annotated[list[Path], typer.Argument(metavar="IMAGES...", help="Image files or folders.")]
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the results.")]
+BackendOption = Annotated[Backend, typer.Option(help="The compiled kernels, or the slow oracle.")]
+JobsOption = Annotated[
+    int | None, typer.Option(min=1, help="Most threads to use.  [default: MORPHOTEX_THREADS, or every core]")
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+]
+HtmlOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Also write a self-contained page with thumbnails.")
+]

@@ -1,0 +1,1 @@
+"""The store beneath galleries and indexes. docs/storage.md describes its format and its guarantees."""

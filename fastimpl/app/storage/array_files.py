@@ -1,0 +1,112 @@
+"""Files of bare array rows. Rows are only ever appended, and the catalogue says how many of them count."""
+
+import json
+import math
+import os
+import re
+import secrets
+import sqlite3
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from fastimpl.app.storage.catalogue import DamagedStoreError, reading
+from refimpl.arrays import Array
+
+FILE_PATTERN = re.compile(r"rows-[0-9a-f]{16}\.bin")
+_DTYPE_PATTERN = re.compile(r"[<|][biufU]\d+")
+
+
+def checksum_of(arrays: Iterable[Array]) -> int:
+    """CRC-32 of the arrays' bytes, one after another."""
+    checksum = 0
+    for array in arrays:
+        checksum = zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data, checksum)
+    return checksum
+
+
+@dataclass(frozen=True)
+class ArrayFile:
+    """Where an array is stored. It is small and picklable, so a worker can map the array itself."""
+
+    path: Path
+    dtype: np.dtype
+    shape: tuple[int, ...]
+
+    @classmethod
+    def new(cls, folder: Path, dtype: np.dtype, row_shape: tuple[int, ...]) -> "ArrayFile":
+        """A file with no rows yet, under a name that no reader has seen."""
+        if not _DTYPE_PATTERN.fullmatch(dtype.str):
+            raise TypeError(f"a store holds little-endian numbers and text, not {dtype}")
+        return cls(folder / f"rows-{secrets.token_hex(8)}.bin", dtype, (0, *row_shape))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def mapped(self) -> Array:
+        """The array, read-only. Nothing is read until it is used."""
+        self._check_size()
+        if self.size == 0:
+            return np.empty(self.shape, self.dtype)
+        return np.asarray(np.memmap(self.path, self.dtype, "r", shape=self.shape))
+
+    def appended(self, blocks: Iterable[Array]) -> "ArrayFile":
+        """Put rows safely on disk after the counted ones, over whatever a killed writer left there."""
+        self._check_size()
+        rows = self.shape[0]
+        # A link in a stranger's store must not lead a write to some other file.
+        descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        with os.fdopen(descriptor, "wb") as file:
+            file.truncate(self.size)
+            file.seek(self.size)
+            for block in blocks:
+                if (block.dtype, block.shape[1:]) != (self.dtype, self.shape[1:]):
+                    raise ValueError(
+                        f"{self.path.parent}: rows of {block.dtype}{block.shape[1:]} do not fit the stored "
+                        f"{self.dtype}{self.shape[1:]}"
+                    )
+                file.write(np.ascontiguousarray(block).reshape(-1).view(np.uint8).data)
+                rows += len(block)
+            file.flush()
+            os.fsync(descriptor)
+        return replace(self, shape=(rows, *self.shape[1:]))
+
+    def _check_size(self) -> None:
+        if self.size and not (self.path.is_file() and self.path.stat().st_size >= self.size):
+            raise DamagedStoreError(self.path.parent, f"{self.path.name} is missing or cut short")
+
+
+def listed(database: sqlite3.Connection, folder: Path, owner: str) -> dict[str, ArrayFile]:
+    """The catalogue's arrays for one owner, in name order."""
+    files = {}
+    query = "SELECT name, file, dtype, shape FROM arrays WHERE owner = ? ORDER BY name"
+    for name, file, dtype, sides in database.execute(query, (owner,)):
+        with reading(folder):
+            shape = tuple(json.loads(sides))
+            whole = all(isinstance(side, int) and side >= 0 for side in shape)
+            if not (whole and FILE_PATTERN.fullmatch(file) and _DTYPE_PATTERN.fullmatch(dtype)):
+                raise ValueError(f"the record of array {name} is not valid")
+            files[name] = ArrayFile(folder / file, np.dtype(dtype), shape)
+    return files
+
+
+def record(database: sqlite3.Connection, folder: Path, owner: str, files: dict[str, ArrayFile]) -> None:
+    """Make these the owner's arrays, once the transaction commits."""
+    # The names of new files must reach the disk before the catalogue refers to them.
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+    database.execute("DELETE FROM arrays WHERE owner = ?", (owner,))
+    database.executemany(
+        "INSERT INTO arrays VALUES (?, ?, ?, ?, ?)",
+        [
+            (owner, name, file.path.name, file.dtype.str, json.dumps(file.shape))
+            for name, file in files.items()
+        ],
+    )
