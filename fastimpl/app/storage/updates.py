@@ -1,4 +1,4 @@
-"""Bringing a store up to date with files, in small commits, so that a rerun carries on where a kill left off."""
+"""Bringing a store up to date with files, in small commits, so that a rerun carries on after a kill."""
 
 import os
 import time
