@@ -1,0 +1,100 @@
+"""Gaussian-derivative filters up to second order (Timofte and Van Gool 2012, Sections 2.1 and 3.1).
+
+All arithmetic is float32, in the order written here. x runs along a row and y down a column.
+"""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from refimpl.arrays import Array, Singles
+from refimpl.checks import check_oracle_size, checked_image, checked_number
+
+MIN_SIGMA, MAX_SIGMA = 0.25, 128
+MAX_JET_LEVEL = 1e36
+
+
+def checked_sigma(sigma: Any, name: str = "sigma") -> float:
+    return checked_number(sigma, name, MIN_SIGMA, MAX_SIGMA)
+
+
+def peak(image: Array) -> float:
+    """The greatest absolute grey level."""
+    return max(-float(image.min()), float(image.max()))
+
+
+def checked_jet_image(image: ArrayLike) -> Array:
+    """An image whose responses fit in float32."""
+    array = checked_image(image)
+    if array.dtype.kind == "f" and peak(array) > MAX_JET_LEVEL:
+        raise ValueError(f"image reaches {peak(array):g}, but float32 jets take at most {MAX_JET_LEVEL:g}")
+    return array
+
+
+@lru_cache(maxsize=64)
+def derivative_taps(sigma: float) -> Singles:
+    """Weights at offsets 0 to ceil(3 sigma) for the Gaussian and its two scale-normalised derivatives.
+
+    Cutting the tails leaves the Gaussian a variance a little under sigma^2. The second derivative uses that
+    variance, so that its weights sum to zero.
+    """
+    radius = math.ceil(3 * sigma)
+    u = np.arange(-radius, radius + 1) / sigma
+    gaussian = np.exp(-(u**2) / 2)
+    gaussian /= gaussian.sum()
+    variance = (u**2 * gaussian).sum()
+    taps = np.array([gaussian, u * gaussian, (u**2 - variance) * gaussian])[:, radius:].astype(np.float32)
+    taps.flags.writeable = False
+    return taps
+
+
+def filtered_down(values: Singles, taps: Singles, order: int) -> Singles:
+    """The derivative of order 0, 1 or 2 down each column, with mirrored borders.
+
+    Opposite pixels are paired first, so a constant gives derivatives of exactly zero, and a flipped image
+    gives exactly the flipped result.
+    """
+    weights, radius, height = taps[order], taps.shape[1] - 1, len(values)
+    padded = np.pad(values, [(radius, radius), (0, 0)], mode="symmetric")
+    total = weights[0] * values if order == 0 else np.zeros_like(values)
+    for k in range(1, radius + 1):
+        before, after = padded[radius - k :][:height], padded[radius + k :][:height]
+        if order == 0:
+            total += weights[k] * (after + before)
+        elif order == 1:
+            total += weights[k] * (after - before)
+        else:
+            total += weights[k] * (after + before - (values + values))
+    return total
+
+
+def gaussian_jet(image: ArrayLike, sigma: float = 1) -> Singles:
+    """The six scale-normalised responses s_ij = sigma^(i + j) c_ij: i derivatives in x, j in y.
+
+    Parameters
+    ----------
+    image : (height, width) array
+        Grey levels of any real dtype, up to 1e36 in size.
+    sigma : float
+        Standard deviation of the Gaussian in pixels, from 0.25 to 128.
+
+    Returns
+    -------
+    (6, height, width) float32 array
+        s00, s10, s01, s20, s11 and s02.
+
+    Examples
+    --------
+    >>> ramp = np.tile(np.arange(9), (9, 1))
+    >>> gaussian_jet(ramp)[:, 4, 4].round(1).tolist()
+    [4.0, 1.0, 0.0, 0.0, 0.0, 0.0]
+    """
+    array, taps = checked_jet_image(image), derivative_taps(checked_sigma(sigma))
+    check_oracle_size(array.size)
+    grey = array.astype(np.float64).astype(np.float32)
+    in_y = [filtered_down(grey, taps, j) for j in range(3)]
+    orders = [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)]
+    return np.ascontiguousarray([filtered_down(in_y[j].T, taps, i).T for i, j in orders])

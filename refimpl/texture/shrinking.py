@@ -1,0 +1,57 @@
+"""The paper's way to a coarse scale: shrink the image and keep the 7x7 filters (Section 3.1)."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from refimpl.arrays import Counts, Floats, Singles
+
+
+class Shrinking(NamedTuple):
+    """How one axis shrinks. Small pixel j covers the positions from j * factor to (j + 1) * factor."""
+
+    first: Counts  # for each small pixel, the first pixel that it draws on; it may lie beyond the border
+    weights: Singles  # (taps, small pixels)
+    small_of: Counts  # for each pixel, the small pixel that holds its centre
+
+
+def cubic(distance: Floats) -> Floats:
+    """Keys's bicubic kernel with a = -1/2."""
+    d = np.abs(distance)
+    return np.select([d < 1, d < 2], [(1.5 * d - 2.5) * d * d + 1, ((2.5 - 0.5 * d) * d - 4) * d + 2])
+
+
+@lru_cache(maxsize=64)
+def shrinking(length: int, factor: float) -> Shrinking:
+    """Antialiased bicubic weights: the kernel is widened by `factor`."""
+    small_of = ((np.arange(length) + 0.5) / factor).astype(np.int64)
+    centres = (np.arange(small_of[-1] + 1) + 0.5) * factor - 0.5
+    first = np.floor(centres - 2 * factor).astype(np.int64) + 1
+    weights = cubic((first + np.arange(math.ceil(4 * factor))[:, None] - centres) / factor)
+    tables = Shrinking(first, (weights / weights.sum(axis=0)).astype(np.float32), small_of)
+    for table in tables:
+        table.flags.writeable = False
+    return tables
+
+
+def mirrored(positions: Counts, length: int) -> Counts:
+    """The pixel seen at each position when the borders are mirrors: ... 1 0 | 0 1 2 | 2 1 ..."""
+    folded = positions % (2 * length)
+    return np.minimum(folded, 2 * length - 1 - folded)
+
+
+def shrunk_down(values: Singles, factor: float) -> Singles:
+    """Fewer rows. It sums differences from the first row drawn on, so a constant stays exactly constant."""
+    first, weights, _ = shrinking(len(values), factor)
+    start = values[mirrored(first, len(values))]
+    total = start.copy()
+    for k in range(1, len(weights)):
+        total += weights[k][:, None] * (values[mirrored(first + k, len(values))] - start)
+    return total
+
+
+def shrunk(grey: Singles, factor: float) -> Singles:
+    """The image, `factor` times smaller on each side."""
+    return shrunk_down(shrunk_down(grey, factor).T, factor).T

@@ -1,0 +1,136 @@
+"""Winner-take-all hashing (Timofte and Van Gool, Section 2.3): codes that depend only on rank order."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from refimpl.arrays import Array, Bytes, Counts
+from refimpl.checks import checked_array, checked_integer
+
+MAX_WINDOW = 256  # a code is one byte
+MAX_HASHES = 2**20
+
+
+@lru_cache(maxsize=4)
+def hash_windows(length: int, n_hashes: int, window: int, seed: int) -> Counts:
+    """The first `window` entries of one permutation for each hash."""
+    # NumPy keeps this generator's stream fixed across versions, so stored codes stay valid.
+    random = np.random.RandomState(seed)
+    windows = np.empty((n_hashes, window), np.int64)
+    for entries in windows:
+        entries[:] = random.permutation(length)[:window]
+    windows.flags.writeable = False
+    return windows
+
+
+def checked_hashing(vectors: ArrayLike, n_hashes: Any, window: Any, seed: Any) -> tuple[Array, Counts]:
+    """The vectors, and the entries that each hash compares."""
+    array = checked_array(vectors, "vectors", (1, 2))
+    n_hashes = checked_integer(n_hashes, "n_hashes", 1, MAX_HASHES)
+    window = checked_integer(window, "window", 2, MAX_WINDOW)
+    if window > array.shape[-1]:
+        raise ValueError(f"window is {window}, but the vectors have only {array.shape[-1]} entries")
+    return array, hash_windows(array.shape[-1], n_hashes, window, checked_integer(seed, "seed", 0, 2**32 - 1))
+
+
+def checked_codes(codes: ArrayLike, name: str, axes: tuple[int, ...], window: int = MAX_WINDOW) -> Bytes:
+    array = checked_array(codes, name, axes)
+    if array.dtype.kind == "f":
+        raise TypeError(f"{name} must be whole numbers, as wta_hash gives, not {array.dtype}")
+    always_in_range = array.dtype == np.uint8 and window == MAX_WINDOW
+    if array.size and not always_in_range and not 0 <= int(array.min()) <= int(array.max()) < window:
+        raise ValueError(f"{name} must be between 0 and {window - 1}, not {array.min()} to {array.max()}")
+    return array.astype(np.uint8, copy=False)
+
+
+def checked_hamming(queries: ArrayLike, codes: ArrayLike, k: Any) -> tuple[Bytes, Bytes, int]:
+    """Both sets of codes, and k clamped to the number stored."""
+    asked, stored = checked_codes(queries, "queries", (2,)), checked_codes(codes, "codes", (2,))
+    if asked.shape[1] != stored.shape[1]:
+        raise ValueError(f"queries have {asked.shape[1]} hashes each, but codes have {stored.shape[1]}")
+    return asked, stored, min(checked_integer(k, "k", 1), len(stored))
+
+
+def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> Bytes:
+    """For each hash, which of `window` randomly chosen entries is the greatest; the first wins a tie.
+
+    Parameters
+    ----------
+    vectors : (count, length) or (length,) array
+        Any real dtype.
+    n_hashes : int
+        Codes for each vector, up to 2^20.
+    window : int
+        Entries that one hash compares, from 2 to 256 and at most `length`.
+    seed : int
+        Chooses the permutations. Codes compare only under the same seed, length and window.
+
+    Returns
+    -------
+    (count, n_hashes) or (n_hashes,) uint8 array
+
+    Examples
+    --------
+    >>> wta_hash([[1, 5, 2, 9], [10, 50, 20, 51]], n_hashes=4, window=2).tolist()
+    [[1, 1, 0, 1], [1, 1, 0, 1]]
+    """
+    array, windows = checked_hashing(vectors, n_hashes, window, seed)
+    return np.stack([array[..., entries].argmax(axis=-1).astype(np.uint8) for entries in windows], axis=-1)
+
+
+def wta_one_hot(codes: ArrayLike, window: int) -> Bytes:
+    """Each code as `window` entries with a single 1, so that a dot product counts equal codes.
+
+    Parameters
+    ----------
+    codes : (count, n_hashes) or (n_hashes,) integer array
+    window : int
+        The window that made the codes.
+
+    Returns
+    -------
+    (count, n_hashes * window) or (n_hashes * window,) uint8 array
+        Convert it to floats before multiplying: uint8 sums wrap at 256.
+
+    Examples
+    --------
+    >>> wta_one_hot([2, 0], window=3).tolist()
+    [0, 0, 1, 1, 0, 0]
+    """
+    window = checked_integer(window, "window", 2, MAX_WINDOW)
+    array = checked_codes(codes, "codes", (1, 2), window)
+    ones = np.eye(window, dtype=np.uint8).take(array, axis=0)
+    return ones.reshape(*array.shape[:-1], array.shape[-1] * window)
+
+
+def nearest_hamming(queries: ArrayLike, codes: ArrayLike, k: int) -> tuple[Counts, Counts]:
+    """The k stored rows that differ from each query in the fewest codes.
+
+    Parameters
+    ----------
+    queries : (m, n_hashes) integer array
+    codes : (n, n_hashes) integer array
+        Values from 0 to 255, as `wta_hash` gives.
+    k : int
+        Clamped to n.
+
+    Returns
+    -------
+    distances, indices : (m, k) int64 arrays
+        Ordered by distance, then index.
+
+    Examples
+    --------
+    >>> distances, indices = nearest_hamming([[0, 1, 2]], [[3, 3, 2], [0, 1, 3]], k=5)
+    >>> distances.tolist(), indices.tolist()
+    ([[1, 2]], [[1, 0]])
+    """
+    asked, stored, k = checked_hamming(queries, codes, k)
+    distances, indices = np.empty((2, len(asked), k), np.int64)
+    for row, query in enumerate(asked):
+        differing = (stored != query).sum(axis=1)
+        indices[row] = np.argsort(differing, kind="stable")[:k]
+        distances[row] = differing[indices[row]]
+    return distances, indices
