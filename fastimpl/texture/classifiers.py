@@ -1,0 +1,12 @@
+"""The classifiers on the compiled coders. Their matrix products exist once, in refimpl."""
+
+from numpy.typing import ArrayLike
+
+from fastimpl.texture.coding import iterative_neighbours, sparse_codes
+from refimpl.arrays import Floats
+from refimpl.texture.classifiers import Classifier, scores_with
+
+
+def class_scores(model: Classifier, queries: ArrayLike) -> Floats:
+    """Score every class for every query; the greatest score wins. See `refimpl.class_scores`."""
+    return scores_with(sparse_codes, iterative_neighbours, model, queries)

@@ -1,0 +1,162 @@
+"""A query as a mixture of a few examples: the lasso of SRC, and iterative nearest neighbours.
+
+With the examples as the columns of X, both need only the Gram matrix X'X and the correlations X'y.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from refimpl.arrays import Counts, Floats
+from refimpl.checks import checked_array, checked_number
+
+# The lasso is solved to this share of the size of the terms in its gradient, some 1,000 roundings.
+TOLERANCE = 2e-13
+# Enlarging the diagonal by this share lets collinear examples be active together for one step.
+DAMPING = 1e-13
+UNSPENT_WEIGHT = 0.05
+LOWEST_REGULARISATION = 1e-12
+INNC_REGULARISATIONS = (1e-4, 1e3)
+NOT_A_GRAM_MATRIX = "gram is not the finite matrix of dot products of the examples in correlations"
+
+
+def sparse_codes(gram: ArrayLike, correlations: ArrayLike, regularisation: float = 0.05) -> Floats:
+    """Minimise ‖y - Xa‖² / 2 + lambda ‖a‖₁ for each query y, by feature-sign search (Lee et al. 2007).
+
+    Parameters
+    ----------
+    gram : (n, n) array
+        The dot products of the examples with each other.
+    correlations : (m, n) array
+        The dot products of the queries with the examples.
+    regularisation : float
+        lambda, in the units of the dot products. More of it gives fewer non-zero coefficients.
+
+    Returns
+    -------
+    (m, n) float64 array
+        The coefficients a. Of two equal examples, the first is used.
+
+    Examples
+    --------
+    >>> sparse_codes([[1, 0], [0, 1]], [[0.75, 0.125]], 0.25)
+    array([[0.5, 0. ]])
+    """
+    gram, correlations = checked_products(gram, correlations)
+    regularisation = checked_number(regularisation, "regularisation", LOWEST_REGULARISATION)
+    codes = np.zeros(correlations.shape)
+    with np.errstate(all="ignore"):
+        for code, correlation in zip(codes, correlations, strict=True):
+            code[:] = _feature_sign_search(gram, correlation, regularisation)
+    return codes
+
+
+def iterative_neighbours(gram: ArrayLike, correlations: ArrayLike, regularisation: float = 0.05) -> Counts:
+    """Find the example x nearest to q, push q away from it by q += lambda (q - x), and repeat.
+
+    Parameters
+    ----------
+    gram : (n, n) array
+        The dot products of the examples with each other.
+    correlations : (m, n) array
+        The dot products of the queries with the examples.
+    regularisation : float
+        lambda, as a share of the distance from x. Step k = 1, 2, ... has the weight lambda / (1 + lambda)^k.
+
+    Returns
+    -------
+    (m, steps) int64 array
+        The example chosen at each step, the first of equals, until the weights add up to 0.95.
+
+    Examples
+    --------
+    >>> iterative_neighbours([[1, 0], [0, 1]], [[0.7, 0.3]], 1.0)
+    array([[0, 1, 0, 0, 1]])
+    """
+    gram, correlations = checked_products(gram, correlations)
+    return neighbours_by_rows(gram.__getitem__, gram.diagonal(), correlations, step_weights(regularisation))
+
+
+def step_weights(regularisation: float) -> Floats:
+    """lambda / (1 + lambda)^k for k = 1..K, where K = ceil(-ln 0.05 / ln(1 + lambda))."""
+    regularisation = checked_number(regularisation, "regularisation", *INNC_REGULARISATIONS)
+    steps = math.ceil(-math.log(UNSPENT_WEIGHT) / math.log1p(regularisation))
+    return regularisation / np.cumprod(np.full(steps, 1 + regularisation))
+
+
+def neighbours_by_rows(
+    gram_rows: Callable[[Counts], Floats], squared_lengths: Floats, correlations: Floats, weights: Floats
+) -> Counts:
+    """INNC's loop. The nearest example has the greatest closeness, x'q - x'x / 2.
+
+    Moving q multiplies every closeness by 1 + lambda, which changes no choice and is left out.
+    """
+    halves = squared_lengths / 2
+    chosen = np.empty((len(correlations), len(weights)), np.int64)
+    with np.errstate(all="ignore"):
+        closeness = correlations - halves
+        for step in range(len(weights)):
+            if step:
+                closeness -= weights[step - 1] * (gram_rows(chosen[:, step - 1]) - halves)
+            chosen[:, step] = closeness.argmax(axis=1)
+    if not np.isfinite(closeness).all():
+        raise ValueError(NOT_A_GRAM_MATRIX)
+    return chosen
+
+
+def checked_products(gram: ArrayLike, correlations: ArrayLike) -> tuple[Floats, Floats]:
+    """Reading a whole Gram matrix can cost more than the coding, so its rows are checked when used."""
+    gram, correlations = np.asarray(gram), checked_array(correlations, "correlations", (2,))
+    if gram.shape != (correlations.shape[1],) * 2 or not gram.size:
+        raise ValueError(
+            f"gram must be (n, n) and correlations (m, n) with n > 0, "
+            f"not {gram.shape} and {correlations.shape}"
+        )
+    checked_array(gram.diagonal(), "gram", (1,))
+    return np.require(gram, np.float64, "CA"), np.require(correlations, np.float64, "CA")
+
+
+def step_limit(examples: int) -> int:
+    """Far more steps than feature-sign search takes on any true Gram matrix."""
+    return 200 + 30 * examples
+
+
+def _feature_sign_search(gram: Floats, correlation: Floats, regularisation: float) -> Floats:
+    code = np.zeros(len(gram))
+    for _ in range(step_limit(len(gram))):
+        signs = np.sign(code)
+        # The pull is minus the gradient of the squared error. Row by row, equal examples get equal pulls.
+        pull = correlation - (code[signs != 0, None] * gram[signs != 0]).sum(axis=0)
+        if not np.isfinite(pull).all():
+            break
+        slack = TOLERANCE * (abs(correlation).max() + gram.diagonal().max() * abs(code).sum())
+        if (abs(pull - regularisation * signs)[signs != 0] <= slack).all():
+            entering = np.where(signs == 0, abs(pull), 0).argmax()
+            if signs[entering] or abs(pull[entering]) <= regularisation + slack:
+                return code
+            signs[entering] = np.sign(pull[entering])
+        active = np.flatnonzero(signs)
+        code[active] = _feature_sign_step(
+            gram[np.ix_(active, active)], code[active], pull[active], signs[active], regularisation
+        )
+    raise ValueError(NOT_A_GRAM_MATRIX)
+
+
+def _feature_sign_step(
+    gram: Floats, code: Floats, pull: Floats, signs: Floats, regularisation: float
+) -> Floats:
+    """Head for the optimum under these signs. Stop there or where a coefficient is 0, whichever is best."""
+    try:
+        step = np.linalg.solve(gram + DAMPING * np.diag(gram.diagonal()), pull - regularisation * signs)
+    except np.linalg.LinAlgError:
+        raise ValueError(NOT_A_GRAM_MATRIX) from None
+    crossings = -code / step
+    stops = np.append(np.sort(crossings[(crossings > 0) & (crossings < 1)]), 1.0)[:, None]
+    points = np.where(crossings == stops, 0.0, code + stops * step)
+    moves = points - code
+    changes = np.vecdot(moves, moves @ gram / 2 - pull) + regularisation * (abs(points) - abs(code)).sum(
+        axis=1
+    )
+    return points[changes.argmin()]
