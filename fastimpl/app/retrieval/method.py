@@ -1,0 +1,73 @@
+"""What an index asks of a search method, and what it offers in return.
+
+A method never sees how rows are stored, so the same code ranks in memory, on disk, through the shortlist and
+on a cluster. Images are numbered in key order.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+from fastimpl.app.images import Picture
+from refimpl.arrays import Array, Counts, Floats
+
+Description: TypeAlias = Mapping[str, Array]
+"""One image's arrays of rows. Every method has DESCRIPTORS: uint8 rows, perhaps none."""
+
+DESCRIPTORS = "descriptors"
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Stored descriptors near each of a query's. Each array is (queries, k), with no padding."""
+
+    distances: Counts
+    images: Counts
+    rows: Counts
+    """Row numbers within the image. Neighbours are ordered by (distance, image, row)."""
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """A stored image's standing for one query."""
+
+    image: int
+    score: float
+    verified: bool | None = None
+    """None if the method does not verify."""
+    inliers: int = 0
+    corners: Floats | None = None
+    """(4, 2): the query's corners, clockwise from its top left, as (row, column) in the stored file."""
+
+
+class Collection(Protocol):
+    """The stored images. There is at least one."""
+
+    @property
+    def counts(self) -> Counts:
+        """How many descriptors each image has."""
+
+    def nearest(self, descriptors: Array, k: int) -> Neighbours:
+        """`k` is clamped to the number of stored descriptors, which may be zero."""
+
+    def per_image(self, name: str, measure: Callable[[Array], Array]) -> Array:
+        """`measure(rows)`, a block at a time, over an array with one row an image. In image order."""
+
+    def arrays_of(self, image: int) -> Description:
+        """What `describe` gave for the image."""
+
+
+class Method(Protocol):
+    """Built as `Method(parameters=None, backend="fast")`, where None means today's defaults. Picklable."""
+
+    parameters: dict[str, Any]
+    """Everything that shapes a description, as JSON values. It is stored with the index."""
+
+    @property
+    def longest_side(self) -> int:
+        """Larger pictures are reduced to this many pixels."""
+
+    def describe(self, picture: Picture) -> Description: ...
+
+    def rank(self, query: Description, collection: Collection, top: int) -> list[Ranked]:
+        """The best `top` images, best first, ties in image order. A smaller `top` only cuts the list."""

@@ -1,0 +1,347 @@
+# vectorised
+"""L1 distances and neighbours, read straight from the caller's rows.
+
+Many queries are transposed so that each has its own lane, and every word of a row is spread across the lanes.
+A tile of sums stays in registers and is tested against all its queries' k-th distances at once, so the heaps
+are seldom touched. A few queries instead run along each row, to get a bound, and only the rows that pass it
+are measured.
+
+The bits are the oracle's because byte sums are exact, and every float sum that is kept runs from the first
+value to the last. A distance travels as 32 bits, which order non-negative floats as they order integers. A
+key is a distance above a row number, so keys order as (distance, index).
+"""
+
+from libc.float cimport FLT_EPSILON, FLT_MAX
+from libc.math cimport fabsf
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t, uintptr_t
+from libc.stdlib cimport abs
+from libc.string cimport memcpy, memset
+
+from fastimpl.retrieval._lanes cimport (
+    WIDTH, Lanes, add_byte_gaps, add_float_gaps, float_total, load, lowest_bit, prefetch, signs, spread_lane,
+    spread_word, store, to_odd_lanes, word_total,
+)
+
+ctypedef fused Value:
+    uint8_t
+    float
+
+cdef enum:
+    LANES = WIDTH // 4
+    TILE_ROWS = 4  # by two registers of queries
+    BLOCK_BYTES = 16384  # of rows, which stay in the first-level cache while the queries pass
+    FEW_QUERIES = 4
+    INFINITY_BITS = 0x7F800000
+
+cdef struct Rows:
+    const uint8_t* data
+    Py_ssize_t size  # bytes in a row
+    Py_ssize_t roomy  # how many rows may be read a whole register past their end
+
+cdef struct Heap:  # the k lowest keys so far, with the highest of them first
+    uint64_t* keys
+    Py_ssize_t k
+
+cdef union Distance:
+    float value
+    int32_t bits
+
+# WIDTH bytes read from KEEP + WIDTH - n are a mask that keeps n bytes.
+cdef uint8_t[2 * WIDTH] KEEP
+memset(KEEP, 255, WIDTH)
+
+
+cdef inline int32_t limit_of(Heap heap) noexcept nogil:
+    return heap.keys[0] >> 32
+
+
+cdef inline void offer(Heap heap, int32_t distance, Py_ssize_t row) noexcept nogil:
+    cdef uint64_t key = <uint64_t>distance << 32 | <uint64_t>row
+    cdef Py_ssize_t place = 0, child = 1
+    if key >= heap.keys[0]:
+        return
+    while child < heap.k:
+        child += heap.keys[min(child + 1, heap.k - 1)] > heap.keys[child]
+        if heap.keys[child] < key:
+            break
+        heap.keys[place] = heap.keys[child]
+        place = child
+        child = 2 * place + 1
+    heap.keys[place] = key
+
+
+cdef inline Rows rows_of(const Value* data, Py_ssize_t count, Py_ssize_t length) noexcept nogil:
+    cdef Py_ssize_t size = length * sizeof(Value)
+    return Rows(<const uint8_t*>data, size, count - (WIDTH + size - 1) // size)
+
+
+cdef inline int32_t distance_to(const Value* query, Rows rows, Py_ssize_t row) noexcept nogil:
+    cdef const Value* values = <const Value*>(rows.data + row * rows.size)
+    cdef Distance total
+    cdef Py_ssize_t i
+    total.bits = 0
+    for i in range(rows.size // <Py_ssize_t>sizeof(Value)):
+        if Value is float:
+            total.value += fabsf(query[i] - values[i])
+        else:
+            total.bits += abs(query[i] - values[i])
+    return total.bits
+
+
+cdef inline Lanes add_gaps(const Value* kind, Lanes sums, Lanes a, Lanes b) noexcept nogil:
+    if Value is float:
+        return add_float_gaps(sums, a, b)
+    else:
+        return add_byte_gaps(sums, a, b)
+
+
+cdef bint all_finite(const int32_t* bits, Py_ssize_t count) noexcept nogil:
+    cdef int32_t highest = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        highest = max(highest, bits[i] & INT32_MAX)
+    return highest < INFINITY_BITS
+
+
+# One query at a time
+
+
+cdef inline int32_t float_bound(Lanes sums, Py_ssize_t size) noexcept nogil:
+    """No more than the sum in order: either order is off by under one rounding for each value."""
+    cdef Distance bound
+    bound.value = min(float_total(sums), FLT_MAX) * (<float>1 - size * FLT_EPSILON)
+    return bound.bits
+
+
+cdef void scan_rows(const Value* query, Rows rows, Py_ssize_t start, Py_ssize_t stop, Heap heap) noexcept nogil:
+    cdef const uint8_t* values = <const uint8_t*>query
+    cdef const uint8_t* first
+    cdef Py_ssize_t last = (rows.size - 1) // WIDTH * WIDTH, row = start, offset
+    cdef Lanes keep = load(KEEP + WIDTH - (rows.size - last)), ending, sums, next_sums
+    cdef uint8_t[WIDTH] padded
+    cdef int32_t limit = limit_of(heap), bound, next_bound
+    cdef uint64_t both
+    memset(padded, 0, WIDTH)
+    memcpy(padded, values + last, rows.size - last)
+    ending = load(padded)
+    while row + 2 <= min(stop, rows.roomy):
+        first = rows.data + row * rows.size
+        sums = add_gaps(query, spread_lane(0), ending, load(first + last) & keep)
+        next_sums = add_gaps(query, spread_lane(0), ending, load(first + rows.size + last) & keep)
+        offset = 0
+        while offset < last:
+            sums = add_gaps(query, sums, load(values + offset), load(first + offset))
+            next_sums = add_gaps(query, next_sums, load(values + offset), load(first + rows.size + offset))
+            offset += WIDTH
+        if Value is float:
+            bound = float_bound(sums, rows.size)
+            next_bound = float_bound(next_sums, rows.size)
+        else:
+            both = word_total(sums | to_odd_lanes(next_sums))
+            bound = both & INT32_MAX
+            next_bound = both >> 32
+        if min(bound, next_bound) < limit:
+            offer(heap, distance_to(query, rows, row) if Value is float else bound, row)
+            offer(heap, distance_to(query, rows, row + 1) if Value is float else next_bound, row + 1)
+            limit = limit_of(heap)
+        row += 2
+    while row < stop:
+        offer(heap, distance_to(query, rows, row), row)
+        row += 1
+
+
+# Many queries at a time. A word is what one lane takes in a step: one float, or 8 bytes and a spare lane.
+
+
+cdef inline Py_ssize_t word_size(const Value* kind) noexcept nogil:
+    return 4 if Value is float else 8
+
+
+cdef inline Py_ssize_t tile_queries(const Value* kind) noexcept nogil:
+    return 2 * WIDTH // word_size(kind)
+
+
+cdef inline Py_ssize_t tile_size(const Value* kind, Py_ssize_t size) noexcept nogil:
+    """Bytes taken by one tile's transposed queries."""
+    return (size + word_size(kind) - 1) // word_size(kind) * 2 * WIDTH
+
+
+cdef uint8_t* transposed(const Value[:, ::1] queries, bytearray room) except NULL:
+    """The queries as [tile][word][query], filled up with zeros, at an aligned place in `room`."""
+    cdef const Value* kind = &queries[0, 0]
+    cdef Py_ssize_t size = queries.shape[1] * sizeof(Value), word = word_size(kind)
+    cdef Py_ssize_t across = tile_queries(kind), query, step
+    cdef uint8_t* words
+    cdef uint8_t* lane
+    room.extend(bytes((queries.shape[0] + across - 1) // across * tile_size(kind, size) + WIDTH))
+    words = room
+    words += -<uintptr_t>words % WIDTH
+    for query in range(queries.shape[0]):
+        lane = words + query // across * tile_size(kind, size) + query % across * word
+        for step in range(size // word):
+            memcpy(lane + step * 2 * WIDTH, <const uint8_t*>&queries[query, 0] + step * word, word)
+        if size % word:
+            step = size // word
+            memcpy(lane + step * 2 * WIDTH, <const uint8_t*>&queries[query, 0] + step * word, size % word)
+    return words
+
+
+cdef inline void add_word(
+    const Value* kind, Lanes* sums, const uint8_t* words, const uint8_t* values, Py_ssize_t size, Lanes keep
+) noexcept nogil:
+    cdef Lanes left = load(words), right = load(words + WIDTH), spread
+    cdef uint64_t eight
+    cdef int32_t four
+    cdef int row
+    for row in range(TILE_ROWS):
+        if Value is float:
+            memcpy(&four, values + row * size, 4)
+            spread = spread_lane(four)
+        else:
+            memcpy(&eight, values + row * size, 8)
+            spread = spread_word(eight) & keep
+        sums[2 * row] = add_gaps(kind, sums[2 * row], left, spread)
+        sums[2 * row + 1] = add_gaps(kind, sums[2 * row + 1], right, spread)
+
+
+cdef inline void measure_tile(
+    const Value* kind, Lanes* sums, const uint8_t* words, Rows rows, Py_ssize_t row
+) noexcept nogil:
+    cdef const uint8_t* values = rows.data + row * rows.size
+    cdef Py_ssize_t word = word_size(kind), whole = rows.size // word, step
+    cdef uint64_t keep
+    for step in range(2 * TILE_ROWS):
+        sums[step] = spread_lane(0)
+    for step in range(whole):
+        add_word(kind, sums, words + step * 2 * WIDTH, values + step * word, rows.size, spread_lane(-1))
+    if Value is uint8_t and rows.size % word:
+        memcpy(&keep, KEEP + WIDTH - rows.size % word, 8)
+        add_word(kind, sums, words + whole * 2 * WIDTH, values + whole * word, rows.size, spread_word(keep))
+
+
+cdef void scan_tiles(
+    const Value* kind, const uint8_t* words, Py_ssize_t queries, Rows rows, Py_ssize_t start, Py_ssize_t stop,
+    Heap first
+) noexcept nogil:
+    """One tile's queries against whole tiles of rows. Their heaps follow `first`."""
+    cdef Py_ssize_t spacing = word_size(kind) // 4, row = start, query
+    cdef Lanes[2 * TILE_ROWS] sums
+    cdef Lanes below
+    cdef int32_t[2 * LANES] limits  # 0 for a lane that has no query, so that nothing is below it
+    cdef int32_t[TILE_ROWS][2 * LANES] found
+    cdef unsigned[TILE_ROWS] hits
+    cdef int part, lane
+    cdef Heap heap
+    memset(limits, 0, sizeof(limits))
+    for query in range(queries):
+        limits[query * spacing] = limit_of(Heap(first.keys + query * first.k, first.k))
+    while row < stop:
+        measure_tile(kind, sums, words, rows, row)
+        below = spread_lane(0)
+        for part in range(2 * TILE_ROWS):
+            below |= sums[part] - load(limits + part % 2 * LANES)
+        if signs(below):
+            for part in range(TILE_ROWS):
+                store(found[part], sums[2 * part])
+                store(found[part] + LANES, sums[2 * part + 1])
+                hits[part] = signs(sums[2 * part] - load(limits))
+                hits[part] |= signs(sums[2 * part + 1] - load(limits + LANES)) << LANES
+            for part in range(TILE_ROWS):
+                while hits[part]:
+                    lane = lowest_bit(hits[part])
+                    hits[part] &= hits[part] - 1
+                    heap = Heap(first.keys + lane // spacing * first.k, first.k)
+                    offer(heap, found[part][lane], row + part)
+                    limits[lane] = limit_of(heap)
+        row += TILE_ROWS
+
+
+cdef inline Py_ssize_t tiled_stop(Rows rows, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    return start + max(0, min(stop, rows.roomy) - start) // TILE_ROWS * TILE_ROWS
+
+
+cdef inline Py_ssize_t block_rows(Rows rows) noexcept nogil:
+    return (BLOCK_BYTES // TILE_ROWS // rows.size + 1) * TILE_ROWS
+
+
+def nearest(
+    const Value[:, ::1] queries, const Value[:, ::1] vectors, Py_ssize_t start, Py_ssize_t stop,
+    uint64_t[:, ::1] heaps
+):
+    """Offer a range of rows to each query's heap. Returns False, early, if they are not all finite."""
+    cdef const Value* kind = &queries[0, 0]
+    cdef Rows rows = rows_of(&vectors[0, 0], vectors.shape[0], vectors.shape[1])
+    cdef Py_ssize_t count = queries.shape[0], across = tile_queries(kind), k = heaps.shape[1]
+    cdef Py_ssize_t end, middle, tile, query
+    cdef bytearray room = bytearray()
+    cdef const uint8_t* words = transposed(queries, room) if count > FEW_QUERIES else NULL
+    with nogil:
+        while start < stop:
+            end = min(stop, start + block_rows(rows))
+            if Value is float:
+                if not all_finite(<const int32_t*>&vectors[start, 0], (end - start) * vectors.shape[1]):
+                    break
+            middle = tiled_stop(rows, start, end) if words else start
+            if middle > start:
+                for tile in range((count + across - 1) // across):
+                    query = tile * across
+                    scan_tiles(
+                        kind, words + tile * tile_size(kind, rows.size), min(across, count - query), rows,
+                        start, middle, Heap(&heaps[query, 0], k),
+                    )
+            if middle < end:
+                for query in range(count):
+                    scan_rows(&queries[query, 0], rows, middle, end, Heap(&heaps[query, 0], k))
+            start = end
+    return start == stop
+
+
+def nearest_within(
+    const Value[:, ::1] queries, const Value[:, ::1] vectors, const int64_t[:, :, ::1] ranges,
+    uint64_t[:, ::1] heaps
+):
+    cdef Rows rows = rows_of(&vectors[0, 0], vectors.shape[0], vectors.shape[1])
+    cdef Py_ssize_t query, part, line
+    cdef Heap heap
+    with nogil:
+        for query in range(queries.shape[0]):
+            heap = Heap(&heaps[query, 0], heaps.shape[1])
+            # The ranges are far apart, so ask for the head of each before waiting for the first.
+            for part in range(ranges.shape[1]):
+                for line in range(min(4, (ranges[query, part, 1] - ranges[query, part, 0]) * rows.size // 64)):
+                    prefetch(rows.data + ranges[query, part, 0] * rows.size + line * 64)
+            for part in range(ranges.shape[1]):
+                scan_rows(&queries[query, 0], rows, ranges[query, part, 0], ranges[query, part, 1], heap)
+
+
+def distances(
+    const Value[:, ::1] queries, const Value[:, ::1] vectors, Py_ssize_t start, Py_ssize_t stop,
+    int32_t[:, ::1] bits
+):
+    """Fill the columns of `bits` for a range of rows."""
+    cdef const Value* kind = &queries[0, 0]
+    cdef Rows rows = rows_of(&vectors[0, 0], vectors.shape[0], vectors.shape[1])
+    cdef Py_ssize_t count = queries.shape[0], across = tile_queries(kind), spacing = word_size(kind) // 4
+    cdef Py_ssize_t end, middle, tile, query, row, part
+    cdef Lanes[2 * TILE_ROWS] sums
+    cdef int32_t[TILE_ROWS][2 * LANES] found
+    cdef bytearray room = bytearray()
+    cdef const uint8_t* words = transposed(queries, room) if count > FEW_QUERIES else NULL
+    with nogil:
+        while start < stop:
+            end = min(stop, start + block_rows(rows))
+            middle = tiled_stop(rows, start, end) if words else start
+            for tile in range((count + across - 1) // across):
+                row = start
+                while row < middle:
+                    measure_tile(kind, sums, words + tile * tile_size(kind, rows.size), rows, row)
+                    for part in range(2 * TILE_ROWS):
+                        store(found[part // 2] + part % 2 * LANES, sums[part])
+                    for query in range(min(across, count - tile * across)):
+                        for part in range(TILE_ROWS):
+                            bits[tile * across + query, row + part] = found[part][query * spacing]
+                    row += TILE_ROWS
+            for query in range(count):
+                for row in range(middle, end):
+                    bits[query, row] = distance_to(&queries[query, 0], rows, row)
+            start = end
