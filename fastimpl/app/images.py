@@ -1,6 +1,7 @@
 """Files and arrays as the pictures that recognition works on."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -28,6 +29,14 @@ Source: TypeAlias = FilePath | Array | Image.Image | Picture
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def listed_sources(images: Iterable[Source]) -> list[Source]:
+    """Refuses a lone image, whose rows or letters would each be taken for one."""
+    is_one_array = isinstance(images, np.ndarray) and images.ndim == 2 and images.dtype.kind in "biuf"
+    if is_one_array or isinstance(images, str | os.PathLike | Image.Image | Picture):
+        raise TypeError("expected several images, not one; put it in a list")
+    return list(images)
 
 
 def read_image(path: FilePath) -> Array:

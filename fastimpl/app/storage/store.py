@@ -51,6 +51,14 @@ class Store:
         if stored_kind != kind:
             raise ValueError(f"{path}: is a morphotex {stored_kind}, but this needs a morphotex {kind}")
 
+    @staticmethod
+    def exists(path: FilePath) -> bool:
+        """Whether there is a store at the path whose creation was finished."""
+        if not is_store(path):
+            return False
+        with transaction(Path(path)) as database:
+            return not catalogue.is_blank(database)
+
     @classmethod
     def open_or_create(cls, path: FilePath, kind: str, parameters: Mapping[str, Any]) -> "Store":
         """`parameters` are recorded if the store is new. An existing store keeps its own."""
@@ -69,6 +77,7 @@ class Store:
 
     def snapshot(self) -> Snapshot:
         with transaction(self.folder) as database:
+            self._check_parameters(database)
             return Snapshot(database, self.folder)
 
     def revision(self) -> int:
@@ -91,26 +100,21 @@ class Store:
         if not entries:
             return
         with self._writing() as database:
-            files = listed(database, self.folder, ENTRIES) or {
-                name: ArrayFile.new(self.folder, array.dtype, array.shape[1:])
-                for name, array in sorted(entries[0].arrays.items())
-            }
-            if any(entry.arrays.keys() != files.keys() for entry in entries):
-                raise ValueError(f"{self.folder}: each entry must have the arrays {', '.join(files)}")
-            lengths = [[len(entry.arrays[name]) for name in files] for entry in entries]
-            extents = _extents(np.array(lengths), [file.shape[0] for file in files.values()])
-            grown = {
-                name: file.appended(entry.arrays[name] for entry in entries) for name, file in files.items()
-            }
-            record(database, self.folder, ENTRIES, grown)
-            for entry, extent in zip(entries, extents, strict=True):
-                label = None if entry.label is None else os.fsencode(entry.label)
-                checksum = checksum_of(entry.arrays[name] for name in files)
-                database.execute(
-                    "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?)",
-                    (os.fsencode(entry.key), label, *(entry.stamp or (None, None)), checksum, extent),
-                )
-            database.execute("UPDATE store SET revision = revision + 1")
+            self._check_parameters(database)
+            self._append(database, entries)
+
+    def rewrite(self, parameters: Mapping[str, Any], entries: Sequence[Entry]) -> Snapshot:
+        """Replace the parameters and all the entries, in one step."""
+        with self._writing() as database:
+            for table in ("entries", "arrays", "derived"):
+                database.execute(f"DELETE FROM {table}")
+            database.execute(
+                "UPDATE store SET parameters = ?, generation = generation + 1", (json.dumps(parameters),)
+            )
+            self._append(database, entries)
+            snapshot = Snapshot(database, self.folder)
+        self.parameters = json.loads(json.dumps(parameters))
+        return snapshot
 
     def remove(self, keys: Iterable[str]) -> int:
         """Returns how many of the keys were there."""
@@ -159,6 +163,32 @@ class Store:
                 zip(extents, map(os.fsencode, old.keys), strict=True),
             )
             database.execute("UPDATE store SET generation = generation + 1, revision = revision + 1")
+
+    def _check_parameters(self, database: sqlite3.Connection) -> None:
+        with reading(self.folder):
+            stored = json.loads(database.execute("SELECT parameters FROM store").fetchone()[0])
+        if stored != self.parameters:
+            raise ValueError(f"{self.folder}: was rewritten with other parameters meanwhile; open it again")
+
+    def _append(self, database: sqlite3.Connection, entries: Sequence[Entry]) -> None:
+        files = listed(database, self.folder, ENTRIES) or {
+            name: ArrayFile.new(self.folder, array.dtype, array.shape[1:])
+            for name, array in sorted(entries[0].arrays.items())
+        }
+        if any(entry.arrays.keys() != files.keys() for entry in entries):
+            raise ValueError(f"{self.folder}: each entry must have the arrays {', '.join(files)}")
+        lengths = [[len(entry.arrays[name]) for name in files] for entry in entries]
+        extents = _extents(np.array(lengths), [file.shape[0] for file in files.values()])
+        grown = {name: file.appended(entry.arrays[name] for entry in entries) for name, file in files.items()}
+        record(database, self.folder, ENTRIES, grown)
+        for entry, extent in zip(entries, extents, strict=True):
+            label = None if entry.label is None else os.fsencode(entry.label)
+            checksum = checksum_of(entry.arrays[name] for name in files)
+            database.execute(
+                "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?)",
+                (os.fsencode(entry.key), label, *(entry.stamp or (None, None)), checksum, extent),
+            )
+        database.execute("UPDATE store SET revision = revision + 1")
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
