@@ -34,27 +34,33 @@ def find_images(paths: Iterable[FilePath]) -> list[Path]:
     return list(found.values())
 
 
-def find_examples(folder: FilePath) -> tuple[list[Path], list[str]]:
-    """The images of a folder with one sub-folder per class, and the class of each."""
-    folder = Path(folder)
-    if not folder.is_dir():
+def find_examples(*folders: FilePath) -> tuple[list[Path], list[str]]:
+    """The images of folders with one sub-folder per class, and the class of each."""
+    found: dict[str, tuple[Path, str]] = {}
+    for folder in map(Path, folders):
+        for image, label in _labelled_images(folder):
+            first, first_label = found.setdefault(key_of(image), (image, label))
+            if label != first_label:
+                raise ValueError(f"{image} and {first} are one file, which cannot be in two classes")
+    return [path for path, _ in found.values()], [label for _, label in found.values()]
+
+
+def _labelled_images(folder: Path) -> Iterator[tuple[Path, str]]:
+    if not folder.exists():
         raise FileNotFoundError(f"{folder}: no such folder of examples")
+    if not folder.is_dir():
+        raise NotADirectoryError(f"{folder}: is a file, not a folder with one sub-folder per class")
     root = Path(key_of(folder))
     classes, loose = _contents(folder, root)
     if not classes:
         raise ValueError(f"{folder}: holds no classes; put the examples of each class in a sub-folder")
     if loose:
         note(f"{folder}: {len(loose)} image(s) outside the class folders are not used as examples")
-    found: dict[str, tuple[Path, str]] = {}
     for class_folder in classes:
         images = list(_images_below(class_folder, root, set()))
         if not images:
             raise ValueError(f"{class_folder}: the class folder holds no images")
-        for image in images:
-            first, label = found.setdefault(key_of(image), (image, class_folder.name))
-            if label != class_folder.name:
-                raise ValueError(f"{image} and {first} are one file, which cannot be in two classes")
-    return [path for path, _ in found.values()], [label for _, label in found.values()]
+        yield from ((image, class_folder.name) for image in images)
 
 
 def _images_below(folder: Path, root: Path, visited: set[str]) -> Iterator[Path]:

@@ -17,7 +17,7 @@ from fastimpl.app.batches import Failure, described
 from fastimpl.app.decoding import FilePath
 from fastimpl.app.images import as_picture
 from fastimpl.app.notes import collecting_notes
-from fastimpl.app.outputs import signature, write_output
+from fastimpl.app.outputs import check_output, signature, write_output
 
 KIND = "report"
 
@@ -43,8 +43,13 @@ class Row:
     """Orders the rows of one verdict, lowest first."""
 
 
+def check_report(path: FilePath) -> None:
+    """Raise unless a report may be written there. Call this before the work."""
+    check_output(path, KIND)
+
+
 def write_report(path: FilePath, title: str, summary: str, rows: Sequence[Row]) -> None:
-    """Write the page, with the wrong and the doubtful first. Check the path beforehand with `KIND`."""
+    """Write the page, with the wrong and the doubtful first."""
     rows = sorted(rows, key=lambda row: (_VERDICTS.index(row.verdict), row.certainty))
     paths = list(dict.fromkeys(str(tile.path) for row in rows for tile in (row.query, *row.neighbours)))
     # Each picture is embedded once, as a style, however many rows show it.

@@ -1,0 +1,97 @@
+"""`morphotex classify`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fastimpl.app.commands.options import (
+    Backend,
+    BackendOption,
+    Format,
+    FormatOption,
+    HtmlOption,
+    ImagesArgument,
+    JobsOption,
+    SchedulerOption,
+)
+from fastimpl.app.commands.output import print_rows
+from fastimpl.app.commands.running import Run, running
+from fastimpl.app.commands.texture_options import with_texture_options
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from fastimpl.app.texture.examples import Examples
+    from fastimpl.app.texture.recogniser import Recogniser
+
+FIELDS = ("image", "label", "score", "runner_up", "margin", "familiarity", "known")
+
+
+@with_texture_options
+def command(
+    examples: Annotated[Path, typer.Argument(help="A folder with one sub-folder per class, or a gallery.")],
+    images: ImagesArgument,
+    options: dict[str, Any],
+    unknown: Annotated[
+        bool, typer.Option("--unknown", help='Answer "unknown" for an image that is unlike every example.')
+    ] = False,
+    html: HtmlOption = None,
+    output: FormatOption = Format.table,
+    backend: BackendOption = Backend.fast,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Name the texture of each image, from examples."""
+    with running(jobs, scheduler) as run:
+        from fastimpl.app.commands.describing import descriptions_of
+        from fastimpl.app.folders import find_images
+        from fastimpl.app.reports import check_report, write_report
+        from fastimpl.app.texture.recogniser import in_batches
+        from fastimpl.app.texture.review import Review
+
+        paths = find_images(images)
+        if html:
+            check_report(html)
+        recogniser, read_examples = _recogniser_of(run, examples, options, backend)
+        if unknown and recogniser.model.ridge is None:
+            raise ValueError("--unknown needs the default features and classifier")
+        review = Review(read_examples()) if html else None
+        rows = []
+        described = descriptions_of(run, "Classifying", paths, recogniser.settings, backend)
+        for positions, descriptions in in_batches(described):
+            names = [str(paths[position]) for position in positions]
+            decisions = recogniser.decide(descriptions, backend)
+            for name, decision in zip(names, decisions, strict=True):
+                rows.append({"image": name, **asdict(decision)})
+                if unknown and not decision.known:
+                    rows[-1] |= {"label": "unknown", "runner_up": decision.label, "margin": None}
+            if review:
+                review.add(names, descriptions, decisions)
+        print_rows(rows, output, FIELDS)
+        if html and review:
+            summary = f"{len(rows):,} images against {len(recogniser.classes):,} classes from {examples}"
+            write_report(html, "Textures", summary, review.rows())
+
+
+def _recogniser_of(
+    run: Run, source: Path, options: dict[str, Any], backend: str
+) -> tuple["Recogniser", "Callable[[], Examples]"]:
+    """The fitted model, and a way to get its examples, which only a report needs."""
+    from fastimpl.app.commands.describing import examples_of
+    from fastimpl.app.folders import find_examples
+    from fastimpl.app.storage.store import is_store
+    from fastimpl.app.texture.gallery import Gallery
+    from fastimpl.app.texture.recogniser import Recogniser, check_class_count
+    from fastimpl.app.texture.settings import Settings
+
+    if is_store(source):
+        gallery = Gallery(source, options, backend)
+        snapshot = gallery.store.snapshot()
+        return gallery.recogniser(snapshot), lambda: gallery.examples(snapshot)
+    settings = Settings.chosen(**options)
+    paths, labels = find_examples(source)
+    check_class_count(sorted(set(labels)))
+    examples = examples_of(run, paths, labels, settings, backend)
+    return Recogniser.fitted(examples, settings, backend), lambda: examples

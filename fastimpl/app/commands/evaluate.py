@@ -1,0 +1,141 @@
+"""`morphotex evaluate`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fastimpl.app.commands.options import Backend, BackendOption, Format, FormatOption, HtmlOption, JobsOption
+from fastimpl.app.commands.output import print_rows
+from fastimpl.app.commands.protocols import (
+    BySampleOption,
+    Outcome,
+    Protocol,
+    SeedOption,
+    SplitOption,
+    TestOption,
+    TrainOption,
+    TrialsOption,
+)
+from fastimpl.app.commands.running import running
+from fastimpl.app.commands.texture_options import with_texture_options
+
+if TYPE_CHECKING:
+    from fastimpl.app.texture.examples import Examples
+    from fastimpl.app.texture.settings import Settings
+
+Report = StrEnum("Report", ["summary", "classes", "confusion"])
+
+_MOST_CLASSES_IN_A_MATRIX = 25
+
+
+@with_texture_options
+def command(
+    examples: Annotated[Path, typer.Argument(help="A folder with one sub-folder per class.")],
+    options: dict[str, Any],
+    train: TrainOption = None,
+    trials: TrialsOption = 10,
+    seed: SeedOption = 0,
+    by_sample: BySampleOption = False,
+    test: TestOption = None,
+    split: SplitOption = None,
+    report: Annotated[
+        Report | None, typer.Option(help="Which rows to print.  [default: summary; in a table, all three]")
+    ] = None,
+    html: HtmlOption = None,
+    output: FormatOption = Format.table,
+    backend: BackendOption = Backend.fast,
+    jobs: JobsOption = None,
+) -> None:
+    """Measure accuracy on labelled images."""
+    protocol = Protocol(examples, train, trials, seed, by_sample, test, split)
+    with running(jobs) as run:
+        from fastimpl.app.reports import check_report
+        from fastimpl.app.texture.settings import Settings
+
+        settings = Settings.chosen(**options)
+        if html:
+            check_report(html)
+        images, outcomes = protocol.outcomes(run, settings, backend)
+        rows_of = {
+            Report.summary: _summary_rows,
+            Report.classes: _class_rows,
+            Report.confusion: _confusion_rows,
+        }
+        print_rows([row for one in outcomes for row in rows_of[report or Report.summary](one)], output)
+        if report is None and output == Format.table and len(outcomes) == 1:
+            _print_details(outcomes[0])
+        if html:
+            _write_page(html, images, outcomes[-1], settings, backend)
+
+
+def _summary_rows(outcome: Outcome) -> list[dict[str, Any]]:
+    result = outcome.evaluation
+    trials = len(result.accuracies)
+    counts = {"classes": len(result.classes), "tested": round(result.confusion.sum() / trials)}
+    return [
+        {"train": outcome.train, "trials": trials, "accuracy": result.accuracy, "spread": result.spread}
+        | counts
+    ]
+
+
+def _class_rows(outcome: Outcome) -> list[dict[str, Any]]:
+    classes, rows = outcome.evaluation.classes, []
+    for number, answers in enumerate(outcome.evaluation.confusion.tolist()):
+        tested, right = sum(answers), answers[number]
+        answers[number] = 0
+        rows.append(
+            {
+                "train": outcome.train,
+                "class": classes[number],
+                "tested": tested,
+                "accuracy": right / tested if tested else None,
+                "most_taken_for": classes[answers.index(max(answers))] if right < tested else None,
+            }
+        )
+    return rows
+
+
+def _confusion_rows(outcome: Outcome) -> list[dict[str, Any]]:
+    classes = outcome.evaluation.classes
+    return [
+        {"train": outcome.train, "class": truth, "answer": answer, "count": count}
+        for truth, counts in zip(classes, outcome.evaluation.confusion.tolist(), strict=True)
+        for answer, count in zip(classes, counts, strict=True)
+    ]
+
+
+def _print_details(outcome: Outcome) -> None:
+    print()
+    print_rows(_class_rows(outcome), Format.table, ("class", "tested", "accuracy", "most_taken_for"))
+    classes = outcome.evaluation.classes
+    if len(classes) <= _MOST_CLASSES_IN_A_MATRIX:
+        print()
+        matrix = [
+            {"class \\ answer": f"{number:>2} {classes[number - 1]}"}
+            | {str(at): one for at, one in enumerate(row, 1)}
+            for number, row in enumerate(outcome.evaluation.confusion.tolist(), 1)
+        ]
+        print_rows(matrix, Format.table)
+
+
+def _write_page(path: Path, images: "Examples", outcome: Outcome, settings: "Settings", backend: str) -> None:
+    import numpy as np
+
+    from fastimpl.app.reports import write_report
+    from fastimpl.app.texture.recogniser import Recogniser, in_batches
+    from fastimpl.app.texture.review import Review
+
+    examples = images.subset(np.flatnonzero(outcome.first_split))
+    recogniser, review = Recogniser.fitted(examples, settings, backend), Review(examples)
+    tests = ((at, images.descriptions[at]) for at in np.flatnonzero(~outcome.first_split).tolist())
+    for positions, descriptions in in_batches(tests):
+        names, truths = [images.names[at] for at in positions], [images.labels[at] for at in positions]
+        review.add(names, descriptions, recogniser.decide(descriptions, backend), truths)
+    result = outcome.evaluation
+    summary = (
+        f"Accuracy {result.accuracy:.2%} over {len(result.accuracies)} trial(s). "
+        f"This page shows the first, with {result.accuracies[0]:.2%}."
+    )
+    write_report(path, "Evaluation", summary, review.rows())

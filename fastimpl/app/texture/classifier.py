@@ -1,0 +1,199 @@
+"""The texture method as one scikit-learn estimator, from images to labels."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from fastimpl.app.batches import Failure, described
+from fastimpl.app.decoding import FilePath
+from fastimpl.app.folders import key_of
+from fastimpl.app.images import Source, is_path, listed_sources
+from fastimpl.app.texture.examples import Examples
+from fastimpl.app.texture.gallery import Gallery
+from fastimpl.app.texture.recogniser import Decision, Recogniser, check_class_count, in_batches
+from fastimpl.app.texture.settings import Settings
+from refimpl.arrays import Array, Floats, Singles
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_LABEL_READERS = {"i": int, "u": int, "f": float, "b": ("False", "True").index}
+_LABEL_DTYPES = {"i": np.int64, "u": np.uint64, "f": np.float64, "b": np.bool_}
+
+
+class TextureClassifier(ClassifierMixin, BaseEstimator):
+    """Names a texture, material or writer from a few examples.
+
+    An image is a path, a Pillow image, or a grey, RGB or RGBA array; sizes may differ. An option that is
+    None takes its default. Options from `scales` to `levels` need the paper's features, and those from
+    `regularisation` to `wta_window` need one of its classifiers.
+
+    Parameters
+    ----------
+    features : "auto", "bif" or "obif"
+    classifier : "ridge", "nnc", "nmc", "src", "crc" or "innc"
+        By default ridge for the features auto, nnc for a bag of regions, and otherwise src.
+    scales : sequence of float
+        The sigmas of a column, in pixels. By default (1, 2, 4, 8) for bif and (1, 4) for obif.
+    orientations : int
+        The n of obif; 4 by default.
+    scaling : "full" or "shrink"
+        Reach coarse scales by larger filters (the default), or by shrinking the image as the paper does.
+    leak : float
+        The share of the brightness that is taken from the Laplacian; the paper's 7 x 7 filters have 0.008.
+    pooling : "none", "pyramid" or "regions"
+    levels : sequence of int
+        Cells along a side at each level. By default (1, 2, 4) for a pyramid and (1, 2, 3) for regions.
+    regularisation : float
+        The classifier's lambda; the paper's by default.
+    lda : bool
+        Project by LDA before classifying.
+    wta_hashes, wta_window : int
+        Classify this many WTA codes, each the largest of `wta_window` (by default 4) values.
+    backend : "fast" or "reference"
+
+    Examples
+    --------
+    >>> from fastimpl.app.samples import texture
+    >>> names = ["weave", "weave", "grain", "grain"]
+    >>> model = TextureClassifier().fit([texture(name, seed) for seed, name in enumerate(names)], names)
+    >>> model.predict([texture("grain", seed=9, side=200)]).tolist()
+    ['grain']
+    """
+
+    def __init__(
+        self,
+        features: str = "auto",
+        classifier: str | None = None,
+        *,
+        scales: Sequence[float] | None = None,
+        orientations: int | None = None,
+        scaling: str | None = None,
+        leak: float | None = None,
+        pooling: str | None = None,
+        levels: Sequence[int] | None = None,
+        regularisation: float | None = None,
+        lda: bool = False,
+        wta_hashes: int | None = None,
+        wta_window: int | None = None,
+        backend: str = "fast",
+    ) -> None:
+        self.features = features
+        self.classifier = classifier
+        self.scales = scales
+        self.orientations = orientations
+        self.scaling = scaling
+        self.leak = leak
+        self.pooling = pooling
+        self.levels = levels
+        self.regularisation = regularisation
+        self.lda = lda
+        self.wta_hashes = wta_hashes
+        self.wta_window = wta_window
+        self.backend = backend
+
+    def fit(self, X: Iterable[Source], y: ArrayLike, client: "Client | None" = None) -> Self:
+        """Describe the examples `X`, whose labels are `y`. With a Dask client, its workers describe them."""
+        settings = Settings.chosen(**self.get_params())
+        sources, labels = listed_sources(X), column_or_1d(y, warn=True)
+        if len(sources) != len(labels):
+            raise ValueError(f"there are {len(sources)} images but {len(labels)} labels")
+        check_classification_targets(labels)
+        texts = [str(label) for label in labels.tolist()]
+        check_class_count(sorted(set(texts)))
+        settings.check_example_count(len(sources))
+        examples = Examples.gathered(_names_of(sources), texts, self._described(settings, sources, client))
+        return self._adopt(Recogniser.fitted(examples, settings, self.backend), examples, labels.dtype.kind)
+
+    def class_scores(self, X: Iterable[Source], client: "Client | None" = None) -> Floats:
+        """One score for each image and each of `classes_`. Greater is better; they are not probabilities."""
+        batches = self._batches(X, client)
+        model, settings = self.recogniser_.model, self.recogniser_.settings
+        scores = [model.scores(batch, settings, self.backend)[0] for batch in batches]
+        return np.concatenate([np.empty((0, len(self.classes_))), *scores])[:, self._columns]
+
+    def decision_function(self, X: Iterable[Source], client: "Client | None" = None) -> Floats:
+        """`class_scores`; but for two classes, as scikit-learn has it, the second's lead over the first."""
+        scores = self.class_scores(X, client)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Iterable[Source], client: "Client | None" = None) -> Array:
+        """The best class for each image."""
+        best = self.class_scores(X, client).argmax(axis=1)
+        return self.classes_[best]
+
+    def decide(self, X: Iterable[Source], client: "Client | None" = None) -> list[Decision]:
+        """For each image: the label, the runner-up, the margin between them, and whether it is known."""
+        batches = self._batches(X, client)
+        texts = [self.recogniser_.classes[column] for column in self._columns]
+        label_of = dict(zip(texts, self.classes_.tolist(), strict=True))
+        return [
+            replace(decision, label=label_of[decision.label], runner_up=label_of[decision.runner_up])
+            for batch in batches
+            for decision in self.recogniser_.decide(batch, self.backend)
+        ]
+
+    def save(self, path: FilePath) -> None:
+        """Write a gallery, which the commands read too. Only another gallery at the path is replaced."""
+        check_is_fitted(self)
+        Gallery.save(path, self.recogniser_, self.examples_, self.classes_.dtype.kind)
+
+    @classmethod
+    def load(cls, path: FilePath, backend: str = "fast") -> Self:
+        """The classifier in a gallery from `save` or `morphotex enroll`."""
+        gallery = Gallery(path, {}, backend)
+        snapshot = gallery.store.snapshot()
+        label_type = str(gallery.store.parameters.get("label_type"))
+        loaded = cls(**gallery.settings.options(), backend=backend)
+        return loaded._adopt(gallery.recogniser(snapshot), gallery.examples(snapshot), label_type)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = tags.input_tags.string = True
+        return tags
+
+    def _adopt(self, recogniser: Recogniser, examples: Examples, label_type: str) -> Self:
+        """Galleries hold labels as text, whose order may differ from that of the labels themselves."""
+        try:
+            labels = np.array(
+                [*map(_LABEL_READERS[label_type], recogniser.classes)], _LABEL_DTYPES[label_type]
+            )
+        except (KeyError, ValueError):  # text, or numbers to which `enroll` has since added named classes
+            labels = np.array(recogniser.classes)
+        self._columns = np.argsort(labels, kind="stable")
+        self.classes_, self.recogniser_, self.examples_ = labels[self._columns], recogniser, examples
+        return self
+
+    def _batches(self, images: Iterable[Source], client: "Client | None") -> Iterator[Singles]:
+        check_is_fitted(self)
+        descriptions = self._described(self.recogniser_.settings, listed_sources(images), client)
+        return (batch for _, batch in in_batches(descriptions))
+
+    def _described(
+        self, settings: Settings, sources: Sequence[Source], client: "Client | None"
+    ) -> Iterator[tuple[int, Singles]]:
+        describe = partial(settings.features.describe, backend=self.backend)
+        for position, result in enumerate(described(describe, sources, client)):
+            if isinstance(result, Failure):
+                named = is_path(sources[position])
+                raise ValueError(result.message if named else f"image {position}: {result.message}")
+            yield position, result
+
+
+def _names_of(sources: Sequence[Any]) -> list[str]:
+    """Distinct keys for a gallery: a file's path, with a number if it is given again."""
+    names, seen = [], Counter[str]()
+    for source in sources:
+        name = key_of(source) if is_path(source) else "array"
+        seen[name] += 1
+        names.append(name if is_path(source) and seen[name] == 1 else f"{name} #{seen[name]:06}")
+    return names

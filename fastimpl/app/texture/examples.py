@@ -1,0 +1,49 @@
+"""Described images with their classes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from refimpl.arrays import Array, Counts, Singles
+
+
+@dataclass(frozen=True)
+class Examples:
+    names: Sequence[str]
+    labels: Sequence[str]
+    descriptions: Singles
+    """One for each name, along the first axis."""
+
+    @classmethod
+    def gathered(
+        cls, names: Sequence[str], labels: Sequence[str], described: Iterable[tuple[int, Singles]]
+    ) -> "Examples":
+        """From (position, description) pairs. A position that never comes is left out."""
+        # Filled in place: stacking a list would hold every description twice.
+        stack = np.empty(0, np.float32)
+        positions: list[int] = []
+        for position, description in described:
+            if not positions:
+                stack = np.empty((len(names), *description.shape), np.float32)
+            stack[len(positions)] = description
+            positions.append(position)
+        return cls([names[at] for at in positions], [labels[at] for at in positions], stack[: len(positions)])
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return sorted(set(self.labels))
+
+    @cached_property
+    def class_numbers(self) -> Counts:
+        number_of = {label: number for number, label in enumerate(self.classes)}
+        return np.array([number_of[label] for label in self.labels], np.int64)
+
+    def subset(self, positions: Array) -> "Examples":
+        chosen = positions.tolist()
+        names, labels = [self.names[at] for at in chosen], [self.labels[at] for at in chosen]
+        return Examples(names, labels, self.descriptions[positions])

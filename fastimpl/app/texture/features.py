@@ -1,0 +1,103 @@
+"""How an image becomes vectors. A gallery records these parameters, and its queries use them."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastimpl.app.backends import package_of
+from fastimpl.app.images import Picture, Source, as_picture
+from refimpl.arrays import Singles
+from refimpl.checks import checked_choice
+from refimpl.texture import SignatureParameters
+
+NAMES = ("auto", "bif", "obif")
+_SCALES = {"bif": (1, 2, 4, 8), "obif": (1, 4)}
+_LEVELS = {"none": (1,), "pyramid": (1, 2, 4), "regions": (1, 2, 3)}
+
+
+@dataclass(frozen=True)
+class Signatures:
+    """The default features."""
+
+    parameters: SignatureParameters
+
+    def record(self) -> dict[str, Any]:
+        return {"features": "auto", **asdict(self.parameters)}
+
+    def describe(self, source: Source, backend: str) -> Singles:
+        picture = as_picture(source, self.parameters.longest_side)
+        return package_of(backend).texture_signature(picture.grey, picture.colour, self.parameters)
+
+
+@dataclass(frozen=True)
+class Histograms:
+    """The paper's features: one vector for the image or its pyramid, or one for each of its regions."""
+
+    features: str
+    scales: tuple[float, ...]
+    pooling: str
+    levels: tuple[int, ...]
+    orientations: int = 4
+    scaling: str = "full"
+    leak: float = 0.0
+    flatness: float = 1e-4
+
+    def record(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def describe(self, source: Source, backend: str) -> Singles:
+        impl = package_of(backend)
+        counts = impl.pooled_histograms(
+            as_picture(source, colour=False).grey,
+            scales=self.scales,
+            oriented=self.features == "obif",
+            levels=self.levels,
+            orientations=self.orientations,
+            scaling=self.scaling,
+            leak=self.leak,
+            flatness=self.flatness,
+        )
+        if not counts.any():
+            raise ValueError("every pixel is flat at some scale, so there is no texture to recognise")
+        cells = impl.root_normalised(counts).astype(np.float32)
+        return cells if self.pooling == "regions" else cells.ravel() / np.float32(np.sqrt(len(cells)))
+
+
+Features: TypeAlias = Signatures | Histograms
+
+
+def chosen_features(features: str = "auto", **given: Any) -> Features:
+    """The features with these options, and defaults for the rest."""
+    if checked_choice(features, "features", NAMES) == "auto":
+        if given:
+            raise ValueError(f"{', '.join(given)}: applies only to the features bif and obif, not to auto")
+        return Signatures(SignatureParameters())
+    pooling = checked_choice(given.get("pooling", "none"), "pooling", _LEVELS)
+    if pooling == "none" and "levels" in given:
+        raise ValueError("levels: applies only to the pooling pyramid or regions")
+    if features == "bif" and "orientations" in given:
+        raise ValueError("orientations: applies only to the features obif")
+    defaults = {"scales": _SCALES[features], "pooling": pooling, "levels": _LEVELS[pooling]}
+    return recorded_features({"features": features} | defaults | given)
+
+
+def recorded_features(record: dict[str, Any]) -> Features:
+    """The inverse of `record()`, also after a trip through JSON."""
+    fields = {name: plain(value) for name, value in record.items()}
+    if checked_choice(fields["features"], "features", NAMES) != "auto":
+        return Histograms(**fields)
+    del fields["features"]
+    return Signatures(SignatureParameters(**fields))
+
+
+def shape_of(features: Features) -> tuple[int, ...]:
+    """The shape of one image's description. Finding it also checks the parameters."""
+    noise = np.random.default_rng(0).integers(256, size=(16, 16), dtype=np.uint8)
+    return features.describe(Picture(noise), "fast").shape
+
+
+def plain(value: Any) -> Any:
+    """Python numbers and tuples in place of NumPy's and lists, so that equal options compare equal."""
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    return tuple(map(plain, value)) if isinstance(value, list | tuple | range) else value

@@ -1,0 +1,148 @@
+"""Examples kept in a store, with the fitted model beside them so that classifying starts at once."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import fastimpl
+from fastimpl.app.decoding import FilePath
+from fastimpl.app.folders import key_of
+from fastimpl.app.images import Source
+from fastimpl.app.storage.catalogue import reading
+from fastimpl.app.storage.snapshot import Snapshot
+from fastimpl.app.storage.store import Entry, Store
+from fastimpl.app.storage.updates import Changes, Progress, Wanted, bring_up_to_date, no_progress
+from fastimpl.app.texture.examples import Examples
+from fastimpl.app.texture.features import Features
+from fastimpl.app.texture.model import Model
+from fastimpl.app.texture.recogniser import Recogniser
+from fastimpl.app.texture.settings import FEATURE_OPTIONS, METHOD_OPTIONS, Settings
+from refimpl.arrays import Array
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+KIND = "gallery"
+_ROWS, _MODEL = "descriptions", "model"
+
+
+class Gallery:
+    """Opens a gallery. Options for the classifier override the stored ones; those for features must agree."""
+
+    def __init__(self, path: FilePath, options: Mapping[str, Any], backend: str) -> None:
+        self.store = Store(path, KIND)
+        self.backend = backend
+        with reading(self.store.folder):
+            self._stored = Settings.recorded(self.store.parameters)
+        self._refuse_conflicts(options, FEATURE_OPTIONS)
+        self.settings = self._stored.with_method(options)
+
+    @classmethod
+    def for_enrolling(cls, path: FilePath, options: Mapping[str, Any], backend: str, count: int) -> "Gallery":
+        """Creates the gallery if it is to get `count` examples. Options must agree with an existing one."""
+        if count and not Store.exists(path):
+            settings = Settings.chosen(**options)
+            settings.check_example_count(count)
+            Store.open_or_create(path, KIND, settings.record())
+        gallery = cls(path, {name: options.get(name) for name in FEATURE_OPTIONS}, backend)
+        gallery._refuse_conflicts(options, METHOD_OPTIONS)
+        return gallery
+
+    @classmethod
+    def save(cls, path: FilePath, recogniser: Recogniser, examples: Examples, label_type: str) -> None:
+        """Make the gallery hold these examples and no others."""
+        parameters = recogniser.settings.record() | {"label_type": label_type}
+        store = Store.open_or_create(path, KIND, parameters)
+        rows = zip(examples.names, examples.labels, examples.descriptions, strict=True)
+        snapshot = store.rewrite(
+            parameters, [Entry(name, label, {_ROWS: one[None]}) for name, label, one in rows]
+        )
+        _keep_model(store, snapshot, recogniser)
+
+    def enroll(
+        self,
+        paths: Sequence[FilePath],
+        labels: Sequence[str],
+        client: "Client | None" = None,
+        progress: Progress = no_progress,
+    ) -> Changes:
+        wanted = [Wanted(key_of(path), path, label) for path, label in zip(paths, labels, strict=True)]
+        self.settings.check_example_count(len({image.key for image in wanted}.union(self.store.stamps())))
+        describe = partial(_rows_of, self.settings.features, self.backend)
+        return bring_up_to_date(self.store, wanted, describe, client, progress)
+
+    def keys_of(self, classes: Sequence[str]) -> list[str]:
+        label_of = {key: label for key, (label, _) in self.store.stamps().items()}
+        if absent := [name for name in classes if name not in label_of.values()]:
+            raise ValueError(f"{self.store.folder}: the gallery has no class {', '.join(absent)}")
+        return [key for key, label in label_of.items() if label in classes]
+
+    def remove(self, keys: Sequence[str]) -> int:
+        if not keys:
+            return 0
+        removed = self.store.remove(keys)
+        self.store.compact()
+        return removed
+
+    def refit(self) -> None:
+        """Store the model for the present examples, unless it is there or they are too few."""
+        snapshot = self.store.snapshot()
+        if len(set(snapshot.labels)) > 1 and self._kept_model(snapshot) is None:
+            _keep_model(self.store, snapshot, self.recogniser(snapshot))
+
+    def recogniser(self, snapshot: Snapshot) -> Recogniser:
+        model = self._kept_model(snapshot)
+        if model is None:
+            return Recogniser.fitted(self.examples(snapshot), self.settings, self.backend)
+        return Recogniser(self.settings, sorted(set(self._labels(snapshot))), model)
+
+    def examples(self, snapshot: Snapshot) -> Examples:
+        with reading(snapshot.folder):
+            described = ((at, snapshot.arrays_of(at)[_ROWS][0]) for at in range(len(snapshot)))
+            return Examples.gathered(snapshot.keys, self._labels(snapshot), described)
+
+    def _labels(self, snapshot: Snapshot) -> list[str]:
+        labels = [label for label in snapshot.labels if label is not None]
+        with reading(snapshot.folder):
+            if len(labels) < len(snapshot):
+                raise ValueError("an example has no class")
+        return labels
+
+    def _kept_model(self, snapshot: Snapshot) -> Model | None:
+        kept = snapshot.derived.get(_MODEL)
+        if kept is None or kept.revision != snapshot.revision:
+            return None
+        with reading(snapshot.folder):
+            if kept.details["basis"] != _basis(self.settings, snapshot) or not kept.is_intact():
+                return None
+            return Model.restored(kept.arrays, kept.details["model"])
+
+    def _refuse_conflicts(self, options: Mapping[str, Any], names: tuple[str, ...]) -> None:
+        if conflicts := self._stored.conflicts(options, names):
+            raise ValueError(
+                f"{self.store.folder}: the gallery was made with {'; '.join(conflicts)}. "
+                "Leave the option out, or make another gallery"
+            )
+
+
+def _rows_of(features: Features, backend: str, source: Source) -> dict[str, Array]:
+    return {_ROWS: features.describe(source, backend)[None]}
+
+
+def _basis(settings: Settings, snapshot: Snapshot) -> list[Any]:
+    """All that a model depends on besides the rows. NumPy's generator draws the WTA permutations."""
+    return [
+        fastimpl.__version__,
+        np.__version__,
+        repr(settings.method),
+        sorted(set(map(str, snapshot.labels))),
+    ]
+
+
+def _keep_model(store: Store, snapshot: Snapshot, recogniser: Recogniser) -> None:
+    arrays, details = recogniser.model.flattened()
+    store.put_derived(
+        _MODEL, snapshot, arrays, {"basis": _basis(recogniser.settings, snapshot), "model": details}
+    )

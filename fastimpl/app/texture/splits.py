@@ -1,0 +1,95 @@
+"""The paper's ways of dividing images into examples and tests. A split is True for the examples."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fastimpl.app.decoding import FilePath
+from fastimpl.app.folders import IMAGE_SUFFIXES
+from fastimpl.app.text_files import read_lines
+from refimpl.arrays import Flags
+from refimpl.checks import checked_integer
+
+_LINE = re.compile(
+    r"""[\s,;"]*(?P<image>.*?)(?:[\s,;|"]+(?P<role>train|test)(?:ing)?)?[\s,;"]*""", re.IGNORECASE
+)
+
+
+def random_splits(
+    labels: Sequence[str], train: int, trials: int, seed: int = 0, samples: Sequence[Hashable] | None = None
+) -> Iterator[Flags]:
+    """`train` random images of each class, or all the images of `train` of its physical samples.
+
+    A class with none to spare goes among the examples whole.
+    """
+    checked_integer(train, "train", 1)
+    checked_integer(trials, "trials", 1)
+    checked_integer(seed, "seed", 0)
+    units: dict[tuple[str, Hashable], int] = {}
+    pairs = zip(labels, range(len(labels)) if samples is None else samples, strict=True)
+    unit_of_image = np.array([units.setdefault(pair, len(units)) for pair in pairs], np.int64)
+    units_of_class = defaultdict(list)
+    for (label, _), unit in units.items():
+        units_of_class[label].append(unit)
+    most = max(map(len, units_of_class.values()), default=0)
+    if most <= train:
+        kind = "images" if samples is None else "samples"
+        raise ValueError(f"train is {train}, which leaves nothing to test: no class has over {most} {kind}")
+
+    def split(trial: int) -> Flags:
+        random = np.random.default_rng([seed, trial])
+        chosen = np.zeros(len(units), bool)
+        for members in units_of_class.values():
+            chosen[random.permutation(members)[:train]] = True
+        return chosen[unit_of_image]
+
+    return map(split, range(trials))
+
+
+def physical_sample(folder: FilePath, image: FilePath) -> str:
+    """The sub-folder of its class in which an image lies, as in KTH-TIPS2b's `cork/sample_a/`."""
+    parts = Path(image).relative_to(folder).parts
+    if len(parts) < 3:
+        raise ValueError(f"{image}: to split by sample, each sample needs its own sub-folder in its class")
+    return parts[1]
+
+
+def listed_split(file: FilePath, images: Sequence[Path]) -> dict[Path, bool]:
+    """Whether each image that takes part is an example, from a file with one image on each line.
+
+    A line gives the end of an image's path, then perhaps `train` (the default) or `test`. If no line
+    says `test`, every image that is not listed is tested.
+    """
+    by_ending = defaultdict(list)
+    for image in images:
+        for start in range(len(parts := image.absolute().parts)):
+            by_ending[_comparable("/".join(parts[start:]))].append(image)
+    roles: dict[Path, bool] = {}
+    for number, line in read_lines(file):
+        fields = _LINE.fullmatch(line)
+        assert fields is not None  # every part of the pattern is optional
+        name, is_example = fields["image"], (fields["role"] or "train").lower() == "train"
+        is_heading = not roles and not any(suffix in name.lower() for suffix in IMAGE_SUFFIXES)
+        if not name or line.startswith("#") or is_heading:
+            continue
+        matches = by_ending.get(_comparable(name), [])
+        matches = [image for image in matches if image.as_posix().endswith(name)] or matches
+        if len(matches) != 1:
+            cause = (
+                "names several images; give its class folder too" if matches else "is not among the images"
+            )
+            raise ValueError(f"{file}, line {number}: {name} {cause}")
+        if roles.setdefault(matches[0], is_example) != is_example:
+            raise ValueError(f"{file}, line {number}: {name} is listed for both train and test")
+    if not any(roles.values()):
+        raise ValueError(f"{file}: lists no images to train on")
+    if all(roles.values()):
+        return {image: image in roles for image in images}
+    return {image: roles[image] for image in images if image in roles}
+
+
+def _comparable(path: str) -> str:
+    return Path(path.replace("\\", "/")).as_posix().strip("/").casefold()
