@@ -1,7 +1,7 @@
 """Texture description and classification (Timofte and Van Gool 2012)."""
 
-from fastimpl.texture.classifiers import class_scores
 from fastimpl.texture.coding import iterative_neighbours, sparse_codes
+from fastimpl.texture.decisions import class_scores
 from fastimpl.texture.signature import texture_signature
 from refimpl.texture.bif import bif_codes, bif_columns, bif_histogram, pooled_histograms
 from refimpl.texture.classifiers import Classifier, fit_classifier

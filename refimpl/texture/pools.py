@@ -13,6 +13,7 @@ from refimpl.checks import checked_array
 
 BLOCK_VALUES = 2**23  # 64 MB of float64
 MAX_RIDGE_SIDE = 16_384
+LEAST_RIDGE = 1e-14  # of the trace: rounding would swallow a smaller one
 # Squares of products of such values, summed, are still far from overflow.
 MAX_LENGTH = 1e50
 
@@ -116,12 +117,12 @@ def gram_matrix(rows: Array) -> Floats:
 def check_ridge_size(pool: Array) -> None:
     if min(pool.shape) > MAX_RIDGE_SIDE:
         raise ValueError(
-            f"CRC and LDA need at most {MAX_RIDGE_SIDE:,} example cells or dimensions, whichever is fewer, "
+            f"CRC, LRC and LDA need at most {MAX_RIDGE_SIDE:,} example cells or dimensions, whichever is fewer, "
             f"but there are {pool.shape[0]:,} and {pool.shape[1]:,}"
         )
 
 
 def add_ridge(gram: Floats, regularisation: float) -> Floats:
-    """Add lambda to the diagonal in place, but never so little that rounding would swallow it."""
-    gram.flat[:: len(gram) + 1] += max(regularisation, 1e-14 * gram.trace())
+    """Add lambda to the diagonal, in place."""
+    gram.flat[:: len(gram) + 1] += max(regularisation, LEAST_RIDGE * gram.trace())
     return gram

@@ -4,7 +4,8 @@ from numpy.typing import ArrayLike
 
 from fastimpl.texture.coding import iterative_neighbours, sparse_codes
 from refimpl.arrays import Floats
-from refimpl.texture.classifiers import Classifier, scores_with
+from refimpl.texture.classifiers import Classifier
+from refimpl.texture.decisions import scores_with
 
 
 def class_scores(model: Classifier, queries: ArrayLike) -> Floats:
