@@ -1,17 +1,19 @@
 """Texture description and classification (Timofte and Van Gool 2012)."""
 
+from fastimpl.texture.bif import bif_codes, bif_columns, bif_histogram, pooled_histograms
 from fastimpl.texture.coding import iterative_neighbours, sparse_codes
 from fastimpl.texture.decisions import class_scores
+from fastimpl.texture.jets import gaussian_jet
+from fastimpl.texture.pooling import pool_codes
 from fastimpl.texture.signature import texture_signature
-from refimpl.texture.bif import bif_codes, bif_columns, bif_histogram, pooled_histograms
+from fastimpl.texture.wta import nearest_hamming, wta_hash
 from refimpl.texture.classifiers import Classifier, fit_classifier
 from refimpl.texture.dictionary import BIF_NAMES
-from refimpl.texture.jets import gaussian_jet
 from refimpl.texture.lda import Lda, fit_lda, lda_project
-from refimpl.texture.pooling import pool_codes, root_normalised
+from refimpl.texture.pooling import root_normalised
 from refimpl.texture.ridge import RidgeModel, fit_ridge, ridge_scores
 from refimpl.texture.signature import SignatureParameters
-from refimpl.texture.wta import nearest_hamming, wta_hash, wta_one_hot
+from refimpl.texture.wta import wta_one_hot
 
 __all__ = [
     "BIF_NAMES",

@@ -22,10 +22,10 @@ from refimpl.texture.shrinking import shrinking, shrunk
 ROOT_HALF = np.float32(np.sqrt(0.5))
 
 
-def bif_scores(jet: Singles, flatness: float) -> Singles:
+def bif_scores(jet: Singles, flatness: float, leak: float = 0.0) -> Singles:
     """How flat, sloped, blob-like, line-like and saddle-like each pixel is. Eq. 1"""
     s00, s10, s01, s20, s11, s02 = jet
-    laplacian = s20 + s02
+    laplacian = s20 + s02 - leak * s00
     gamma = np.sqrt((s20 - s02) ** 2 + (2 * s11) ** 2)
     return np.array(
         [
@@ -56,7 +56,7 @@ def curvature_axis(jet: Singles, n: int) -> Array:
 
 def codes_of_jet(jet: Singles, dictionary: Dictionary) -> Bytes:
     """The first of the greatest scores, and with n orientations the 5 n + 3 oriented codes."""
-    kind, n = bif_scores(jet, dictionary.flatness).argmax(axis=0), dictionary.orientations
+    kind, n = bif_scores(jet, dictionary.flatness, dictionary.leak).argmax(axis=0), dictionary.orientations
     if not n:
         return kind.astype(np.uint8)
     first_code = np.cumsum([0, 1, 2 * n, 1, 1, n, n])
@@ -92,6 +92,7 @@ def bif_codes(
     orientations: int = 4,
     flatness: float = 1e-4,
     scaling: Scaling = "full",
+    leak: float = 0.0,
 ) -> Bytes:
     """The type of local symmetry at each pixel.
 
@@ -109,6 +110,9 @@ def bif_codes(
         The paper's epsilon, from 0 to 1. A pixel is flat if no score passes this share of its brightness.
     scaling : {"full", "shrink"}
         Filters of radius 3 sigma, or the paper's faster way: 7x7 filters on an image sigma times smaller.
+    leak : float
+        Share of the brightness, from 0 to 1, taken off the Laplacian. 0.008 imitates plainly sampled 7x7
+        filters, whose weights do not sum to zero. Even areas then count as light blobs, not as flat.
 
     Returns
     -------
@@ -121,9 +125,9 @@ def bif_codes(
     >>> line = np.zeros((1, 9))
     >>> line[0, 4] = 1
     >>> bif_codes(line).tolist()
-    [[0, 1, 1, 1, 5, 1, 1, 1, 0]]
+    [[0, 4, 4, 1, 5, 1, 4, 4, 0]]
     """
-    dictionary = checked_dictionary([sigma], oriented, orientations, flatness, scaling, "sigma")
+    dictionary = checked_dictionary([sigma], oriented, orientations, flatness, scaling, leak, "sigma")
     return codes_at_scale(checked_image(image), dictionary.scales[0], dictionary)
 
 
@@ -136,6 +140,7 @@ def bif_columns(
     orientations: int = 4,
     flatness: float = 1e-4,
     scaling: Scaling = "full",
+    leak: float = 0.0,
 ) -> NDArray[np.int32]:
     """The bin of `bif_histogram` that each pixel falls in. It takes the same parameters.
 
@@ -150,9 +155,11 @@ def bif_columns(
     >>> line = np.zeros((1, 9))
     >>> line[0, 4] = 1
     >>> bif_columns(line, scales=(1, 2)).tolist()
-    [[-1, 0, 0, 4, 28, 4, 0, 0, -1]]
+    [[-1, 18, 18, 4, 28, 4, 18, 18, -1]]
     """
-    return columns_of(image, mask, checked_dictionary(scales, oriented, orientations, flatness, scaling))
+    return columns_of(
+        image, mask, checked_dictionary(scales, oriented, orientations, flatness, scaling, leak)
+    )
 
 
 def bif_histogram(
@@ -164,12 +171,13 @@ def bif_histogram(
     orientations: int = 4,
     flatness: float = 1e-4,
     scaling: Scaling = "full",
+    leak: float = 0.0,
 ) -> Counts:
     """How many pixels have each combination of codes across the scales. Flat pixels are not counted.
 
     Parameters
     ----------
-    image, oriented, orientations, flatness, scaling
+    image, oriented, orientations, flatness, scaling, leak
         As for `bif_codes`.
     scales : sequence of float
         The p values of sigma, in pixels.
@@ -186,9 +194,9 @@ def bif_histogram(
     >>> line = np.zeros((1, 9))
     >>> line[0, 4] = 1
     >>> bif_histogram(line, scales=[1]).tolist()
-    [6, 0, 0, 0, 1, 0]
+    [2, 0, 0, 4, 1, 0]
     """
-    dictionary = checked_dictionary(scales, oriented, orientations, flatness, scaling)
+    dictionary = checked_dictionary(scales, oriented, orientations, flatness, scaling, leak)
     return pool_codes(columns_of(image, mask, dictionary), dictionary.bins, levels=[1])[0]
 
 
@@ -202,6 +210,7 @@ def pooled_histograms(
     orientations: int = 4,
     flatness: float = 1e-4,
     scaling: Scaling = "full",
+    leak: float = 0.0,
 ) -> Counts:
     """The histogram of every cell of several grids, from one map of columns (Section 2.2).
 
@@ -209,7 +218,7 @@ def pooled_histograms(
 
     Parameters
     ----------
-    image, scales, oriented, mask, orientations, flatness, scaling
+    image, scales, oriented, mask, orientations, flatness, scaling, leak
         As for `bif_histogram`.
     levels : sequence of int
         As for `pool_codes`.
@@ -223,5 +232,5 @@ def pooled_histograms(
     >>> pooled_histograms(np.eye(30), scales=(1, 4), levels=(1, 2, 3)).shape
     (14, 36)
     """
-    dictionary = checked_dictionary(scales, oriented, orientations, flatness, scaling)
+    dictionary = checked_dictionary(scales, oriented, orientations, flatness, scaling, leak)
     return pool_codes(columns_of(image, mask, dictionary), dictionary.bins, levels)

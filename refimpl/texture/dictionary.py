@@ -27,6 +27,7 @@ class Dictionary(NamedTuple):
     orientations: int
     flatness: float
     scaling: Scaling
+    leak: float
 
     @property
     def base(self) -> int:
@@ -42,7 +43,13 @@ class Dictionary(NamedTuple):
 
 
 def checked_dictionary(
-    scales: Any, oriented: Any, orientations: Any, flatness: Any, scaling: Any, name: str = "each scale"
+    scales: Any,
+    oriented: Any,
+    orientations: Any,
+    flatness: Any,
+    scaling: Any,
+    leak: Any = 0.0,
+    name: str = "each scale",
 ) -> Dictionary:
     if isinstance(scales, str) or not isinstance(scales, Iterable):
         raise TypeError(f"scales must be a list of numbers, such as (1, 2, 4, 8), not {scales!r}")
@@ -53,6 +60,7 @@ def checked_dictionary(
         checked_integer(orientations, "orientations", 1, MAX_ORIENTATIONS) * bool(oriented),
         checked_number(flatness, "flatness", 0, 1),
         checked_choice(scaling, "scaling", SCALINGS),
+        checked_number(leak, "leak", 0, 1),
     )
     if not dictionary.scales:
         raise ValueError("scales must hold at least one scale")

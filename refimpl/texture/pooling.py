@@ -23,7 +23,9 @@ def checked_levels(levels: Any, bins: int) -> tuple[int, ...]:
     if not cells:
         raise ValueError("levels must hold at least one level")
     if cells * bins > MAX_COUNTS:
-        raise ValueError(f"levels ask for {cells:,} cells of {bins:,} bins; the limit is {MAX_COUNTS:,} counts")
+        raise ValueError(
+            f"levels ask for {cells:,} cells of {bins:,} bins; the limit is {MAX_COUNTS:,} counts"
+        )
     return checked
 
 

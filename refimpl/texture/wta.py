@@ -48,6 +48,8 @@ def checked_codes(codes: ArrayLike, name: str, axes: tuple[int, ...], window: in
 def checked_hamming(queries: ArrayLike, codes: ArrayLike, k: Any) -> tuple[Bytes, Bytes, int]:
     """Both sets of codes, and k clamped to the number stored."""
     asked, stored = checked_codes(queries, "queries", (2,)), checked_codes(codes, "codes", (2,))
+    if not 1 <= stored.shape[1] <= MAX_HASHES:
+        raise ValueError(f"codes must have 1 to {MAX_HASHES:,} hashes each, not {stored.shape[1]:,}")
     if asked.shape[1] != stored.shape[1]:
         raise ValueError(f"queries have {asked.shape[1]} hashes each, but codes have {stored.shape[1]}")
     return asked, stored, min(checked_integer(k, "k", 1), len(stored))

@@ -1,0 +1,132 @@
+"""Gaussian jets of a strip of columns, one row after another, with the oracle's bits.
+
+Why it is fast: each source row is converted once into a ring that stays in cache; one pass down gives three
+filtered rows, and one pass along gives all six responses in registers. Opposite pixels are paired once for
+all the filters that use them. Lanes are pixels, so every sum keeps the oracle's order.
+
+    open_rows(&rows, plane, &taps[0, 0], taps.shape[1] - 1)
+    for each strip of at most STRIP columns:
+        start_strip(&rows, top, left, width)
+        for each row from top:
+            next_row(&rows)
+            for block in range(blocks(width, LANES)):    # lanes past the width hold rubbish
+                jet = jet_at(&rows, block * LANES)
+    close_rows(&rows)
+"""
+
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from fastimpl.texture._lanes cimport (
+    LANES, Lanes, blocks, lanes_of, line_aligned, load, rounded_up, scratch, store
+)
+from fastimpl.texture._planes cimport Plane, read_row
+
+cdef enum:
+    STRIP = 1024
+    MAX_RADIUS = 384
+
+cdef struct Jet:
+    Lanes s00, s10, s01, s20, s11, s02
+
+cdef struct JetRows:
+    Plane plane
+    const float* taps  # refimpl's derivative_taps: three rows of radius + 1
+    Py_ssize_t radius, margin, stride  # the margin is the radius rounded up to whole vectors
+    Py_ssize_t y, left, width, oldest
+    float* ring[2 * (2 * MAX_RADIUS + 1)]  # each row twice, so that any window is a plain slice
+    float* in_y  # the current row's derivatives of order 0, 1 and 2 in y, a stride apart
+    void* memory
+
+
+cdef inline int open_rows(JetRows* rows, Plane plane, const float* taps, Py_ssize_t radius) except -1 nogil:
+    cdef Py_ssize_t count = 2 * radius + 1, k
+    rows.plane = plane
+    rows.taps = taps
+    rows.radius = radius
+    rows.margin = rounded_up(radius, LANES)
+    # An odd number of cache lines spreads the rows over the cache's sets.
+    rows.stride = rounded_up(min(plane.width, STRIP) + 2 * rows.margin, 16) | 16
+    rows.memory = scratch((count + 3) * rows.stride * sizeof(float))
+    rows.in_y = <float*>line_aligned(rows.memory)
+    memset(rows.in_y, 0, (count + 3) * rows.stride * sizeof(float))
+    for k in range(2 * count):
+        rows.ring[k] = rows.in_y + (3 + k % count) * rows.stride
+    return 0
+
+
+cdef inline void close_rows(JetRows* rows) noexcept nogil:
+    free(rows.memory)
+
+
+cdef inline void take_row(JetRows* rows) noexcept nogil:
+    """Replace the ring's oldest row by the next one of the image."""
+    cdef float* target = rows.ring[rows.oldest] + (rows.margin - rows.radius)
+    read_row(&rows.plane, rows.y, rows.left - rows.radius, rows.left + rows.width + rows.radius, target)
+    rows.y += 1
+    rows.oldest = rows.oldest + 1 if rows.oldest < 2 * rows.radius else 0
+
+
+cdef inline void start_strip(JetRows* rows, Py_ssize_t top, Py_ssize_t left, Py_ssize_t width) noexcept nogil:
+    rows.y = top - rows.radius
+    rows.left = left
+    rows.width = width
+    rows.oldest = 0
+    while rows.y < top + rows.radius:
+        take_row(rows)
+
+
+cdef inline void filter_down(const JetRows* rows, Py_ssize_t radius) noexcept nogil:
+    cdef float* const* window = &rows.ring[rows.oldest + radius]
+    cdef const float* taps = rows.taps
+    cdef float* out = rows.in_y
+    cdef Py_ssize_t stride = rows.stride, block, x, k
+    cdef Lanes centre, twice, before, after, pair, smooth, first, second
+    for block in range(blocks(rows.margin + rows.width + radius, LANES)):
+        x = block * LANES
+        centre = load(window[0] + x)
+        twice = centre + centre
+        smooth = taps[0] * centre
+        first = lanes_of(0)
+        second = lanes_of(0)
+        for k in range(1, radius + 1):
+            before = load(window[-k] + x)
+            after = load(window[k] + x)
+            pair = after + before
+            smooth += taps[k] * pair
+            first += taps[radius + 1 + k] * (after - before)
+            second += taps[2 * radius + 2 + k] * (pair - twice)
+        store(out + x, smooth)
+        store(out + stride + x, first)
+        store(out + 2 * stride + x, second)
+
+
+cdef inline void next_row(JetRows* rows) noexcept nogil:
+    take_row(rows)
+    filter_down(rows, rows.radius)
+
+
+cdef inline Jet jet_at(const JetRows* rows, Py_ssize_t x) noexcept nogil:
+    """The responses of the current row, from column x of the strip."""
+    cdef Py_ssize_t radius = rows.radius, k
+    cdef const float* taps = rows.taps
+    cdef const float* y0 = rows.in_y + rows.margin + x
+    cdef const float* y1 = y0 + rows.stride
+    cdef const float* y2 = y1 + rows.stride
+    cdef Lanes twice = load(y0) + load(y0), pair
+    cdef Jet jet
+    jet.s00 = taps[0] * load(y0)
+    jet.s01 = taps[0] * load(y1)
+    jet.s02 = taps[0] * load(y2)
+    jet.s10 = lanes_of(0)
+    jet.s11 = lanes_of(0)
+    jet.s20 = lanes_of(0)
+    for k in range(1, radius + 1):
+        pair = load(y0 + k) + load(y0 - k)
+        jet.s00 += taps[k] * pair
+        jet.s10 += taps[radius + 1 + k] * (load(y0 + k) - load(y0 - k))
+        jet.s20 += taps[2 * radius + 2 + k] * (pair - twice)
+        jet.s01 += taps[k] * (load(y1 + k) + load(y1 - k))
+        jet.s11 += taps[radius + 1 + k] * (load(y1 + k) - load(y1 - k))
+        jet.s02 += taps[k] * (load(y2 + k) + load(y2 - k))
+    return jet

@@ -1,0 +1,154 @@
+"""BIF codes, columns and histograms, a band of rows at a time. See refimpl.texture.bif for the definition."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastimpl.instruction_sets import Kernel
+from fastimpl.texture.pooling import bands, pooled
+from fastimpl.threads import in_shares
+from refimpl.arrays import Array, Bytes, Counts
+from refimpl.checks import checked_image, checked_mask
+from refimpl.texture.dictionary import Dictionary, Scaling, checked_dictionary, directions, gain
+from refimpl.texture.jets import derivative_taps
+from refimpl.texture.pooling import checked_levels
+from refimpl.texture.shrinking import shrinking
+
+if TYPE_CHECKING:
+    from fastimpl.texture import _bif, _columns, _shrinking
+else:
+    _bif = Kernel("fastimpl.texture._bif")
+    _columns = Kernel("fastimpl.texture._columns")
+    _shrinking = Kernel("fastimpl.texture._shrinking")
+
+SMALL_RADIUS = 3  # of the 7x7 filters
+
+
+class Coder:
+    """Codes any band of one image's rows."""
+
+    def __init__(self, image: ArrayLike, mask: ArrayLike | None, dictionary: Dictionary) -> None:
+        self.image = checked_image(image)
+        self.height, self.width = self.image.shape
+        inside = checked_mask(mask, self.image.shape)
+        self.mask = None if inside is None else inside.view(np.uint8)
+        self.dictionary = dictionary
+        self.gain = gain(self.image)
+        self.ns_a_pixel = sum([0.5 if dictionary.shrinks(s) else 0.3 + 0.4 * s for s in dictionary.scales])
+
+    def code(self, source: Array, source_gain: float, sigma: float, top: int, out: Bytes) -> None:
+        taps, turns = derivative_taps(sigma), directions(self.dictionary.orientations)
+        _bif.code_rows(
+            source, source_gain, taps, self.dictionary.flatness, self.dictionary.leak, turns, top, out
+        )
+
+    def _code_map(self, sigma: float, top: int, bottom: int) -> tuple[Bytes, float, tuple[Counts, ...]]:
+        """The codes that cover the rows, how many times smaller they are, and the way from pixel to code."""
+        if not self.dictionary.shrinks(sigma):
+            codes = np.empty((bottom - top, self.width), np.uint8)
+            self.code(self.image, self.gain, sigma, top, codes)
+            return codes, 1, ()
+        down, across = shrinking(self.height, sigma), shrinking(self.width, sigma)
+        first, last = down.small_of.item(top), down.small_of.item(bottom - 1) + 1
+        start, stop = max(first - SMALL_RADIUS, 0), min(last + SMALL_RADIUS, len(down.first))
+        small = np.empty((stop - start, len(across.first)), np.float32)
+        _shrinking.shrink_rows(
+            self.image, self.gain, sigma, down.first, down.weights, across.first, across.weights, start, small
+        )
+        codes = np.empty((last - first, len(across.first)), np.uint8)
+        self.code(small, 1, 1.0, first - start, codes)
+        return codes, sigma, (down.small_of, across.small_of)
+
+    def band(self, top: int, bottom: int) -> "_columns.Band":
+        maps = [self._code_map(sigma, top, bottom) for sigma in self.dictionary.scales]
+        return _columns.Band(maps, self.dictionary.base, self.mask, top, bottom, self.width)
+
+    def on_every_band(self, work: Callable[[int, int], None]) -> None:
+        def work_on_share(start: int, stop: int) -> None:
+            for top, bottom in bands(start, stop, self.width):
+                work(top, bottom)
+
+        in_shares(work_on_share, self.height, self.width * self.ns_a_pixel)
+
+    def histograms(self, levels: tuple[int, ...]) -> Counts:
+        def count_band(grids: "_columns.Grids", top: int, bottom: int) -> None:
+            self.band(top, bottom).count(grids)
+
+        return pooled(count_band, self.image.shape, self.dictionary.bins, levels, self.ns_a_pixel)
+
+
+def bif_codes(
+    image: ArrayLike,
+    sigma: float = 1,
+    oriented: bool = False,
+    *,
+    orientations: int = 4,
+    flatness: float = 1e-4,
+    scaling: Scaling = "full",
+    leak: float = 0.0,
+) -> Bytes:
+    """The type of local symmetry at each pixel; see `refimpl.bif_codes`."""
+    coder = Coder(
+        image, None, checked_dictionary([sigma], oriented, orientations, flatness, scaling, leak, "sigma")
+    )
+    codes, (sigma,) = np.empty(coder.image.shape, np.uint8), coder.dictionary.scales
+    if coder.dictionary.shrinks(sigma):
+        coder.on_every_band(lambda top, bottom: coder.band(top, bottom).write_codes(codes))
+    else:
+        coder.on_every_band(
+            lambda top, bottom: coder.code(coder.image, coder.gain, sigma, top, codes[top:bottom])
+        )
+    return codes
+
+
+def bif_columns(
+    image: ArrayLike,
+    scales: Sequence[float] = (1, 2, 4, 8),
+    oriented: bool = False,
+    mask: ArrayLike | None = None,
+    *,
+    orientations: int = 4,
+    flatness: float = 1e-4,
+    scaling: Scaling = "full",
+    leak: float = 0.0,
+) -> NDArray[np.int32]:
+    """The histogram bin of each pixel, or -1; see `refimpl.bif_columns`."""
+    coder = Coder(image, mask, checked_dictionary(scales, oriented, orientations, flatness, scaling, leak))
+    columns = np.empty(coder.image.shape, np.int32)
+    coder.on_every_band(lambda top, bottom: coder.band(top, bottom).write_columns(columns))
+    return columns
+
+
+def bif_histogram(
+    image: ArrayLike,
+    scales: Sequence[float] = (1, 2, 4, 8),
+    oriented: bool = False,
+    mask: ArrayLike | None = None,
+    *,
+    orientations: int = 4,
+    flatness: float = 1e-4,
+    scaling: Scaling = "full",
+    leak: float = 0.0,
+) -> Counts:
+    """How many pixels have each combination of codes across the scales; see `refimpl.bif_histogram`."""
+    dictionary = checked_dictionary(scales, oriented, orientations, flatness, scaling, leak)
+    return Coder(image, mask, dictionary).histograms((1,))[0]
+
+
+def pooled_histograms(
+    image: ArrayLike,
+    scales: Sequence[float] = (1, 2, 4, 8),
+    oriented: bool = False,
+    mask: ArrayLike | None = None,
+    levels: Sequence[int] = (1, 2, 3),
+    *,
+    orientations: int = 4,
+    flatness: float = 1e-4,
+    scaling: Scaling = "full",
+    leak: float = 0.0,
+) -> Counts:
+    """The histogram of every cell of several grids; see `refimpl.pooled_histograms`."""
+    dictionary = checked_dictionary(scales, oriented, orientations, flatness, scaling, leak)
+    return Coder(image, mask, dictionary).histograms(checked_levels(levels, dictionary.bins))

@@ -1,0 +1,27 @@
+"""Gaussian-derivative responses. See refimpl.texture.jets for the definition."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastimpl.instruction_sets import Kernel
+from fastimpl.threads import in_shares
+from refimpl.arrays import Singles
+from refimpl.texture.jets import checked_jet_image, checked_sigma, derivative_taps
+
+if TYPE_CHECKING:
+    from fastimpl.texture import _bif
+else:
+    _bif = Kernel("fastimpl.texture._bif")
+
+
+def gaussian_jet(image: ArrayLike, sigma: float = 1) -> Singles:
+    """The responses s00, s10, s01, s20, s11 and s02; see `refimpl.gaussian_jet`."""
+    array, taps = checked_jet_image(image), derivative_taps(checked_sigma(sigma))
+    height, width = array.shape
+    jet = np.empty((6, height, width), np.float32)
+    in_shares(
+        lambda top, bottom: _bif.jet_rows(array, taps, top, bottom, jet), height, width * (1 + sigma / 2)
+    )
+    return jet

@@ -1,0 +1,58 @@
+"""Winner-take-all hashing and Hamming neighbours. See refimpl.texture.wta for the definitions."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastimpl.instruction_sets import Kernel
+from fastimpl.threads import in_shares
+from refimpl.arrays import Array, Bytes, Counts
+from refimpl.texture.jets import peak
+from refimpl.texture.wta import checked_hamming, checked_hashing
+
+if TYPE_CHECKING:
+    from fastimpl.texture import _wta
+else:
+    _wta = Kernel("fastimpl.texture._wta")
+
+QUERIES_AT_ONCE = 8  # they stay in the first cache while the stored codes stream past
+
+
+def _as_floats(vectors: Array) -> Array:
+    """float32 or float64 values in the same order. Integers that would round give way to their ranks."""
+    if vectors.dtype.kind != "f" and vectors.itemsize == 8 and peak(vectors) >= 2**53:
+        vectors = np.unique(vectors, return_inverse=True)[1].reshape(vectors.shape)
+    return vectors.astype(np.promote_types(vectors.dtype, np.float32), copy=False)
+
+
+def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> Bytes:
+    """For each hash, which of `window` randomly chosen entries is the greatest; see `refimpl.wta_hash`."""
+    array, windows = checked_hashing(vectors, n_hashes, window, seed)
+    rows = np.atleast_2d(array)
+    codes = np.empty((len(rows), len(windows)), np.uint8)
+
+    def hash_share(start: int, stop: int) -> None:
+        _wta.hash_rows(_as_floats(rows[start:stop]), windows, codes[start:stop])
+
+    if len(rows):
+        in_shares(hash_share, len(rows), 0.05 * windows.size + 0.3 * rows.shape[1])
+    return codes if array.ndim == 2 else codes[0]
+
+
+def nearest_hamming(queries: ArrayLike, codes: ArrayLike, k: int) -> tuple[Counts, Counts]:
+    """The k stored rows that differ from each query in the fewest codes; see `refimpl.nearest_hamming`."""
+    asked, stored, k = checked_hamming(queries, codes, k)
+    nearest = np.empty((len(asked), k), np.int64)
+
+    def search_share(start: int, stop: int) -> None:
+        for first in range(start, stop, QUERIES_AT_ONCE):
+            block = asked[first : min(first + QUERIES_AT_ONCE, stop)]
+            keys = np.empty((len(block), len(stored)), np.int64)
+            _wta.ranking_keys(block, stored, keys)
+            keys.partition(k - 1)
+            nearest[first : first + len(block)] = np.sort(keys[:, :k])
+
+    if nearest.size:
+        in_shares(search_share, len(asked), len(stored) * (3 + stored.shape[1] / 100))
+    return np.divmod(nearest, max(len(stored), 1))
