@@ -1,0 +1,123 @@
+"""Maximally stable extremal regions, read from the two trees (Bosilj et al. 2016, section 2.2)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from refimpl.arrays import Counts, Flags, Floats
+from refimpl.checks import checked_image
+from refimpl.morphology import attributes
+from refimpl.morphology.component_tree import ComponentTree
+from refimpl.morphology.grey_scale import GreyScale, ValueRange, grey_scale
+from refimpl.morphology.moments import SECOND_ORDERS, moments
+from refimpl.morphology.regions import NO_PARENT, Regions, Rules, TreeRegions, checked_rules, joined
+from refimpl.morphology.trees import max_tree, min_tree
+
+
+def mser(
+    image: ArrayLike,
+    delta: float = 10,
+    min_area: float = 50,
+    max_area: float = 0.2,
+    *,
+    max_variation: float = 0.45,
+    min_diversity: float = 0.2,
+    connectivity: int = 1,
+    mask: ArrayLike | None = None,
+    value_range: ValueRange = None,
+) -> Regions:
+    """The bright and dark blobs whose area changes least as the threshold moves.
+
+    Parameters
+    ----------
+    image : 2-D array of bools, integers or floats
+    delta : float, from 0 to 255
+        How far the threshold moves in Eq. 1, in 255ths of `value_range`: grey levels for uint8.
+    min_area, max_area : int or float
+        The limits, both included: pixels as an int, or a share of the image as a float from 0 to 1.
+    max_variation : float, at least 0
+        A region must grow by less than this share of its area over `delta`.
+    min_diversity : float, from 0 to 1
+        A region must be smaller than the region around it by at least this share of the latter's area.
+    connectivity : 1 or 2
+        4-connected or 8-connected regions.
+    mask : array shaped like the image, optional
+        Regions keep to the pixels where it is not zero.
+    value_range : (low, high), optional
+        The levels that stand for 0 and 255. By default they are those for uint8, and the lowest and the
+        highest level of the image for any other dtype. Levels outside the range are not clipped.
+
+    Examples
+    --------
+    >>> image = np.zeros((60, 60), np.uint8)
+    >>> image[:10, :10] = 200
+    >>> regions = mser(image)
+    >>> regions.area.tolist(), regions.centroid.tolist(), regions.bright.tolist()
+    ([100], [[4.5, 4.5]], [True])
+    """
+    image = checked_image(image)
+    rules = checked_rules(image.size, delta, min_area, max_area, max_variation, min_diversity)
+    trees = max_tree(image, connectivity, mask), min_tree(image, connectivity, mask)
+    bright, dark = (tree_regions(tree, grey_scale(tree.level, value_range), rules) for tree in trees)
+    return joined(trees, (bright, dark), connectivity, value_range)
+
+
+def tree_regions(tree: ComponentTree, scale: GreyScale, rules: Rules) -> TreeRegions:
+    """Apply the five rules in turn, and measure what is left."""
+    area, height = attributes.area(tree), scale.ticks(tree.level)
+    q = variation(tree, area, height, rules.delta)
+    is_root = np.arange(len(tree)) == 0
+    kept, rejected = np.ones(len(tree), bool), []
+    for fails in (
+        area < rules.min_area,
+        (area > rules.max_area) | is_root,
+        q >= rules.max_variation,
+        ~is_local_minimum(tree, q, height, rules.one_step),
+    ):
+        rejected.append(int(np.sum(kept & fails)))
+        kept &= ~fails
+    nodes, parents = diverse(tree, area, kept, rules.min_diversity)
+    rejected.append(int(kept.sum()) - len(nodes))
+
+    node, parent = np.array(nodes, np.int32), np.array(parents, np.int32)
+    box, shape = attributes.bounding_box(tree, node), moments(tree, node, SECOND_ORDERS)
+    return TreeRegions(node, parent, q[node], area[node], box, shape.centroid(), shape.covariance(), rejected)
+
+
+def variation(tree: ComponentTree, area: Counts, height: Counts, delta: int) -> Floats:
+    """How much each node R grows when the threshold gives way by delta.
+
+    q(R) = (A(top) - A(R)) / A(R)        Bosilj et al. 2016, Eq. 1
+
+    where top is the largest ancestor whose level is within delta of R's.
+    """
+    top = np.arange(len(tree))
+    while (climbs := (top != 0) & (abs(height - height[tree.parent[top]]) <= delta)).any():
+        top[climbs] = tree.parent[top[climbs]]
+    return (area[top] - area) / area
+
+
+def is_local_minimum(tree: ComponentTree, q: Floats, height: Counts, one_step: int) -> Flags:
+    """Of a node and a parent within one step of it, the more variable is out; in a tie, the child is."""
+    child = np.flatnonzero(abs(height - height[tree.parent]) <= one_step)
+    parent = tree.parent[child]
+    minimum = np.ones(len(tree), bool)
+    minimum[np.where(q[child] < q[parent], parent, child)] = False
+    return minimum
+
+
+def diverse(
+    tree: ComponentTree, area: Counts, candidate: Flags, min_diversity: float
+) -> tuple[list[int], list[int]]:
+    """From the root on, the candidates that differ enough from the nearest kept ancestor, and its index."""
+    nodes: list[int] = []
+    parents: list[int] = []
+    region_around = [NO_PARENT] * len(tree)
+    for node in range(1, len(tree)):
+        around = region_around[node] = region_around[tree.parent[node]]
+        if not candidate[node]:
+            continue
+        if around == NO_PARENT or (area[nodes[around]] - area[node]) / area[nodes[around]] >= min_diversity:
+            region_around[node] = len(nodes)
+            nodes.append(node)
+            parents.append(around)
+    return nodes, parents
