@@ -58,10 +58,11 @@ def checked_slots(client: "Client") -> int:
     return max(1, sum(client.nthreads().values()))
 
 
-def results_on(client: "Client", work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def results_on(
+    client: "Client", work: Callable[[Item], Result], items: Iterable[Item], slots: int
+) -> Iterator[Result]:
     """`work(item)` for each item in order, one task each. Dask reruns the tasks of a worker that dies."""
     task = partial(_on_our_version, fastimpl.__version__, work)
-    slots = checked_slots(client)
     for future in in_order(lambda item: client.submit(task, _Parcel(item), pure=False), items, 3 * slots):
         yield _result_of(client, future)
 
@@ -70,9 +71,10 @@ def attempts_on(
     client: "Client", work: Callable[[Any], Result], sources: Sequence[Any]
 ) -> Iterator[tuple[Result | Failure, list[str]]]:
     """`batches.attempt` for each source in order, several to a task."""
-    size = max(1, min(_IMAGES_PER_TASK, len(sources) // checked_slots(client)))
+    slots = checked_slots(client)
+    size = max(1, min(_IMAGES_PER_TASK, len(sources) // slots))
     batches = (list(map(_portable, sources[start : start + size])) for start in range(0, len(sources), size))
-    for outcomes in results_on(client, partial(_attempt_batch, work), batches):
+    for outcomes in results_on(client, partial(_attempt_batch, work), batches, slots):
         yield from outcomes
 
 

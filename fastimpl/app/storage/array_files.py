@@ -2,12 +2,15 @@
 
 import json
 import math
+import mmap
 import os
 import re
 import secrets
 import sqlite3
+import weakref
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,12 +20,13 @@ from fastimpl.app.storage.catalogue import DamagedStoreError, reading
 from refimpl.arrays import Array
 
 FILE_PATTERN = re.compile(r"rows-[0-9a-f]{16}\.bin")
+WINDOW_BYTES = 64 * 2**20
+
 _DTYPE_PATTERN = re.compile(r"[<|][biufU]\d+")
 
 
-def checksum_of(arrays: Iterable[Array]) -> int:
-    """CRC-32 of the arrays' bytes, one after another."""
-    checksum = 0
+def checksum_of(arrays: Iterable[Array], checksum: int = 0) -> int:
+    """CRC-32 of the arrays' bytes, one after another, carrying on from `checksum`."""
     for array in arrays:
         checksum = zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data, checksum)
     return checksum
@@ -30,7 +34,7 @@ def checksum_of(arrays: Iterable[Array]) -> int:
 
 @dataclass(frozen=True)
 class ArrayFile:
-    """Where an array is stored. It is small and picklable, so a worker can map the array itself."""
+    """Where an array is stored. It is small and picklable, so a worker can open the array itself."""
 
     path: Path
     dtype: np.dtype
@@ -47,16 +51,9 @@ class ArrayFile:
     def size(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
-    def mapped(self) -> Array:
-        """The array, read-only. Nothing is read until it is used."""
-        self._check_size()
-        if self.size == 0:
-            return np.empty(self.shape, self.dtype)
-        return np.asarray(np.memmap(self.path, self.dtype, "r", shape=self.shape))
-
     def appended(self, blocks: Iterable[Array]) -> "ArrayFile":
         """Put rows safely on disk after the counted ones, over whatever a killed writer left there."""
-        self._check_size()
+        OpenArray(self).check_complete()
         rows = self.shape[0]
         # A link in a stranger's store must not lead a write to some other file.
         descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
@@ -75,9 +72,53 @@ class ArrayFile:
             os.fsync(descriptor)
         return replace(self, shape=(rows, *self.shape[1:]))
 
-    def _check_size(self) -> None:
-        if self.size and not (self.path.is_file() and self.path.stat().st_size >= self.size):
-            raise DamagedStoreError(self.path.parent, f"{self.path.name} is missing or cut short")
+
+class OpenArray:
+    """Reads a stored array, even after a writer has deleted its file. It takes no memory until then."""
+
+    def __init__(self, source: ArrayFile) -> None:
+        self.source, self.dtype, self.shape = source, source.dtype, source.shape
+        self.row_size = math.prod(self.shape[1:]) * self.dtype.itemsize
+        self.window_rows = max(1, WINDOW_BYTES // max(1, self.row_size))
+        self._descriptor = -1
+        with suppress(FileNotFoundError):
+            # Without O_NONBLOCK, a pipe in a stranger's store would hang the call.
+            self._descriptor = os.open(source.path, os.O_RDONLY | os.O_NONBLOCK)
+            weakref.finalize(self, os.close, self._descriptor)
+
+    @property
+    def is_complete(self) -> bool:
+        return (os.fstat(self._descriptor).st_size if self._descriptor >= 0 else 0) >= self.source.size
+
+    def check_complete(self) -> None:
+        if not self.is_complete:
+            raise DamagedStoreError(
+                self.source.path.parent, f"{self.source.path.name} is missing or cut short"
+            )
+
+    def whole(self) -> Array:
+        return self._mapped(0, self.shape)
+
+    def window(self, start: int, stop: int) -> Array:
+        """Rows mapped read-only. They are read as they are used, and unmapped when the result is dropped."""
+        if not 0 <= start <= stop <= self.shape[0]:
+            raise DamagedStoreError(self.source.path.parent, f"{self.source.path.name} has no row {stop - 1}")
+        return self._mapped(int(start) * self.row_size, (int(stop - start), *self.shape[1:]))
+
+    def windows(self) -> Iterator[Array]:
+        if not self.shape:
+            yield self.whole()
+            return
+        for start in range(0, self.shape[0], self.window_rows):
+            yield self.window(start, min(self.shape[0], start + self.window_rows))
+
+    def _mapped(self, offset: int, shape: tuple[int, ...]) -> Array:
+        self.check_complete()
+        size, slack = math.prod(shape) * self.dtype.itemsize, offset % mmap.ALLOCATIONGRANULARITY
+        if size == 0:
+            return np.empty(shape, self.dtype)
+        pages = mmap.mmap(self._descriptor, slack + size, access=mmap.ACCESS_READ, offset=offset - slack)
+        return np.ndarray(shape, self.dtype, pages, slack)
 
 
 def listed(database: sqlite3.Connection, folder: Path, owner: str) -> dict[str, ArrayFile]:

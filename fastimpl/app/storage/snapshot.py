@@ -3,13 +3,15 @@
 import json
 import os
 import sqlite3
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fastimpl.app.storage.array_files import ArrayFile, checksum_of, listed
+from fastimpl.app.storage.array_files import OpenArray, checksum_of, listed
 from fastimpl.app.storage.catalogue import DamagedStoreError, reading
 from refimpl.arrays import Array, Counts
 
@@ -24,19 +26,27 @@ class Derived:
     generation: int
     checksum: int
     details: dict[str, Any]
-    files: dict[str, ArrayFile]
-    arrays: dict[str, Array]
+    opened: dict[str, OpenArray]
+
+    @cached_property
+    def arrays(self) -> dict[str, Array]:
+        return {name: file.whole() for name, file in self.opened.items()}
 
     def is_intact(self) -> bool:
-        """Reads the arrays whole."""
-        return checksum_of(self.arrays.values()) == self.checksum
+        """Reads every byte."""
+        files = self.opened.values()
+        return all(file.is_complete for file in files) and checksum_of_files(files) == self.checksum
+
+
+def checksum_of_files(files: Iterable[OpenArray]) -> int:
+    return checksum_of(window for file in files for window in file.windows())
 
 
 class Snapshot:
-    """The entries in key order, and their rows as memory-mapped arrays.
+    """The entries in key order, and the open files of their rows.
 
-    Entry `i` owns `arrays[name][starts[name][i]:stops[name][i]]`. Rows lie in the order in which they were
-    written, and rows of removed entries stay between them until the store is compacted. `revision` rises
+    Entry `i` owns rows `starts[name][i]` to `stops[name][i]` of `opened[name]`. Rows lie in the order of
+    writing, and rows of removed entries stay between them until the store is compacted. `revision` rises
     with every change to the entries; row numbers hold for as long as `generation` does.
     """
 
@@ -46,12 +56,16 @@ class Snapshot:
             self.revision, self.generation = database.execute(
                 "SELECT revision, generation FROM store"
             ).fetchone()
-            self.files = listed(database, folder, ENTRIES)
-            self.arrays = {name: file.mapped() for name, file in self.files.items()}
+            self.opened = self._open(database, ENTRIES)
+            for file in self.opened.values():
+                file.check_complete()
             self._read_entries(database)
+            records = database.execute("SELECT * FROM derived").fetchall()
             self.derived = {
-                owner: self._read_derived(database, owner, *record)
-                for owner, *record in database.execute("SELECT * FROM derived").fetchall()
+                owner: Derived(
+                    revision, generation, checksum, dict(json.loads(details)), self._open(database, owner)
+                )
+                for owner, revision, generation, checksum, details in records
             }
 
     def __len__(self) -> int:
@@ -60,12 +74,40 @@ class Snapshot:
     def arrays_of(self, position: int) -> dict[str, Array]:
         """One entry's rows, checked against their checksum."""
         arrays = {
-            name: array[self.starts[name][position] : self.stops[name][position]]
-            for name, array in self.arrays.items()
+            name: file.window(self.starts[name][position], self.stops[name][position]).copy()
+            for name, file in self.opened.items()
         }
-        if checksum_of(arrays.values()) != self._checksums[position]:
-            raise DamagedStoreError(self.folder, f"the rows of {self.keys[position]} fail their checksum")
+        self._check(position, checksum_of(arrays.values()))
         return arrays
+
+    def check_rows(self) -> None:
+        """Check every entry against its checksum."""
+        checksums = [0] * len(self)
+        for name in self.opened:
+            for position, rows in self.rows_in(name, np.argsort(self.starts[name]).tolist()):
+                checksums[position] = checksum_of([rows], checksums[position])
+        for position, checksum in enumerate(checksums):
+            self._check(position, checksum)
+
+    def rows_in(self, name: str, positions: Iterable[int]) -> Iterator[tuple[int, Array]]:
+        """These entries' rows in one array, unchecked. Neighbours in the file share a window."""
+        file, starts, stops = self.opened[name], self.starts[name].tolist(), self.stops[name].tolist()
+        first, window = 0, file.window(0, 0)
+        for position in positions:
+            start, stop = starts[position], stops[position]
+            if not first <= start <= stop <= first + len(window):
+                first, window = (
+                    start,
+                    file.window(start, max(stop, min(start + file.window_rows, file.shape[0]))),
+                )
+            yield position, window[start - first : stop - first]
+
+    def _check(self, position: int, checksum: int) -> None:
+        if checksum != self._checksums[position]:
+            raise DamagedStoreError(self.folder, f"the rows of {self.keys[position]} fail their checksum")
+
+    def _open(self, database: sqlite3.Connection, owner: str) -> dict[str, OpenArray]:
+        return {name: OpenArray(file) for name, file in listed(database, self.folder, owner).items()}
 
     def _read_entries(self, database: sqlite3.Connection) -> None:
         rows = database.execute("SELECT key, label, checksum, extents FROM entries ORDER BY key").fetchall()
@@ -73,27 +115,14 @@ class Snapshot:
         self.labels = [None if row[1] is None else os.fsdecode(row[1]) for row in rows]
         self._checksums = [row[2] for row in rows]
         extents = np.frombuffer(b"".join(row[3] for row in rows), "<i8").reshape(
-            len(rows), len(self.arrays), 2
+            len(rows), len(self.opened), 2
         )
         self.starts: dict[str, Counts] = {}
         self.stops: dict[str, Counts] = {}
-        for column, (name, array) in enumerate(self.arrays.items()):
+        for column, (name, file) in enumerate(self.opened.items()):
             starts, stops = extents[:, column].T.copy()
             order = np.lexsort((stops, starts))
-            bounds = np.concatenate([[0], extents[order, column].ravel(), [len(array)]])
+            bounds = np.concatenate([[0], extents[order, column].ravel(), [file.shape[0]]])
             if (bounds[1:] < bounds[:-1]).any():
                 raise ValueError(f"entries overlap or lie outside array {name}")
             self.starts[name], self.stops[name] = starts, stops
-
-    def _read_derived(
-        self,
-        database: sqlite3.Connection,
-        owner: str,
-        revision: int,
-        generation: int,
-        checksum: int,
-        details: str,
-    ) -> Derived:
-        files = listed(database, self.folder, owner)
-        arrays = {name: file.mapped() for name, file in files.items()}
-        return Derived(revision, generation, checksum, json.loads(details), files, arrays)

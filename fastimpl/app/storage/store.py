@@ -13,12 +13,13 @@ import numpy as np
 
 from fastimpl.app.decoding import FilePath
 from fastimpl.app.storage import catalogue
-from fastimpl.app.storage.array_files import FILE_PATTERN, ArrayFile, checksum_of, listed, record
+from fastimpl.app.storage.array_files import FILE_PATTERN, ArrayFile, OpenArray, checksum_of, listed, record
 from fastimpl.app.storage.catalogue import reading, transaction
-from fastimpl.app.storage.snapshot import ENTRIES, Snapshot
+from fastimpl.app.storage.snapshot import ENTRIES, Snapshot, checksum_of_files
 from refimpl.arrays import Array
 
 _MOST_DEAD_SHARE = 0.25
+_BYTES_BETWEEN_SYNCS = 32 * 2**20
 
 
 @dataclass(frozen=True)
@@ -135,26 +136,39 @@ class Store:
             for name, array in arrays.items():
                 written = ArrayFile.new(self.folder, array.dtype, array.shape).appended([array[np.newaxis]])
                 files[name] = replace(written, shape=array.shape)
-            record(database, self.folder, owner, files)
-            database.execute("DELETE FROM derived WHERE owner = ?", (owner,))
-            database.execute(
-                "INSERT INTO derived VALUES (?, ?, ?, ?, ?)",
-                (owner, basis.revision, basis.generation, checksum_of(arrays.values()), json.dumps(details)),
-            )
+            self._record_derived(database, owner, basis, files, details)
+
+    def put_derived_blocks(
+        self, owner: str, basis: Snapshot, blocks: Iterable[Mapping[str, Array]], details: Mapping[str, Any]
+    ) -> None:
+        """As `put_derived`, for arrays too large to hold. Each block has the next rows of every array."""
+        with self._writing() as database:
+            files: dict[str, ArrayFile] = {}
+            for batch in _batches(blocks):
+                for name, first in sorted(batch[0].items()):
+                    file = files.get(name) or ArrayFile.new(self.folder, first.dtype, first.shape[1:])
+                    files[name] = file.appended([np.concatenate([block[name] for block in batch])])
+            self._record_derived(database, owner, basis, files, details)
+
+    def drop_derived(self, owners: Iterable[str]) -> None:
+        with self._writing() as database:
+            for owner in set(owners) - {ENTRIES}:
+                database.execute("DELETE FROM derived WHERE owner = ?", (owner,))
+                database.execute("DELETE FROM arrays WHERE owner = ?", (owner,))
 
     def compact(self) -> None:
         """Give back the space of removed and replaced entries, once it is a good part of the whole."""
         with self._writing() as database:
             old = Snapshot(database, self.folder)
-            lengths = {name: old.stops[name] - old.starts[name] for name in old.arrays}
-            live = sum(int(lengths[name].sum()) * array[:1].nbytes for name, array in old.arrays.items())
-            if live >= (1 - _MOST_DEAD_SHARE) * sum(file.size for file in old.files.values()):
+            lengths = {name: old.stops[name] - old.starts[name] for name in old.opened}
+            live = sum(int(lengths[name].sum()) * file.row_size for name, file in old.opened.items())
+            if live >= (1 - _MOST_DEAD_SHARE) * sum(file.source.size for file in old.opened.values()):
                 return
             files = {
-                name: ArrayFile.new(self.folder, array.dtype, array.shape[1:]).appended(
-                    array[start:stop] for start, stop in zip(old.starts[name], old.stops[name], strict=True)
+                name: ArrayFile.new(self.folder, file.dtype, file.shape[1:]).appended(
+                    rows for _, rows in old.rows_in(name, range(len(old)))
                 )
-                for name, array in old.arrays.items()
+                for name, file in old.opened.items()
             }
             record(database, self.folder, ENTRIES, files)
             extents = _extents(np.column_stack(list(lengths.values())), [0] * len(files))
@@ -163,6 +177,22 @@ class Store:
                 zip(extents, map(os.fsencode, old.keys), strict=True),
             )
             database.execute("UPDATE store SET generation = generation + 1, revision = revision + 1")
+
+    def _record_derived(
+        self,
+        database: sqlite3.Connection,
+        owner: str,
+        basis: Snapshot,
+        files: dict[str, ArrayFile],
+        details: Mapping[str, Any],
+    ) -> None:
+        checksum = checksum_of_files(map(OpenArray, files.values()))
+        record(database, self.folder, owner, files)
+        database.execute("DELETE FROM derived WHERE owner = ?", (owner,))
+        database.execute(
+            "INSERT INTO derived VALUES (?, ?, ?, ?, ?)",
+            (owner, basis.revision, basis.generation, checksum, json.dumps(details)),
+        )
 
     def _check_parameters(self, database: sqlite3.Connection) -> None:
         with reading(self.folder):
@@ -203,7 +233,7 @@ class Store:
                 self._delete_unlisted_files()
 
     def _delete_unlisted_files(self) -> None:
-        """Readers that have mapped such a file keep their view of it."""
+        """Readers that have opened such a file keep their view of it."""
         with transaction(self.folder, write=True) as database:
             in_use = {file for (file,) in database.execute("SELECT file FROM arrays")}
             # A listed file that is absent means damage, and then an unlisted one may be all that is left.
@@ -212,6 +242,18 @@ class Store:
             for path in self.folder.iterdir():
                 if FILE_PATTERN.fullmatch(path.name) and path.name not in in_use:
                     path.unlink()
+
+
+def _batches(blocks: Iterable[Mapping[str, Array]]) -> Iterator[list[Mapping[str, Array]]]:
+    batch, size = [], 0
+    for block in blocks:
+        batch.append(block)
+        size += sum(array.nbytes for array in block.values())
+        if size > _BYTES_BETWEEN_SYNCS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _extents(lengths: Array, firsts: Sequence[int]) -> list[bytes]:

@@ -1,0 +1,90 @@
+"""`morphotex search`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fastimpl.app.commands.index import FeaturesOption
+from fastimpl.app.commands.options import (
+    Backend,
+    BackendOption,
+    Format,
+    FormatOption,
+    HtmlOption,
+    ImagesArgument,
+    JobsOption,
+    SchedulerOption,
+)
+from fastimpl.app.commands.output import print_rows, progress
+from fastimpl.app.commands.running import running
+
+if TYPE_CHECKING:
+    from fastimpl.app.retrieval.matching import Match
+
+_LOCATION = ("top", "left", "bottom", "right")
+_FIELDS = ("query", "rank", "match", "score", "verified", "inliers", *_LOCATION, "category")
+
+
+def command(
+    index: Annotated[Path, typer.Argument(help="An index, from `morphotex index`.")],
+    images: ImagesArgument,
+    top: Annotated[int, typer.Option(min=1, help="Matches to print for each query.")] = 5,
+    exact: Annotated[bool, typer.Option("--exact", help="Scan everything, even in a large index.")] = False,
+    by_category: Annotated[
+        bool, typer.Option("--by-category", help="Rank categories, each shown by its best image.")
+    ] = False,
+    k: Annotated[
+        int | None, typer.Option(help="Neighbours that vote, for si-lps and sv-lps.  [default: 7]")
+    ] = None,
+    w_cat: Annotated[
+        float | None, typer.Option(help="How far size discounts those votes.  [default: 0.5]")
+    ] = None,
+    features: FeaturesOption = None,
+    html: HtmlOption = None,
+    output: FormatOption = Format.table,
+    backend: BackendOption = Backend.fast,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Find the stored images that show the same object or scene."""
+    with running(jobs, scheduler) as run:
+        from fastimpl.app.batches import Failure
+        from fastimpl.app.folders import find_images
+        from fastimpl.app.reports import check_report, write_report
+        from fastimpl.app.retrieval.index import ImageIndex
+        from fastimpl.app.retrieval.review import report_row
+
+        opened = ImageIndex(index, features and features.value, backend=backend.value, client=run.client)
+        paths = find_images(images)
+        if html:
+            check_report(html)
+        answers = opened.search_each(
+            paths, top, exact=exact, by_category=by_category, k=k, w_cat=w_cat, progress=progress
+        )
+        found = {}
+        for path, matches in zip(paths, answers, strict=True):
+            if isinstance(matches, Failure):
+                run.fail(matches.message)
+            else:
+                found[path] = matches
+        rows = [_row(path, *ranked) for path in found for ranked in enumerate(found[path], 1)]
+        print_rows(rows, output, _filled(rows) if output == Format.table else _FIELDS)
+        if html:
+            summary = f"The best matches of {len(found)} image(s) in {index}."
+            write_report(html, "Search", summary, [report_row(*one) for one in found.items()])
+
+
+def _row(query: Path, rank: int, match: "Match") -> dict[str, Any]:
+    box: list[int | None] = [None] * 4
+    if match.corners is not None:
+        rows, columns = zip(*match.corners, strict=True)
+        box = [round(edge) for edge in (min(rows), min(columns), max(rows), max(columns))]
+    inliers = None if match.verified is None else match.inliers
+    values = str(query), rank, match.key, match.score, match.verified, inliers, *box, match.category
+    return dict(zip(_FIELDS, values, strict=True))
+
+
+def _filled(rows: list[dict[str, Any]]) -> list[str]:
+    """The columns that have something to show."""
+    return [field for field in _FIELDS if not rows or any(row[field] is not None for row in rows)]
