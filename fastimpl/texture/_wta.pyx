@@ -1,70 +1,125 @@
 # vectorised
 """Winner-take-all codes and Hamming distances.
 
-Why it is fast: a block of vectors is transposed, so that one entry of all of them is one run of memory and a
-comparison serves the whole block. Four codes are packed in a word before they are written back.
+Why it is fast: a block of vectors is transposed, so that one register holds one entry of all of them and a
+comparison serves the whole block. Each lane gathers a word of codes before it is transposed back.
 Why the bits are unchanged: there are only comparisons, and a strict one keeps the first maximum.
 """
 
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
+from libc.string cimport memcpy
 
-from fastimpl.texture._lanes cimport blocks, line_aligned, scratch
+from fastimpl.texture._lanes cimport LANES, Lanes, blocks, if_greater, line_aligned, scratch
+
+# Here Lanes is one register, of floats, of doubles or of packed codes.
+cdef extern from *:
+    """
+    typedef double Doubles __attribute__((vector_size(4 * LANES)));
+    typedef long long Words __attribute__((vector_size(4 * LANES)));
+    #define lanes_of_bits(bits) ((Lanes)((Words){0} + (long long)(bits)))
+    #define lanes_or(a, b) ((Lanes)((Words)(a) | (Words)(b)))
+    static inline Lanes if_double_greater(Lanes a, Lanes b, Lanes yes, Lanes no) {
+        Words greater = (Words)((Doubles)a > (Doubles)b);
+        return (Lanes)((greater & (Words)yes) | (~greater & (Words)no));
+    }
+    """
+    Lanes lanes_of_bits(uint64_t bits) nogil
+    Lanes lanes_or(Lanes a, Lanes b) nogil
+    Lanes if_double_greater(Lanes a, Lanes b, Lanes yes, Lanes no) nogil
 
 ctypedef fused Real:
     float
     double
 
 cdef enum:
-    BLOCK = 32  # vectors
-    PACK = 4  # codes in a word
+    TILE = 16  # registers transposed at once
+    GROUP = 4  # hashes side by side, to hide the latency of a comparison
     BYTES = 64  # Hamming counters side by side
 
 
-cdef inline void pack_winners(
-    const Real* block, const int64_t* entries, Py_ssize_t window, int shift, uint32_t* words
+cdef inline Lanes winners(
+    const Real* block, const int64_t* windows, Py_ssize_t window, const uint64_t* ones
 ) noexcept nogil:
-    cdef Real best[BLOCK]
-    cdef uint32_t winner[BLOCK]
-    cdef const Real* values = block + entries[0] * BLOCK
-    cdef Py_ssize_t lane, position
-    cdef uint32_t code
-    for lane in range(BLOCK):
-        best[lane] = values[lane]
-        winner[lane] = 0
+    """For GROUP hashes, the position of the first maximum in each lane, in the byte that `ones` gives it."""
+    cdef const Lanes* registers = <const Lanes*>block
+    cdef Lanes best[GROUP]
+    cdef Lanes code[GROUP]
+    cdef Lanes values
+    cdef Py_ssize_t position, j
+    for j in range(GROUP):
+        best[j] = registers[windows[j * window]]
+        code[j] = lanes_of_bits(0)
     for position in range(1, window):
-        values = block + entries[position] * BLOCK
-        code = <uint32_t>position << shift
-        for lane in range(BLOCK):
-            winner[lane] = code if values[lane] > best[lane] else winner[lane]
-            best[lane] = values[lane] if values[lane] > best[lane] else best[lane]
-    for lane in range(BLOCK):
-        words[lane] |= winner[lane]
+        for j in range(GROUP):
+            values = registers[windows[j * window + position]]
+            if Real is float:
+                code[j] = if_greater(values, best[j], lanes_of_bits(position * ones[j]), code[j])
+                best[j] = if_greater(values, best[j], values, best[j])
+            else:
+                code[j] = if_double_greater(values, best[j], lanes_of_bits(position * ones[j]), code[j])
+                best[j] = if_double_greater(values, best[j], values, best[j])
+    for j in range(1, GROUP):
+        code[0] = lanes_or(code[0], code[j])
+    return code[0]
 
 
-cdef inline void unpack(uint32_t word, Py_ssize_t count, uint8_t* out) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(count):
-        out[j] = <uint8_t>(word >> 8 * j)
+cdef inline uint64_t one_in_byte(Py_ssize_t byte, Py_ssize_t lane_size) noexcept nogil:
+    """64 bits of lanes that have 1 in the given byte, on either byte order."""
+    cdef uint64_t bits = 0
+    (<uint8_t*>&bits)[byte] = 1
+    (<uint8_t*>&bits)[(byte + lane_size) % 8] = 1
+    return bits
 
 
-cdef void hash_block(
-    const Real* vectors, Py_ssize_t length, const int64_t* windows, Py_ssize_t hashes, Py_ssize_t window,
-    Real* block, uint8_t* out,
+cdef inline void fill_words(
+    const Real* block, const int64_t* windows, Py_ssize_t window, Lanes* words
 ) noexcept nogil:
-    cdef uint32_t words[BLOCK]
-    cdef Py_ssize_t entry, lane, group, first, j
-    for entry in range(length):
-        for lane in range(BLOCK):
-            block[entry * BLOCK + lane] = vectors[lane * length + entry]
-    for group in range(blocks(hashes, PACK)):
-        first = min(group * PACK, hashes - PACK)
-        for lane in range(BLOCK):
-            words[lane] = 0
-        for j in range(PACK):
-            pack_winners(block, windows + (first + j) * window, window, 8 * j, words)
-        for lane in range(BLOCK):
-            unpack(words[lane], PACK, out + lane * hashes + first)
+    cdef Py_ssize_t size = sizeof(Real), word, byte
+    cdef uint64_t ones[8]
+    for byte in range(size):
+        ones[byte] = one_in_byte(byte, size)
+    for word in range(TILE):
+        words[word] = winners(block, windows + word * size * window, window, ones)
+        if Real is double:
+            words[word] = lanes_or(
+                words[word], winners(block, windows + (word * size + GROUP) * window, window, ones + GROUP)
+            )
+
+
+cdef inline void hash_tile(
+    const Real* block, const int64_t* windows, Py_ssize_t window, uint8_t* out, Py_ssize_t out_stride
+) noexcept nogil:
+    """TILE words of codes for each vector of the block."""
+    cdef Real words[TILE * LANES]
+    cdef Real rows[LANES][TILE]
+    cdef Py_ssize_t lanes = LANES * 4 // sizeof(Real), word, lane
+    # A constant window, the usual one, lets the compiler unroll.
+    if window == 4:
+        fill_words(block, windows, 4, <Lanes*>words)
+    else:
+        fill_words(block, windows, window, <Lanes*>words)
+    for word in range(TILE):
+        for lane in range(lanes):
+            rows[lane][word] = words[word * lanes + lane]
+    for lane in range(lanes):
+        memcpy(out + lane * out_stride, rows[lane], TILE * sizeof(Real))
+
+
+cdef bint transpose(const Real* vectors, Py_ssize_t length, Real* block) noexcept nogil:
+    """Returns whether every value is finite. The tile is local so that the compiler may use shuffles."""
+    cdef Real tile[TILE * LANES]
+    cdef Py_ssize_t lanes = LANES * 4 // sizeof(Real), part, first, entry, lane
+    cdef int infinite = 0
+    for part in range(blocks(length, TILE)):
+        first = min(part * TILE, length - TILE)
+        for entry in range(TILE):
+            for lane in range(lanes):
+                tile[entry * lanes + lane] = vectors[lane * length + first + entry]
+        for entry in range(TILE * lanes):
+            block[first * lanes + entry] = tile[entry]
+            infinite |= tile[entry] - tile[entry] != 0
+    return not infinite
 
 
 cdef void hash_vector(
@@ -82,24 +137,41 @@ cdef void hash_vector(
         out[j] = <uint8_t>winner
 
 
+cdef bint hash_vectors(
+    const Real[:, ::1] vectors, const int64_t[:, ::1] windows, uint8_t[:, ::1] out
+) noexcept nogil:
+    cdef Py_ssize_t i, entry
+    cdef int infinite = 0
+    for i in range(vectors.shape[0]):
+        for entry in range(vectors.shape[1]):
+            infinite |= vectors[i, entry] - vectors[i, entry] != 0
+        hash_vector(&vectors[i, 0], &windows[0, 0], windows.shape[0], windows.shape[1], &out[i, 0])
+    return not infinite
+
+
 def hash_rows(const Real[:, ::1] vectors, const int64_t[:, ::1] windows, uint8_t[:, ::1] out):
-    cdef Py_ssize_t count = vectors.shape[0], length = vectors.shape[1]
-    cdef Py_ssize_t hashes = windows.shape[0], window = windows.shape[1], i, first
-    cdef void* memory
+    """Returns whether every value is finite; a pass of its own would cost as much as the hashing."""
+    cdef Py_ssize_t count = vectors.shape[0], length = vectors.shape[1], lanes = LANES * 4 // sizeof(Real)
+    cdef Py_ssize_t hashes = windows.shape[0], window = windows.shape[1], step = TILE * sizeof(Real)
+    cdef Py_ssize_t i, first, tile, start
+    cdef bint finite = True
+    # Transposing pays only if the hashes read a fair share of the entries.
+    if count < lanes or length < TILE or hashes < step or hashes * window < length // 4:
+        with nogil:
+            finite = hash_vectors(vectors, windows, out)
+        return finite
+    cdef void* memory = scratch(length * sizeof(Lanes))
+    cdef Real* block = <Real*>line_aligned(memory)
+    # The last block and the last tile overlap the ones before them, so that all are whole.
     with nogil:
-        # Transposing pays only if the hashes read most entries.
-        if count < BLOCK or hashes < PACK or hashes * window < length // 2:
-            for i in range(count):
-                hash_vector(&vectors[i, 0], &windows[0, 0], hashes, window, &out[i, 0])
-        else:
-            memory = scratch(length * BLOCK * sizeof(Real))
-            for i in range(blocks(count, BLOCK)):
-                first = min(i * BLOCK, count - BLOCK)
-                hash_block(
-                    &vectors[first, 0], length, &windows[0, 0], hashes, window,
-                    <Real*>line_aligned(memory), &out[first, 0],
-                )
-            free(memory)
+        for i in range(blocks(count, lanes)):
+            first = min(i * lanes, count - lanes)
+            finite &= transpose(&vectors[first, 0], length, block)
+            for tile in range(blocks(hashes, step)):
+                start = min(tile * step, hashes - step)
+                hash_tile(block, &windows[start, 0], window, &out[first, start], hashes)
+    free(memory)
+    return finite
 
 
 cdef inline int64_t differing(const uint8_t* one, const uint8_t* other, Py_ssize_t length) noexcept nogil:

@@ -8,14 +8,16 @@ from numpy.typing import ArrayLike
 from fastimpl.instruction_sets import Kernel
 from fastimpl.threads import in_shares
 from refimpl.arrays import Array, Bytes, Counts
+from refimpl.checks import checked_array
 from refimpl.texture.jets import peak
-from refimpl.texture.wta import checked_hamming, checked_hashing
+from refimpl.texture.wta import checked_hamming, checked_windows
 
 if TYPE_CHECKING:
     from fastimpl.texture import _wta
 else:
     _wta = Kernel("fastimpl.texture._wta")
 
+FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 QUERIES_AT_ONCE = 8  # they stay in the first cache while the stored codes stream past
 
 
@@ -28,15 +30,20 @@ def _as_floats(vectors: Array) -> Array:
 
 def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> Bytes:
     """For each hash, which of `window` randomly chosen entries is the greatest; see `refimpl.wta_hash`."""
-    array, windows = checked_hashing(vectors, n_hashes, window, seed)
-    rows = np.atleast_2d(array)
+    array = np.asarray(vectors)
+    # The kernel looks for NaN as it reads, so floats that are ready for it skip the checking pass.
+    if not (
+        array.dtype in FLOATS and array.ndim in (1, 2) and array.flags.c_contiguous and array.flags.aligned
+    ):
+        array = checked_array(array, "vectors", (1, 2))
+    windows, rows = checked_windows(array.shape[-1], n_hashes, window, seed), np.atleast_2d(array)
     codes = np.empty((len(rows), len(windows)), np.uint8)
 
-    def hash_share(start: int, stop: int) -> None:
-        _wta.hash_rows(_as_floats(rows[start:stop]), windows, codes[start:stop])
+    def hash_share(start: int, stop: int) -> bool:
+        return _wta.hash_rows(_as_floats(rows[start:stop]), windows, codes[start:stop])
 
-    if len(rows):
-        in_shares(hash_share, len(rows), 0.05 * windows.size + 0.3 * rows.shape[1])
+    if len(rows) and not all(in_shares(hash_share, len(rows), 0.03 * windows.size + 0.2 * rows.shape[1])):
+        raise ValueError("vectors holds NaN or infinity")
     return codes if array.ndim == 2 else codes[0]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Bytes, Counts
+from refimpl.arrays import Bytes, Counts
 from refimpl.checks import checked_array, checked_integer
 
 MAX_WINDOW = 256  # a code is one byte
@@ -25,14 +25,13 @@ def hash_windows(length: int, n_hashes: int, window: int, seed: int) -> Counts:
     return windows
 
 
-def checked_hashing(vectors: ArrayLike, n_hashes: Any, window: Any, seed: Any) -> tuple[Array, Counts]:
-    """The vectors, and the entries that each hash compares."""
-    array = checked_array(vectors, "vectors", (1, 2))
+def checked_windows(length: int, n_hashes: Any, window: Any, seed: Any) -> Counts:
+    """The entries that each hash compares."""
     n_hashes = checked_integer(n_hashes, "n_hashes", 1, MAX_HASHES)
     window = checked_integer(window, "window", 2, MAX_WINDOW)
-    if window > array.shape[-1]:
-        raise ValueError(f"window is {window}, but the vectors have only {array.shape[-1]} entries")
-    return array, hash_windows(array.shape[-1], n_hashes, window, checked_integer(seed, "seed", 0, 2**32 - 1))
+    if window > length:
+        raise ValueError(f"window is {window}, but the vectors have only {length} entries")
+    return hash_windows(length, n_hashes, window, checked_integer(seed, "seed", 0, 2**32 - 1))
 
 
 def checked_codes(codes: ArrayLike, name: str, axes: tuple[int, ...], window: int = MAX_WINDOW) -> Bytes:
@@ -78,7 +77,8 @@ def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> B
     >>> wta_hash([[1, 5, 2, 9], [10, 50, 20, 51]], n_hashes=4, window=2).tolist()
     [[1, 1, 0, 1], [1, 1, 0, 1]]
     """
-    array, windows = checked_hashing(vectors, n_hashes, window, seed)
+    array = checked_array(vectors, "vectors", (1, 2))
+    windows = checked_windows(array.shape[-1], n_hashes, window, seed)
     return np.stack([array[..., entries].argmax(axis=-1).astype(np.uint8) for entries in windows], axis=-1)
 
 
