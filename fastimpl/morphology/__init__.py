@@ -1,3 +1,57 @@
 """Component trees, filters, regions and pattern spectra (Bosilj et al. 2016)."""
 
-__all__: list[str] = []
+from fastimpl.morphology.attributes import area, bounding_box, entropy, height, perimeter, volume
+from fastimpl.morphology.filters import area_closing, area_opening, attribute_filter
+from fastimpl.morphology.local_spectra import (
+    local_pattern_spectra,
+    mask_spectra,
+    node_spectra,
+    region_spectra,
+)
+from fastimpl.morphology.moments import centroid, covariance, inertia, noncompactness, normalised_moments
+from fastimpl.morphology.passes import accumulate, node_mask, propagate
+from fastimpl.morphology.spectra import granulometry, pattern_spectrum, spectrum_detail
+from fastimpl.morphology.stable_regions import mser
+from fastimpl.morphology.trees import max_tree, min_tree
+from refimpl.morphology.attributes import contrast
+from refimpl.morphology.component_tree import ComponentTree
+from refimpl.morphology.lps_settings import BYTES_PER_UNIT, LpsSettings, spectra_as_bytes
+from refimpl.morphology.regions import Regions
+from refimpl.morphology.spectra import spectrum_edges
+
+__all__ = [
+    "BYTES_PER_UNIT",
+    "ComponentTree",
+    "LpsSettings",
+    "Regions",
+    "accumulate",
+    "area",
+    "area_closing",
+    "area_opening",
+    "attribute_filter",
+    "bounding_box",
+    "centroid",
+    "contrast",
+    "covariance",
+    "entropy",
+    "granulometry",
+    "height",
+    "inertia",
+    "local_pattern_spectra",
+    "mask_spectra",
+    "max_tree",
+    "min_tree",
+    "mser",
+    "node_mask",
+    "node_spectra",
+    "noncompactness",
+    "normalised_moments",
+    "pattern_spectrum",
+    "perimeter",
+    "propagate",
+    "region_spectra",
+    "spectra_as_bytes",
+    "spectrum_detail",
+    "spectrum_edges",
+    "volume",
+]

@@ -106,9 +106,16 @@ def entropy_with(
         return np.rint(count * np.log2(np.maximum(count, 1)) * unit).astype(np.int64)
 
     own_area = area - np.bincount(tree.parent[1:], area[1:], len(tree)).astype(np.int64)
-    grey = np.unique(tree.level, return_inverse=True)[1].astype(np.int32)
+    grey = _small_codes(tree.level)
     table = c_log_c(np.arange(int(np.bincount(grey, own_area).max()) + 1))
     return (c_log_c(area) - sums_over_histograms(tree, grey, own_area, table)) / unit / area
+
+
+def _small_codes(level: Array) -> Nodes:
+    """Numbers that are equal where the levels are, and small enough to index a histogram."""
+    if level.itemsize <= 2:
+        return level.view(f"u{level.itemsize}").astype(np.int32)
+    return np.unique(level, return_inverse=True)[1].astype(np.int32)
 
 
 def _own_area(tree: ComponentTree) -> Counts:

@@ -1,20 +1,22 @@
 """Granulometries and global pattern spectra (section 2.4)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from importlib import import_module
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from refimpl.arrays import Array, Counts, Floats
 from refimpl.checks import checked_array, checked_choice, checked_integer, checked_number
+from refimpl.morphology import attributes as grey_attributes
+from refimpl.morphology import moments, passes
 from refimpl.morphology.attributes import contrast, detail
 from refimpl.morphology.component_tree import ComponentTree, check_tree, checked_per_node
+from refimpl.morphology.filters import attribute_filter_with
 
 Attribute: TypeAlias = str | Array
 Attributes: TypeAlias = Attribute | Sequence[Attribute]
@@ -34,6 +36,15 @@ NAMED_ATTRIBUTES = (
 SHAPE_SIZE = ("area", "noncompactness")
 MAX_BINS = 1024
 MAX_CELLS = 2**24
+
+
+class Loops(NamedTuple):
+    """The parts of a package on which the spectra run."""
+
+    attributes: ModuleType
+    moments: ModuleType
+    passes: ModuleType
+    binned_detail: Callable[[ComponentTree, Counts, Sequence[Array], Sequence[Floats]], Floats]
 
 
 def pattern_spectrum(
@@ -65,7 +76,7 @@ def pattern_spectrum(
     >>> pattern_spectrum(max_tree([[0, 5, 2, 7]]), "area", bins=2).tolist()
     [8.0, 6.0]
     """
-    return pattern_spectrum_with(_oracle(), tree, attributes, bins, upper)
+    return pattern_spectrum_with(_LOOPS, tree, attributes, bins, upper)
 
 
 def spectrum_edges(
@@ -88,7 +99,7 @@ def spectrum_detail(
     upper: Bounds = None,
 ) -> Floats:
     """The detail behind one bin: an image of contrasts that sums to `pattern_spectrum(...)[index]`."""
-    return spectrum_detail_with(_oracle(), tree, index, attributes, bins, upper)
+    return spectrum_detail_with(_LOOPS, tree, index, attributes, bins, upper)
 
 
 def granulometry(tree: ComponentTree, thresholds: ArrayLike, attribute: Attribute = "area") -> Array:
@@ -103,7 +114,7 @@ def granulometry(tree: ComponentTree, thresholds: ArrayLike, attribute: Attribut
     >>> granulometry(max_tree([[0, 5, 2, 7]]), [2, 4]).tolist()
     [[[0, 2, 2, 2]], [[0, 0, 0, 0]]]
     """
-    return granulometry_with(_oracle(), tree, thresholds, attribute)
+    return granulometry_with(_LOOPS, tree, thresholds, attribute)
 
 
 @lru_cache(maxsize=256)
@@ -146,16 +157,19 @@ def binned_detail(
     return spectrum
 
 
+_LOOPS = Loops(grey_attributes, moments, passes, binned_detail)
+
+
 def pattern_spectrum_with(
-    impl: ModuleType, tree: ComponentTree, attributes: Attributes, bins: Bins, upper: Bounds
+    loops: Loops, tree: ComponentTree, attributes: Attributes, bins: Bins, upper: Bounds
 ) -> Floats:
     edges = spectrum_edges(tree, attributes, bins, upper)
-    area, *values = _measured(impl, tree, ["area", *_axes(attributes)])
-    return impl.spectra.binned_detail(tree, area, values, edges)
+    area, *values = _measured(loops, tree, ["area", *_axes(attributes)])
+    return loops.binned_detail(tree, area, values, edges)
 
 
 def spectrum_detail_with(
-    impl: ModuleType,
+    loops: Loops,
     tree: ComponentTree,
     index: int | Sequence[int],
     attributes: Attributes,
@@ -163,27 +177,23 @@ def spectrum_detail_with(
     upper: Bounds,
 ) -> Floats:
     edges = spectrum_edges(tree, attributes, bins, upper)
-    values = _measured(impl, tree, _axes(attributes))
+    values = _measured(loops, tree, _axes(attributes))
     in_bin = np.ones(len(tree), bool)
     for position, value, axis in zip(_per_axis(index, "index", len(edges)), values, edges, strict=True):
         position = checked_integer(position, "index", 0, len(axis) - 2)
         in_bin &= (axis[position] <= value) & (value < axis[position + 1])
-    return impl.passes.paint(tree, impl.propagate(tree, np.where(in_bin, contrast(tree), 0)), 0)
+    return loops.passes.paint(tree, loops.passes.propagate(tree, np.where(in_bin, contrast(tree), 0)), 0)
 
 
 def granulometry_with(
-    impl: ModuleType, tree: ComponentTree, thresholds: ArrayLike, attribute: Attribute
+    loops: Loops, tree: ComponentTree, thresholds: ArrayLike, attribute: Attribute
 ) -> Array:
     thresholds = checked_array(thresholds, "thresholds", (1,))
-    (values,) = _measured(impl, tree, [attribute])
+    (values,) = _measured(loops, tree, [attribute])
     stack = np.empty((len(thresholds), *tree.node_of_pixel.shape), tree.level.dtype)
     for sieved, threshold in zip(stack, thresholds, strict=True):
-        sieved[...] = impl.attribute_filter(tree, values >= threshold, "subtractive")
+        sieved[...] = attribute_filter_with(loops.passes, tree, values >= threshold, "subtractive")
     return stack
-
-
-def _oracle() -> ModuleType:
-    return import_module("refimpl.morphology")
 
 
 def _axes(attributes: Attributes) -> Sequence[Attribute]:
@@ -221,17 +231,17 @@ def _edges(tree: ComponentTree, attribute: Attribute, bins: Any, upper: float | 
     return log_edges(upper, checked_integer(bins, "bins", 1, MAX_BINS))
 
 
-def _measured(impl: ModuleType, tree: ComponentTree, attributes: Sequence[Attribute]) -> list[Array]:
+def _measured(loops: Loops, tree: ComponentTree, attributes: Sequence[Attribute]) -> list[Array]:
     """The values of each attribute, with each named one computed once."""
     names = [
         checked_choice(name, "attribute", NAMED_ATTRIBUTES) for name in attributes if isinstance(name, str)
     ]
     known = {}
     if "noncompactness" in names:
-        known["area"], known["noncompactness"] = impl.moments.area_and_noncompactness(tree)
+        known["area"], known["noncompactness"] = loops.moments.area_and_noncompactness(tree)
     for name in names:
         if name not in known:
-            known[name] = getattr(impl, name)(tree)
+            known[name] = getattr(loops.moments if name == "inertia" else loops.attributes, name)(tree)
     return [
         known[attribute] if isinstance(attribute, str) else checked_per_node(tree, attribute, "attribute")
         for attribute in attributes

@@ -1,0 +1,175 @@
+# vectorised
+"""Moments as exact integers, which are rounded at the same step as the oracle's.
+
+Inertia needs four 64-bit sums, and a pixel adds to all of them in one vector step. Other moments take
+128 bits, and are summed a run at a time over the chosen nodes alone, from tables of sums of powers.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+
+cdef extern from *:
+    """
+    typedef __int128 wide_t __attribute__((aligned(8)));
+    typedef unsigned __int128 wrapping_t __attribute__((aligned(8)));
+    typedef uint64_t four_t __attribute__((vector_size(32), aligned(8)));
+    #define add_four(sums, more) (*(four_t *)(sums) += *(const four_t *)(more))
+    #define add_two_fours(sums, a, b) (*(four_t *)(sums) += *(const four_t *)(a) + *(const four_t *)(b))
+    """
+    ctypedef long long wide_t
+    ctypedef unsigned long long wrapping_t
+    void add_four(uint64_t* sums, const uint64_t* more) noexcept nogil
+    void add_two_fours(uint64_t* sums, const uint64_t* a, const uint64_t* b) noexcept nogil
+
+cdef enum:
+    POWERS = 5
+    BLOCK = 512
+
+cdef double TWO_PI = 2 * 3.141592653589793
+
+
+cdef inline double rounded(wrapping_t value) noexcept nogil:
+    """The signed value as a double. Converting 128 bits is a library call, and is seldom needed."""
+    if <wide_t>value == <int64_t>value:
+        return <double><int64_t>value
+    return <double><wide_t>value
+
+
+cdef inline double shape_of(int64_t area, uint64_t x, uint64_t y, wrapping_t squares, bint corrected) noexcept nogil:
+    """The inertia, or with `corrected` the noncompactness."""
+    cdef double inertia = rounded(squares * <uint64_t>area - <wrapping_t>x * x - <wrapping_t>y * y) / <double>area
+    if corrected:
+        return TWO_PI * (inertia / <double>(area * area) + 1.0 / <double>(6 * area))
+    return inertia
+
+
+def sum_pixels(const int32_t[:, ::1] node_of_pixel, Py_ssize_t top, uint64_t[:, ::1] own):
+    """Add (1, x, y, x^2 + y^2) to each pixel's node, for rows from `top`. Row 0 of `own` is for no node."""
+    cdef Py_ssize_t rows = node_of_pixel.shape[0], columns = node_of_pixel.shape[1], block, count, y, x
+    cdef uint64_t* sums = &own[1, 0]
+    cdef uint64_t of_column[4 * BLOCK]
+    cdef uint64_t of_row[4]
+    cdef const int32_t* nodes
+    with nogil:
+        for block in range((columns + BLOCK - 1) // BLOCK):
+            count = min(<Py_ssize_t>BLOCK, columns - block * BLOCK)
+            for x in range(count):
+                of_column[4 * x] = 1
+                of_column[4 * x + 1] = block * BLOCK + x
+                of_column[4 * x + 2] = 0
+                of_column[4 * x + 3] = (block * BLOCK + x) * (block * BLOCK + x)
+            for y in range(rows):
+                of_row[0] = 0
+                of_row[1] = 0
+                of_row[2] = top + y
+                of_row[3] = (top + y) * (top + y)
+                nodes = &node_of_pixel[y, block * BLOCK]
+                for x in range(count):
+                    add_two_fours(sums + 4 * <Py_ssize_t>nodes[x], of_column + 4 * x, of_row)
+
+
+def shapes(const int32_t[::1] parent, uint64_t[:, ::1] own, bint corrected, int64_t[::1] area, double[::1] shape):
+    cdef uint64_t* first = &own[1, 0]
+    cdef const uint64_t* sums
+    cdef Py_ssize_t node
+    with nogil:
+        for node in range(parent.shape[0] - 1, -1, -1):
+            sums = first + 4 * node
+            area[node] = sums[0]
+            shape[node] = shape_of(sums[0], sums[1], sums[2], sums[3], corrected)
+            add_four(first + 4 * <Py_ssize_t>parent[node], sums)
+
+
+def wide_shapes(const uint64_t[:, ::1] raw, bint corrected, int64_t[::1] area, double[::1] shape):
+    """`shapes` from the raw moments 00, 01, 02, 10 and 20, where the sum of squares may pass 64 bits."""
+    cdef const wrapping_t* m
+    cdef Py_ssize_t node
+    with nogil:
+        for node in range(raw.shape[0]):
+            m = <const wrapping_t*>&raw[node, 0]
+            area[node] = <int64_t>m[0]
+            shape[node] = shape_of(area[node], <uint64_t>m[3], <uint64_t>m[1], m[2] + m[4], corrected)
+
+
+def contract(const int32_t[::1] parent, const uint8_t[::1] chosen, int32_t[::1] slots, int32_t[::1] slot_parent):
+    """Number the root and the chosen nodes; slots[1 + node] is the number of the nearest one above."""
+    cdef int32_t count = 1
+    cdef Py_ssize_t node
+    with nogil:
+        slots[0] = -1
+        slots[1] = 0
+        slot_parent[0] = 0
+        for node in range(1, parent.shape[0]):
+            slots[1 + node] = slots[1 + parent[node]]
+            if chosen[node]:
+                slot_parent[count] = slots[1 + node]
+                slots[1 + node] = count
+                count += 1
+
+
+cdef inline void powers_of(uint64_t value, wrapping_t* powers) noexcept nogil:
+    cdef int power
+    powers[0] = 1
+    for power in range(1, POWERS):
+        powers[power] = powers[power - 1] * value
+
+
+def raw_moments(
+    const int32_t[:, ::1] node_of_pixel,
+    const int32_t[::1] slots,
+    const int32_t[::1] slot_parent,
+    const int64_t[:, ::1] terms,
+    uint64_t[:, ::1] workspace,
+    uint64_t[:, ::1] raw,
+):
+    """Fill `raw`, which starts as zeros, with each slot's sum of x^p y^q for each (p, q) of `terms`."""
+    cdef Py_ssize_t columns = node_of_pixel.shape[1], count = terms.shape[0], x, y, start, term, slot
+    cdef const int32_t* slot_of = &slots[1]
+    cdef const int32_t* nodes
+    cdef wrapping_t* before = <wrapping_t*>&workspace[0, 0]  # [x, p]: the sum of the p-th powers below x
+    cdef wrapping_t* sums = <wrapping_t*>&raw[0, 0]
+    cdef wrapping_t powers[POWERS]
+    cdef wrapping_t run
+    with nogil:
+        for x in range(columns):
+            powers_of(x, powers)
+            for term in range(POWERS):
+                before[(x + 1) * POWERS + term] = before[x * POWERS + term] + powers[term]
+        for y in range(node_of_pixel.shape[0]):
+            powers_of(y, powers)
+            nodes = &node_of_pixel[y, 0]
+            x = 0
+            while x < columns:
+                start = x
+                slot = slot_of[nodes[x]]
+                x += 1
+                while x < columns and slot_of[nodes[x]] == slot:
+                    x += 1
+                if slot < 0:
+                    continue
+                for term in range(count):
+                    run = before[x * POWERS + terms[term, 0]] - before[start * POWERS + terms[term, 0]]
+                    sums[slot * count + term] += run * powers[terms[term, 1]]
+        for slot in range(slot_parent.shape[0] - 1, 0, -1):
+            for term in range(count):
+                sums[slot_parent[slot] * count + term] += sums[slot * count + term]
+
+
+def about_centroids(uint64_t[:, ::1] raw, Py_ssize_t term_10, const int64_t[:, ::1] steps, double[:, ::1] result):
+    """Move each origin to the centroid, rounded down. The rows of `result` are x0, y0 and then the terms.
+
+    A step (target, source, axis) is one of Horner's. Steps may wrap around, but the results fit.
+    """
+    cdef wrapping_t* m
+    cdef uint64_t origin[2]
+    cdef Py_ssize_t slot, i
+    with nogil:
+        for slot in range(raw.shape[0]):
+            m = <wrapping_t*>&raw[slot, 0]
+            origin[0] = <uint64_t>m[term_10] // <uint64_t>m[0]
+            origin[1] = <uint64_t>m[1] // <uint64_t>m[0]
+            for i in range(steps.shape[0]):
+                m[steps[i, 0]] -= m[steps[i, 1]] * origin[steps[i, 2]]
+            result[0, slot] = origin[0]
+            result[1, slot] = origin[1]
+            for i in range(result.shape[0] - 2):
+                result[2 + i, slot] = rounded(m[i])

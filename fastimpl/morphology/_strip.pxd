@@ -1,0 +1,215 @@
+# The tree of one strip of 8-bit keys, small enough to stay in cache.
+#
+# After a counting sort, every pixel on a slope takes the basin of its one link, and every peak starts a
+# basin. Union-find then runs over basins, and only at saddles. The loops over pixels have no branch that
+# depends on the picture, and each is kept short so that no load waits for a store with a late address.
+
+from libc.stdint cimport int16_t, int32_t, uint8_t, uint32_t
+from libc.stdlib cimport free, malloc, realloc
+from libc.string cimport memset
+
+from fastimpl.morphology._links cimport BLOCK, MOST_LINKS, Grid, find, first_link, lowest_bit, unite
+
+cdef enum:
+    LEVELS = 256
+
+
+cdef struct Edge:
+    int32_t rank  # of the saddle, in the sorted order
+    int32_t one, other
+
+
+cdef struct Strip:
+    Py_ssize_t size
+    int32_t* order
+    int32_t starts[LEVELS + 1]
+    # Holds each pixel's links, then its basin, then its node.
+    int32_t* pixels
+    int32_t basins
+    Edge* edges
+    Py_ssize_t edge_count, edge_capacity
+
+
+cdef struct Nodes:
+    # Numbers are given out downwards, since the sweep meets the root last.
+    int32_t* parent
+    int16_t* key
+    int32_t last
+    # An unused number, to which a new basin's missing child may be written.
+    int32_t spare
+
+
+cdef inline void sort_pixels(Strip* strip, const uint8_t* keys) noexcept nogil:
+    """A stable counting sort. Two halves run side by side, so that equal keys wait less for one counter."""
+    cdef int32_t early[LEVELS]
+    cdef int32_t late[LEVELS]
+    cdef int32_t* order = strip.order
+    cdef Py_ssize_t half = strip.size // 2, p
+    cdef int32_t key, start, rank
+    memset(early, 0, sizeof(early))
+    memset(late, 0, sizeof(late))
+    for p in range(half):
+        early[keys[p]] += 1
+        late[keys[half + p]] += 1
+    if strip.size % 2:
+        late[keys[2 * half]] += 1
+    strip.starts[0] = 0
+    for key in range(LEVELS):
+        start = strip.starts[key]
+        strip.starts[key + 1] = start + early[key] + late[key]
+        late[key] = start + early[key]
+        early[key] = start
+    for p in range(half):
+        key = keys[p]
+        rank = early[key]
+        early[key] = rank + 1
+        order[rank] = <int32_t>p
+        key = keys[half + p]
+        rank = late[key]
+        late[key] = rank + 1
+        order[rank] = <int32_t>(half + p)
+    if strip.size % 2:
+        order[late[keys[2 * half]]] = <int32_t>(2 * half)
+
+
+cdef inline int reserve_edges(Strip* strip, Py_ssize_t more) except -1 nogil:
+    cdef Py_ssize_t capacity = 2 * strip.edge_count + more
+    cdef void* edges
+    if strip.edge_count + more > strip.edge_capacity:
+        edges = realloc(strip.edges, capacity * sizeof(Edge))
+        if not edges:
+            raise MemoryError()
+        strip.edges = <Edge*>edges
+        strip.edge_capacity = capacity
+    return 0
+
+
+cdef inline int label_block(Strip* strip, const Grid* grid, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
+    """Give basins to the pixels of these ranks, and list the edges by which their saddles join basins."""
+    cdef int32_t saddle_rank[BLOCK]
+    cdef uint32_t saddle_links[BLOCK]
+    cdef const int32_t* order = strip.order
+    cdef int32_t* pixel
+    cdef int32_t* pixels = strip.pixels
+    cdef int32_t basins = strip.basins, one, other
+    cdef Py_ssize_t saddles = 0, saddle, rank
+    cdef uint32_t links
+    for rank in range(stop - 1, start - 1, -1):
+        pixel = pixels + order[rank]
+        links = pixel[0]
+        # A peak links to itself, and so reads this new number back.
+        pixel[0] = basins
+        pixel[0] = pixel[first_link(grid, links)]
+        basins += links == 0
+        links &= links - 1
+        saddle_rank[saddles] = <int32_t>rank
+        saddle_links[saddles] = links
+        saddles += links != 0
+    strip.basins = basins
+
+    reserve_edges(strip, saddles * MOST_LINKS + 1)
+    cdef Edge* edge = strip.edges + strip.edge_count
+    for saddle in range(saddles):
+        pixel = pixels + order[saddle_rank[saddle]]
+        links = saddle_links[saddle]
+        one = pixel[0]
+        while True:
+            other = pixel[grid.offset[lowest_bit(links)]]
+            edge[0] = Edge(saddle_rank[saddle], one, other)
+            edge += one != other
+            links &= links - 1
+            if not links:
+                break
+    strip.edge_count = edge - strip.edges
+    return 0
+
+
+cdef inline int label_basins(Strip* strip, const Grid* grid) except -1 nogil:
+    cdef Py_ssize_t stop = strip.size
+    strip.basins = 0
+    strip.edge_count = 0
+    while stop > 0:
+        label_block(strip, grid, max(stop - BLOCK, 0), stop)
+        stop -= BLOCK
+    return 0
+
+
+cdef struct Sweep:
+    # One entry per basin.
+    int32_t* towards
+    int32_t* newest_node
+    int32_t* last_seen
+    int32_t* absorbed
+    int32_t* growing
+    # One entry per pixel of the current level.
+    int32_t* roots
+
+
+cdef inline void add_level(Strip* strip, Sweep sweep, Nodes* nodes, int key) noexcept nogil:
+    """Make a node for each component that has pixels of this key."""
+    cdef const int32_t* order = strip.order + strip.starts[key]
+    cdef int32_t* pixels = strip.pixels
+    cdef int32_t* parent = nodes.parent
+    cdef Py_ssize_t count = strip.starts[key + 1] - strip.starts[key], grown = 0, i
+    cdef int32_t root, first
+    for i in range(count):
+        sweep.roots[i] = find(sweep.towards, pixels[order[i]])
+    for i in range(count):
+        sweep.last_seen[sweep.roots[i]] = <int32_t>i
+    for i in range(count):
+        root = sweep.roots[i]
+        sweep.growing[grown] = root
+        grown += sweep.last_seen[root] == i
+    first = nodes.last - <int32_t>grown
+    for i in range(grown):
+        root = sweep.growing[i]
+        parent[sweep.newest_node[root]] = first + <int32_t>i
+        sweep.newest_node[root] = first + <int32_t>i
+        nodes.key[first + i] = <int16_t>key
+    for i in range(count):
+        pixels[order[i]] = sweep.newest_node[sweep.roots[i]]
+    nodes.last = first
+
+
+cdef inline int sweep_levels(Strip* strip, Nodes* nodes, int32_t* first_node) except -1 nogil:
+    """Turn basins into nodes. Those of each key are first_node[key] up to first_node[key + 1]."""
+    cdef Py_ssize_t basins = strip.basins, fullest = 0, merges, i
+    cdef int key
+    for key in range(LEVELS):
+        fullest = max(fullest, strip.starts[key + 1] - strip.starts[key])
+    cdef int32_t* memory = <int32_t*>malloc((5 * basins + fullest) * sizeof(int32_t))
+    if not memory:
+        raise MemoryError()
+    cdef Sweep sweep = Sweep(
+        memory,
+        memory + basins,
+        memory + 2 * basins,
+        memory + 3 * basins,
+        memory + 4 * basins,
+        memory + 5 * basins,
+    )
+    for i in range(basins):
+        sweep.towards[i] = <int32_t>i
+        sweep.newest_node[i] = nodes.spare
+
+    cdef const Edge* edge = strip.edges
+    cdef const Edge* end = edge + strip.edge_count
+    cdef int32_t basin, start
+    first_node[LEVELS] = nodes.last
+    for key in range(LEVELS - 1, -1, -1):
+        start = strip.starts[key]
+        if start < strip.starts[key + 1]:
+            merges = 0
+            while edge != end and edge.rank >= start:
+                merges += unite(sweep.towards, edge.one, edge.other, sweep.absorbed + merges)
+                edge += 1
+            for i in range(merges - 1, -1, -1):
+                basin = sweep.absorbed[i]
+                sweep.towards[basin] = sweep.towards[sweep.towards[basin]]
+            add_level(strip, sweep, nodes, key)
+            for i in range(merges):
+                basin = sweep.absorbed[i]
+                nodes.parent[sweep.newest_node[basin]] = sweep.newest_node[sweep.towards[basin]]
+        first_node[key] = nodes.last
+    free(memory)
+    return 0

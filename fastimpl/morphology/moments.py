@@ -1,0 +1,105 @@
+"""Attributes of position and shape."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastimpl.instruction_sets import Kernel
+from fastimpl.morphology.documentation import twin_of
+from refimpl.arrays import Array, Counts, Floats
+from refimpl.morphology import moments as oracle
+from refimpl.morphology.component_tree import ComponentTree, Nodes, check_tree, checked_nodes
+from refimpl.morphology.moments import HIGHEST_ORDER, PAPER_ORDERS, SECOND_ORDERS, Moments, Order, terms_of
+
+if TYPE_CHECKING:
+    from fastimpl.morphology import _moments
+else:
+    _moments = Kernel("fastimpl.morphology._moments")
+
+# The most that the 64-bit sum of x^2 + y^2 may reach. Only images millions of pixels long pass it.
+_NARROW_LIMIT = 2**64
+
+
+@twin_of(oracle.centroid)
+def centroid(tree: ComponentTree, nodes: ArrayLike | None = None) -> Floats:
+    return moments(tree, nodes, ()).centroid()
+
+
+@twin_of(oracle.covariance)
+def covariance(tree: ComponentTree, nodes: ArrayLike | None = None) -> Floats:
+    return moments(tree, nodes, SECOND_ORDERS).covariance()
+
+
+@twin_of(oracle.normalised_moments)
+def normalised_moments(
+    tree: ComponentTree, nodes: ArrayLike | None = None, orders: Sequence[Order] = PAPER_ORDERS
+) -> Floats:
+    return moments(tree, nodes, orders).normalised(orders)
+
+
+@twin_of(oracle.inertia)
+def inertia(tree: ComponentTree) -> Floats:
+    return _area_and_shape(tree, corrected=False)[1]
+
+
+@twin_of(oracle.noncompactness)
+def noncompactness(tree: ComponentTree) -> Floats:
+    return area_and_noncompactness(tree)[1]
+
+
+def area_and_noncompactness(tree: ComponentTree) -> tuple[Counts, Floats]:
+    return _area_and_shape(tree, corrected=True)
+
+
+@twin_of(oracle.moments)
+def moments(tree: ComponentTree, nodes: ArrayLike | None, orders: Sequence[Order]) -> Moments:
+    terms = tuple(terms_of(tree, orders))
+    raw = _raw_moments(tree, None if nodes is None else checked_nodes(tree, nodes), terms)
+    result = np.empty((2 + len(terms), len(raw)))
+    _moments.about_centroids(raw, terms.index((1, 0)), _horner_steps(terms), result)
+    return Moments(result[0], result[1], dict(zip(terms, result[2:], strict=True)))
+
+
+def _area_and_shape(tree: ComponentTree, corrected: bool) -> tuple[Counts, Floats]:
+    check_tree(tree, planar=True)
+    rows, columns = tree.node_of_pixel.shape
+    area, shape = np.empty(len(tree), np.int64), np.empty(len(tree))
+    if rows * columns * (rows**2 + columns**2) // 3 < _NARROW_LIMIT:
+        own = np.zeros((len(tree) + 1, 4), np.uint64)
+        _moments.sum_pixels(tree.node_of_pixel, 0, own)
+        _moments.shapes(tree.parent, own, corrected, area, shape)
+    else:
+        raw = _raw_moments(tree, None, terms_of(tree, [(2, 0), (0, 2)]))
+        _moments.wide_shapes(raw, corrected, area, shape)
+    return area, shape
+
+
+def _raw_moments(tree: ComponentTree, nodes: Nodes | None, terms: Sequence[Order]) -> Array:
+    """A row of 128-bit sums for each node, as pairs of uint64."""
+    if nodes is None:
+        slots, slot_parent = np.arange(-1, len(tree), dtype=np.int32), tree.parent
+    else:
+        chosen = np.zeros(len(tree), np.uint8)
+        chosen[0] = chosen[nodes] = 1
+        slots, slot_parent = np.empty(len(tree) + 1, np.int32), np.empty(np.count_nonzero(chosen), np.int32)
+        _moments.contract(tree.parent, chosen, slots, slot_parent)
+    workspace = np.zeros((tree.node_of_pixel.shape[1] + 1, 2 * (HIGHEST_ORDER + 1)), np.uint64)
+    raw = np.zeros((len(slot_parent), 2 * len(terms)), np.uint64)
+    _moments.raw_moments(tree.node_of_pixel, slots, slot_parent, np.array(terms, np.int64), workspace, raw)
+    return raw if nodes is None else raw[slots[1:][nodes]]
+
+
+@lru_cache(maxsize=64)
+def _horner_steps(terms: tuple[Order, ...]) -> Counts:
+    """(target, source, axis): taking origin x source from target, in this order, moves the origin."""
+    steps = [
+        (terms.index((p, q)), terms.index((p, q - 1) if axis else (p - 1, q)), axis)
+        for axis in (0, 1)
+        for done in range(HIGHEST_ORDER)
+        for p, q in reversed(terms)
+        if (p, q)[axis] > done
+    ]
+    return np.array(steps, np.int64)
