@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fastimpl.app.commands.options import Backend, BackendOption, Format, FormatOption, HtmlOption, JobsOption
-from fastimpl.app.commands.output import print_rows
+from fastimpl.app.commands.output import print_rows, progress
 from fastimpl.app.commands.protocols import (
     BySampleOption,
     Outcome,
@@ -18,21 +18,25 @@ from fastimpl.app.commands.protocols import (
     TrainOption,
     TrialsOption,
 )
-from fastimpl.app.commands.running import running
+from fastimpl.app.commands.running import Run, running
 from fastimpl.app.commands.texture_options import with_texture_options
 
 if TYPE_CHECKING:
     from fastimpl.app.texture.examples import Examples
     from fastimpl.app.texture.settings import Settings
 
-Report = StrEnum("Report", ["summary", "classes", "confusion"])
+Report = StrEnum("Report", ["summary", "classes", "confusion", "queries"])
+AnyFeatures = StrEnum("AnyFeatures", ["auto", "bif", "obif", "si-lps", "sv-lps"])
 
 _MOST_CLASSES_IN_A_MATRIX = 25
 
 
 @with_texture_options
 def command(
-    examples: Annotated[Path, typer.Argument(help="A folder with one sub-folder per class.")],
+    examples: Annotated[
+        Path,
+        typer.Argument(help="A folder with one sub-folder per class; with --ground-truth, of any images."),
+    ],
     options: dict[str, Any],
     train: TrainOption = None,
     trials: TrialsOption = 10,
@@ -40,21 +44,39 @@ def command(
     by_sample: BySampleOption = False,
     test: TestOption = None,
     split: SplitOption = None,
+    ground_truth: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Score search instead, by this list of queries and matches."),
+    ] = None,
+    features: Annotated[
+        AnyFeatures, typer.Option(help="bif and obif are for textures; si-lps and sv-lps are for search.")
+    ] = AnyFeatures.auto,
     report: Annotated[
-        Report | None, typer.Option(help="Which rows to print.  [default: summary; in a table, all three]")
+        Report | None,
+        typer.Option(help="Which rows to print.  [default: summary; in a table, also classes and confusion]"),
     ] = None,
     html: HtmlOption = None,
     output: FormatOption = Format.table,
     backend: BackendOption = Backend.fast,
     jobs: JobsOption = None,
 ) -> None:
-    """Measure accuracy on labelled images."""
+    """Measure how well labelled textures are classified, or how well images are found."""
+    if ground_truth:
+        if train or by_sample or test or split or any(value is not None for value in options.values()):
+            raise typer.BadParameter("options for textures do not apply with --ground-truth")
+        if report in (Report.classes, Report.confusion):
+            raise typer.BadParameter("with --ground-truth, the reports are summary and queries")
+        with running(jobs) as run:
+            _evaluate_search(run, examples, ground_truth, features.value, backend, report, output, html)
+        return
+    if report == Report.queries:
+        raise typer.BadParameter("--report queries needs --ground-truth")
     protocol = Protocol(examples, train, trials, seed, by_sample, test, split)
     with running(jobs) as run:
         from fastimpl.app.reports import check_report
         from fastimpl.app.texture.settings import Settings
 
-        settings = Settings.chosen(**options)
+        settings = Settings.chosen(features=features.value, **options)
         if html:
             check_report(html)
         images, outcomes = protocol.outcomes(run, settings, backend)
@@ -68,6 +90,29 @@ def command(
             _print_details(outcomes[0])
         if html:
             _write_page(html, images, outcomes[-1], settings, backend)
+
+
+def _evaluate_search(
+    run: Run,
+    images: Path,
+    truth: Path,
+    features: str,
+    backend: str,
+    report: Report | None,
+    output: Format,
+    html: Path | None,
+) -> None:
+    from fastimpl.app.reports import check_report, write_report
+    from fastimpl.app.retrieval.evaluation import evaluate_retrieval
+
+    if html:
+        check_report(html)
+    result = evaluate_retrieval([images], truth, features, backend, progress)
+    for message in result.failures:
+        run.fail(message)
+    print_rows(result.query_rows if report == Report.queries else [result.row], output)
+    if html:
+        write_report(html, "Evaluation", result.summary, result.report_rows)
 
 
 def _summary_rows(outcome: Outcome) -> list[dict[str, Any]]:

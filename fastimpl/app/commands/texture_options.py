@@ -11,7 +11,7 @@ import typer
 Number = TypeVar("Number", int, float)
 
 FeatureName = StrEnum("FeatureName", ["auto", "bif", "obif"])
-ClassifierName = StrEnum("ClassifierName", ["ridge", "nnc", "nmc", "src", "crc", "innc"])
+ClassifierName = StrEnum("ClassifierName", ["ridge", "nnc", "nmc", "src", "crc", "lrc", "innc"])
 Scaling = StrEnum("Scaling", ["full", "shrink"])
 Pooling = StrEnum("Pooling", ["none", "pyramid", "regions"])
 
@@ -37,8 +37,8 @@ _OPTIONS = {
     "leak": _option(float, "Brightness in the Laplacian; the paper's filters have 0.008.  [default: 0]"),
     "pooling": _option(Pooling, "A spatial pyramid or a bag of regions, for bif and obif.  [default: none]"),
     "levels": _option(str, "Cells along a side.  [default: pyramid 1,2,4; regions 1,2,3]", metavar="LIST"),
-    "classifier": _option(ClassifierName, "[default: ridge for auto; nnc for regions; else src]"),
-    "regularisation": _option(float, "Lambda of src, crc or innc.  [default: the paper's]"),
+    "classifier": _option(ClassifierName, "[default: ridge for auto; lrc for regions; else src]"),
+    "regularisation": _option(float, "Lambda of src, crc, lrc or innc.  [default: the paper's]"),
     "lda": _option(bool, "Project by LDA before classifying.", "--lda/--no-lda"),
     "wta_hashes": _option(int, "Classify this many WTA codes in place of the vectors."),
     "wta_window": _option(int, "Values that each WTA code compares.  [default: 4]"),
@@ -46,11 +46,20 @@ _OPTIONS = {
 
 
 def with_texture_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show the options in place of the command's parameter `options`, which gets them as a dict."""
+    """Show the options in place of the command's parameter `options`, which gets them as a dict.
+
+    A command may declare one of them itself, and then gets that one as usual.
+    """
+    own = [one for one in inspect.signature(command).parameters.values() if one.name != "options"]
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in _OPTIONS.items()
+        if name not in command.__annotations__
+    ]
 
     @wraps(command)
     def expanded(**arguments: Any) -> None:
-        options = {name: arguments.pop(name) for name in _OPTIONS}
+        options = {one.name: arguments.pop(one.name) for one in shared}
         for name, kind in (("scales", float), ("levels", int)):
             if options[name] is not None:
                 options[name] = numbers_in(options[name], kind, f"--{name}")
@@ -59,11 +68,6 @@ def with_texture_options(command: Callable[..., None]) -> Callable[..., None]:
         }
         command(**arguments, options=values)
 
-    own = [one for one in inspect.signature(command).parameters.values() if one.name != "options"]
-    shared = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in _OPTIONS.items()
-    ]
     expanded.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
     expanded.__annotations__ = {one.name: one.annotation for one in (*own, *shared)}
     return expanded

@@ -39,8 +39,8 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     features : "auto", "bif" or "obif"
-    classifier : "ridge", "nnc", "nmc", "src", "crc" or "innc"
-        By default ridge for the features auto, nnc for a bag of regions, and otherwise src.
+    classifier : "ridge", "nnc", "nmc", "src", "crc", "lrc" or "innc"
+        By default ridge for the features auto, lrc for a bag of regions, and otherwise src.
     scales : sequence of float
         The sigmas of a column, in pixels. By default (1, 2, 4, 8) for bif and (1, 4) for obif.
     orientations : int

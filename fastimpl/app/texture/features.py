@@ -84,7 +84,7 @@ def chosen_features(features: str = "auto", **given: Any) -> Features:
 
 def recorded_features(record: dict[str, Any]) -> Features:
     """The inverse of `record()`, also after a trip through JSON."""
-    fields = {name: plain(value) for name, value in record.items()}
+    fields = {name: plain(value) for name, value in dict(record).items()}
     if checked_choice(fields["features"], "features", NAMES) != "auto":
         return Histograms(**fields)
     del fields["features"]

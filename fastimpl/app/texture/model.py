@@ -70,17 +70,21 @@ class Model:
         return cls(**{name: _PART_TYPES[name](**values) for name, values in parts.items()})
 
 
+def wta_vectors(vectors: Array, n_hashes: int, window: int, backend: str, seed: int = 0) -> Singles:
+    """One-hot WTA codes of unit length, for vectors or bags of them."""
+    impl, rows = package_of(backend), vectors.reshape(-1, vectors.shape[-1])
+    one_hot = impl.wta_one_hot(impl.wta_hash(rows, n_hashes, window, seed), window)
+    # An empty cell has codes too, but must stay empty.
+    weights = rows.any(axis=1, keepdims=True) * np.float32(n_hashes**-0.5)
+    return (one_hot * weights).reshape(*vectors.shape[:-1], -1)
+
+
 def _vectors(descriptions: Singles, settings: Settings, backend: str) -> Array:
     """Unit vectors, or bags of them, as the paper's classifiers expect."""
-    impl, method = package_of(backend), settings.method
-    vectors = descriptions
+    vectors, method = descriptions, settings.method
     if isinstance(settings.features, Signatures):
         vectors = descriptions.reshape(len(descriptions), -1)
         vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(np.finfo(np.float32).tiny)
-    if not method.wta_hashes:
-        return vectors
-    rows = vectors.reshape(-1, vectors.shape[-1])
-    one_hot = impl.wta_one_hot(impl.wta_hash(rows, method.wta_hashes, method.wta_window), method.wta_window)
-    # An empty cell has codes too, but must stay empty.
-    weights = rows.any(axis=1, keepdims=True) * np.float32(method.wta_hashes**-0.5)
-    return (one_hot * weights).reshape(*vectors.shape[:-1], -1)
+    return (
+        wta_vectors(vectors, method.wta_hashes, method.wta_window, backend) if method.wta_hashes else vectors
+    )

@@ -14,10 +14,11 @@ from fastimpl.app.texture.features import (
     shape_of,
 )
 from refimpl.checks import checked_choice, checked_integer, checked_number
+from refimpl.texture.classifiers import METHODS
 
 FEATURE_OPTIONS = ("features", "scales", "orientations", "scaling", "leak", "pooling", "levels")
 METHOD_OPTIONS = ("classifier", "regularisation", "lda", "wta_hashes", "wta_window")
-CLASSIFIERS = ("ridge", "nnc", "nmc", "src", "crc", "innc")
+CLASSIFIERS = ("ridge", *METHODS)
 
 MAX_EXAMPLES = 100_000
 MAX_EXAMPLE_VALUES = 2**30
@@ -118,7 +119,7 @@ def _classifier_for(features: Features) -> str:
     if isinstance(features, Signatures):
         return "ridge"
     # SRC wins most of the paper's comparisons, but is slow over a pool of regions.
-    return "nnc" if features.pooling == "regions" else "src"
+    return "lrc" if features.pooling == "regions" else "src"
 
 
 def _spelled(value: Any) -> str:
