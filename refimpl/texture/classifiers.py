@@ -32,8 +32,8 @@ class Classifier:
     classes : (n,) int64 array
         The class of each row of the pool.
     matrix : float64 array
-        For CRC, the inverse of the smaller of X'X + lambda I and XX' + lambda I. For SRC and INNC,
-        X'X if the pool has at most 5,000 rows. Otherwise its shape is (0, 0).
+        For CRC, the inverse of the smaller of X'X + lambda I and XX' + lambda I. For a pool of at most
+        5,000 rows, SRC has X'X and INNC the squared distances. Otherwise its shape is (0, 0).
     """
 
     method: str
@@ -104,6 +104,9 @@ def fit_classifier(
         pool, classes = np.concatenate(axes), np.repeat(np.unique(classes), list(map(len, axes)))
     elif method != "nnc" and len(pool) <= MAX_GRAM_SIDE:
         matrix = pools.gram_matrix(pool)
+        if method == "innc":
+            squares = matrix.diagonal().copy()
+            matrix = pools.squared_distances(matrix, squares, squares)
     return Classifier(method, regularisation, pool, classes, matrix)
 
 

@@ -1,6 +1,6 @@
 """A query as a mixture of a few examples: the lasso of SRC, and iterative nearest neighbours.
 
-With the examples as the columns of X, both need only the Gram matrix X'X and the correlations X'y.
+Neither needs the vectors: the lasso works on their dot products, and INNC on their squared distances.
 """
 
 import math
@@ -19,7 +19,8 @@ DAMPING = 1e-13
 UNSPENT_WEIGHT = 0.05
 LOWEST_REGULARISATION = 1e-12
 INNC_REGULARISATIONS = (1e-4, 1e3)
-NOT_A_GRAM_MATRIX = "gram is not the finite matrix of dot products of the examples in correlations"
+NOT_DOT_PRODUCTS = "gram and correlations hold NaN or infinity, or are not dot products of the same examples"
+NOT_DISTANCES = "between or distances holds NaN or infinity"
 
 
 def sparse_codes(gram: ArrayLike, correlations: ArrayLike, regularisation: float = 0.05) -> Floats:
@@ -44,7 +45,7 @@ def sparse_codes(gram: ArrayLike, correlations: ArrayLike, regularisation: float
     >>> sparse_codes([[1, 0], [0, 1]], [[0.75, 0.125]], 0.25)
     array([[0.5, 0. ]])
     """
-    gram, correlations = checked_products(gram, correlations)
+    gram, correlations = checked_tables(gram, correlations, "gram", "correlations")
     regularisation = checked_number(regularisation, "regularisation", LOWEST_REGULARISATION)
     codes = np.zeros(correlations.shape)
     with np.errstate(all="ignore"):
@@ -53,15 +54,15 @@ def sparse_codes(gram: ArrayLike, correlations: ArrayLike, regularisation: float
     return codes
 
 
-def iterative_neighbours(gram: ArrayLike, correlations: ArrayLike, regularisation: float = 0.05) -> Counts:
+def iterative_neighbours(between: ArrayLike, distances: ArrayLike, regularisation: float = 0.05) -> Counts:
     """Find the example x nearest to q, push q away from it by q += lambda (q - x), and repeat.
 
     Parameters
     ----------
-    gram : (n, n) array
-        The dot products of the examples with each other.
-    correlations : (m, n) array
-        The dot products of the queries with the examples.
+    between : (n, n) array
+        The squared distances between the examples.
+    distances : (m, n) array
+        The squared distances from the queries to the examples.
     regularisation : float
         lambda, as a share of the distance from x. Step k = 1, 2, ... has the weight lambda / (1 + lambda)^k.
 
@@ -72,11 +73,13 @@ def iterative_neighbours(gram: ArrayLike, correlations: ArrayLike, regularisatio
 
     Examples
     --------
-    >>> iterative_neighbours([[1, 0], [0, 1]], [[0.7, 0.3]], 1.0)
+    The query 3 lies between the examples 0 and 10, and is pushed to 6, 2, 4 and 8.
+
+    >>> iterative_neighbours([[0, 100], [100, 0]], [[9, 49]], 1.0)
     array([[0, 1, 0, 0, 1]])
     """
-    gram, correlations = checked_products(gram, correlations)
-    return neighbours_by_rows(gram.__getitem__, gram.diagonal(), correlations, step_weights(regularisation))
+    between, distances = checked_tables(between, distances, "between", "distances")
+    return neighbours_by_rows(between.__getitem__, distances, step_weights(regularisation))
 
 
 def step_weights(regularisation: float) -> Floats:
@@ -87,35 +90,34 @@ def step_weights(regularisation: float) -> Floats:
 
 
 def neighbours_by_rows(
-    gram_rows: Callable[[Counts], Floats], squared_lengths: Floats, correlations: Floats, weights: Floats
+    distances_from: Callable[[Counts], Floats], distances: Floats, weights: Floats
 ) -> Counts:
-    """INNC's loop. The nearest example has the greatest closeness, x'q - x'x / 2.
+    """INNC's loop, without the vectors.
 
-    Moving q multiplies every closeness by 1 + lambda, which changes no choice and is left out.
+    Pushing q away from x turns ‖q - z‖² into (1 + lambda) ‖q - z‖² - lambda ‖x - z‖² plus a term that is the
+    same for all z. That term and the growth by 1 + lambda change no choice, and are left out.
     """
-    halves = squared_lengths / 2
-    chosen = np.empty((len(correlations), len(weights)), np.int64)
+    chosen = np.empty((len(distances), len(weights)), np.int64)
+    chosen[:, 0] = distances.argmin(axis=1)
     with np.errstate(all="ignore"):
-        closeness = correlations - halves
-        for step in range(len(weights)):
-            if step:
-                closeness -= weights[step - 1] * (gram_rows(chosen[:, step - 1]) - halves)
-            chosen[:, step] = closeness.argmax(axis=1)
-    if not np.isfinite(closeness).all():
-        raise ValueError(NOT_A_GRAM_MATRIX)
+        for step, weight in enumerate(weights[:-1]):
+            distances = distances - weight * distances_from(chosen[:, step])
+            chosen[:, step + 1] = distances.argmin(axis=1)
+    if not np.isfinite(distances).all():
+        raise ValueError(NOT_DISTANCES)
     return chosen
 
 
-def checked_products(gram: ArrayLike, correlations: ArrayLike) -> tuple[Floats, Floats]:
-    """Reading a whole Gram matrix can cost more than the coding, so its rows are checked when used."""
-    gram, correlations = np.asarray(gram), checked_array(correlations, "correlations", (2,))
-    if gram.shape != (correlations.shape[1],) * 2 or not gram.size:
+def checked_tables(square: ArrayLike, rows: ArrayLike, *names: str) -> tuple[Floats, Floats]:
+    """Shapes and types. Reading every value can cost more than the coding, so the loops check those."""
+    square, rows = np.asarray(square), np.asarray(rows)
+    if rows.ndim != 2 or square.shape != (rows.shape[1],) * 2 or not square.size:
         raise ValueError(
-            f"gram must be (n, n) and correlations (m, n) with n > 0, "
-            f"not {gram.shape} and {correlations.shape}"
+            f"{names[0]} must be (n, n) and {names[1]} (m, n) with n > 0, not {square.shape} and {rows.shape}"
         )
-    checked_array(gram.diagonal(), "gram", (1,))
-    return np.require(gram, np.float64, "CA"), np.require(correlations, np.float64, "CA")
+    for table, name in zip((square, rows), names, strict=True):
+        checked_array(table[:0], name, (2,))
+    return np.require(square, np.float64, "CA"), np.require(rows, np.float64, "CA")
 
 
 def step_limit(examples: int) -> int:
@@ -129,9 +131,9 @@ def _feature_sign_search(gram: Floats, correlation: Floats, regularisation: floa
         signs = np.sign(code)
         # The pull is minus the gradient of the squared error. Row by row, equal examples get equal pulls.
         pull = correlation - (code[signs != 0, None] * gram[signs != 0]).sum(axis=0)
-        if not np.isfinite(pull).all():
-            break
         slack = TOLERANCE * (abs(correlation).max() + gram.diagonal().max() * abs(code).sum())
+        if not np.isfinite(pull + slack).all():
+            break
         if (abs(pull - regularisation * signs)[signs != 0] <= slack).all():
             entering = np.where(signs == 0, abs(pull), 0).argmax()
             if signs[entering] or abs(pull[entering]) <= regularisation + slack:
@@ -141,7 +143,7 @@ def _feature_sign_search(gram: Floats, correlation: Floats, regularisation: floa
         code[active] = _feature_sign_step(
             gram[np.ix_(active, active)], code[active], pull[active], signs[active], regularisation
         )
-    raise ValueError(NOT_A_GRAM_MATRIX)
+    raise ValueError(NOT_DOT_PRODUCTS)
 
 
 def _feature_sign_step(
@@ -151,7 +153,7 @@ def _feature_sign_step(
     try:
         step = np.linalg.solve(gram + DAMPING * np.diag(gram.diagonal()), pull - regularisation * signs)
     except np.linalg.LinAlgError:
-        raise ValueError(NOT_A_GRAM_MATRIX) from None
+        raise ValueError(NOT_DOT_PRODUCTS) from None
     crossings = -code / step
     stops = np.append(np.sort(crossings[(crossings > 0) & (crossings < 1)]), 1.0)[:, None]
     points = np.where(crossings == stops, 0.0, code + stops * step)

@@ -177,18 +177,21 @@ def _codes_by_working_sets(sparse_codes: Coder, model: Classifier, queries: Floa
 
 
 def _innc_scores(iterative_neighbours: Coder, model: Classifier, queries: Floats) -> Floats:
-    def gram_rows(chosen: Counts) -> Floats:
-        distinct, places = np.unique(chosen, return_inverse=True)
-        return pools.products(pools.doubles(model.pool[distinct]), model.pool)[places]
+    squares, weights = pools.squared_lengths(model.pool), coding.step_weights(model.regularisation)
 
-    weights = coding.step_weights(model.regularisation)
-    correlations = pools.products(queries, model.pool)
-    if model.matrix.size:
-        chosen = iterative_neighbours(model.matrix, correlations, model.regularisation)
-    else:
-        chosen = coding.neighbours_by_rows(
-            gram_rows, pools.squared_lengths(model.pool), correlations, weights
+    def distances_to_pool(vectors: Floats) -> Floats:
+        return pools.squared_distances(
+            pools.products(vectors, model.pool), np.vecdot(vectors, vectors), squares
         )
+
+    def distances_from(chosen: Counts) -> Floats:
+        distinct, places = np.unique(chosen, return_inverse=True)
+        return distances_to_pool(pools.doubles(model.pool[distinct]))[places]
+
+    if model.matrix.size:
+        chosen = iterative_neighbours(model.matrix, distances_to_pool(queries), model.regularisation)
+    else:
+        chosen = coding.neighbours_by_rows(distances_from, distances_to_pool(queries), weights)
     scores = np.zeros((len(queries), model.n_classes))
     np.add.at(scores, (np.arange(len(queries))[:, None], model.classes[chosen]), weights)
     return scores

@@ -103,6 +103,14 @@ def products(vectors: Floats, pool: Array) -> Floats:
     return result
 
 
+def squared_distances(dots: Floats, row_squares: Floats, column_squares: Floats) -> Floats:
+    """Turn dot products into ‖y - x‖² = y'y + x'x - 2 x'y, in place."""
+    dots *= -2
+    dots += column_squares
+    dots += row_squares[:, None]
+    return dots
+
+
 def gram_matrix(rows: Array) -> Floats:
     """The dot products of all pairs of rows."""
     first, *others = spans(rows.shape[1], len(rows))

@@ -40,19 +40,19 @@ def spams_lasso(queries, gram, correlations):
     return spams.lasso(queries.T, Q=gram.T, q=correlations.T, lambda1=LAMBDA, mode=2, numThreads=1)
 
 
-def numpy_innc(lowered_gram, halves, correlations):
-    """Blocks of queries that stay in cache, no temporaries, and the halves taken off the Gram matrix ahead."""
+def numpy_innc(between, distances):
+    """The same recurrence on the same matrix, in blocks of queries that stay in cache, with no temporaries."""
     weights = step_weights(LAMBDA)
-    chosen = np.empty((len(weights), len(correlations)), np.int64)
-    height = max(1, 40_000 // len(halves))
-    for start in range(0, len(correlations), height):
-        closeness = correlations[start : start + height] - halves
-        rows = np.empty_like(closeness)
+    chosen = np.empty((len(weights), len(distances)), np.int64)
+    height = max(1, 40_000 // len(between))
+    for start in range(0, len(distances), height):
+        moving = distances[start : start + height].copy()
+        rows = np.empty_like(moving)
         for nearest, weight in zip(chosen[:, start : start + height], weights, strict=True):
-            closeness.argmax(axis=1, out=nearest)
-            lowered_gram.take(nearest, axis=0, out=rows, mode="clip")
+            moving.argmin(axis=1, out=nearest)
+            between.take(nearest, axis=0, out=rows, mode="clip")
             rows *= weight
-            closeness -= rows
+            moving -= rows
     return chosen.T
 
 
@@ -63,7 +63,7 @@ def check_codes(ours, theirs):
 def coder_races(atoms):
     examples, _, queries = problem(atoms)
     gram, correlations = examples @ examples.T, queries @ examples.T
-    halves = gram.diagonal() / 2
+    between, distances = 2 - 2 * gram, 2 - 2 * correlations
     common = {"case": f"{atoms} atoms", "units": QUERIES, "unit": "query"}
 
     def floor(used):
@@ -84,11 +84,11 @@ def coder_races(atoms):
         floor=floor([np.flatnonzero(row) for row in code()]),
         **common,
     )
-    choose = partial(fastimpl.iterative_neighbours, gram, correlations, LAMBDA)
+    choose = partial(fastimpl.iterative_neighbours, between, distances, LAMBDA)
     yield Race(
         "INNC",
         ours=choose,
-        peer=partial(numpy_innc, gram - halves, halves, correlations),
+        peer=partial(numpy_innc, between, distances),
         peer_name="NumPy",
         target=3,
         check=np.testing.assert_array_equal,

@@ -1,8 +1,5 @@
-from refimpl.arrays import Counts, Floats
+from refimpl.arrays import Floats
 
-def iterative_neighbours(
-    gram: Floats, halves: Floats, correlations: Floats, weights: Floats, closeness: Floats, chosen: Counts
-) -> bool: ...
 def sparse_codes(
     gram: Floats,
     correlations: Floats,

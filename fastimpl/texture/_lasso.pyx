@@ -1,114 +1,28 @@
 # vectorised
-"""Feature-sign search and iterative nearest neighbours, on a Gram matrix.
+"""Feature-sign search on a Gram matrix.
 
-Both spend their time on passes over a few rows of that matrix. Each pass is a plain vector loop, and finds
-its greatest value on the way, in LANES running maxima that need no branch.
+The oracle takes the whole gradient and solves a new system at every step. Here one vector pass over the
+active rows shortlists the examples that pull hardest, and several steps then look at those alone. A Cholesky
+factor is updated as examples come and go, and a step stops at the first coefficient to reach zero.
 
-INNC does the oracle's operations on each example, so the bits are equal. The lasso updates a Cholesky
-factor where the oracle solves afresh, and stops at the first coefficient to reach zero where the oracle
-compares them all. It ends on the same test of optimality. Its sums have one order on every instruction set.
+The search ends on the oracle's test of optimality, over every example. Each sum has one order, so the bits
+are the same on every instruction set.
 """
 
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, fabs, nextafter, sqrt
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memmove
 
-cdef extern from *:
-    """
-    typedef double *__restrict values_t;
-    typedef const double *__restrict fixed_t;
-    """
-    ctypedef double *values_t
-    ctypedef const double *fixed_t
+from fastimpl.texture._doubles cimport all_finite
 
 cdef enum:
-    LANES = 32
+    SHORTLIST_LANES = 16
 
 cdef enum Outcome:
     SOLVED
     UNSOLVABLE
     OUT_OF_MEMORY
-
-
-cdef inline double greater(double one, double other) noexcept nogil:
-    return one if one > other else other
-
-
-cdef inline bint all_finite(fixed_t values, Py_ssize_t length) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef int64_t finite = 0
-    for i in range(length):
-        finite += fabs(values[i]) < INFINITY
-    return finite == length
-
-
-cdef inline Py_ssize_t first_greatest(fixed_t values, Py_ssize_t length, fixed_t maxima) noexcept nogil:
-    """maxima[lane] is the greatest of values[lane::LANES], so only the best lanes are searched."""
-    cdef double folded[8]
-    cdef double greatest
-    cdef Py_ssize_t lane, i, first = length
-    for lane in range(8):
-        folded[lane] = greater(
-            greater(maxima[lane], maxima[lane + 8]), greater(maxima[lane + 16], maxima[lane + 24])
-        )
-    for lane in range(4):
-        folded[lane] = greater(folded[lane], folded[lane + 4])
-    greatest = greater(greater(folded[0], folded[1]), greater(folded[2], folded[3]))
-    for lane in range(LANES):
-        if maxima[lane] == greatest:
-            i = lane
-            while i < first and values[i] != greatest:
-                i += LANES
-            first = min(first, i)
-    return first if first < length else 0
-
-
-cdef inline Py_ssize_t move_away(
-    values_t closeness, fixed_t row, fixed_t halves, double weight, Py_ssize_t length
-) noexcept nogil:
-    """One step of INNC. Returns the example that is now nearest."""
-    cdef double maxima[LANES]
-    cdef Py_ssize_t lane, i, start = 0
-    for lane in range(LANES):
-        maxima[lane] = -INFINITY
-    while start + LANES <= length:
-        for lane in range(LANES):
-            i = start + lane
-            closeness[i] -= weight * (row[i] - halves[i])
-            maxima[lane] = greater(maxima[lane], closeness[i])
-        start += LANES
-    for lane in range(length - start):
-        i = start + lane
-        closeness[i] -= weight * (row[i] - halves[i])
-        maxima[lane] = greater(maxima[lane], closeness[i])
-    return first_greatest(closeness, length, maxima)
-
-
-def iterative_neighbours(
-    const double[:, ::1] gram,
-    const double[::1] halves,
-    const double[:, ::1] correlations,
-    const double[::1] weights,
-    double[::1] closeness,
-    int64_t[:, ::1] chosen,
-):
-    """Fill `chosen`. Returns whether every number met was finite."""
-    cdef Py_ssize_t length = gram.shape[0]
-    cdef Py_ssize_t query, step, nearest, i
-    cdef bint finite = True
-    with nogil:
-        for query in range(correlations.shape[0]):
-            for i in range(length):
-                closeness[i] = correlations[query, i] - halves[i]
-            # A step of no weight only finds the nearest.
-            nearest = move_away(&closeness[0], &halves[0], &halves[0], 0, length)
-            chosen[query, 0] = nearest
-            for step in range(1, weights.shape[0]):
-                nearest = move_away(&closeness[0], &gram[nearest, 0], &halves[0], weights[step - 1], length)
-                chosen[query, step] = nearest
-            finite &= all_finite(&closeness[0], length)
-    return finite
 
 
 cdef struct Search:
@@ -119,7 +33,8 @@ cdef struct Search:
     double damping
     double greatest_diagonal
     double *pulls  # per example: minus the gradient of the squared error
-    double *strengths  # per example: the absolute pull
+    int64_t *shortlist  # inactive examples that pull harder than lambda, in order
+    Py_ssize_t listed
     Py_ssize_t count  # of active examples, which the rest describe
     int64_t *active
     double *code
@@ -133,11 +48,15 @@ cdef struct Search:
     Py_ssize_t capacity  # in rows of the factor
 
 
+cdef inline double greater(double one, double other) noexcept nogil:
+    return one if one > other else other
+
+
 cdef inline double *factor_row(Search *search, Py_ssize_t row) noexcept nogil:
     return search.factor + row * (row + 1) // 2
 
 
-cdef inline double dot(fixed_t one, fixed_t other, Py_ssize_t length) noexcept nogil:
+cdef inline double dot(const double *one, const double *other, Py_ssize_t length) noexcept nogil:
     cdef double sums[4]
     cdef Py_ssize_t lane, i = 0
     for lane in range(4):
@@ -154,7 +73,7 @@ cdef inline double dot(fixed_t one, fixed_t other, Py_ssize_t length) noexcept n
 
 
 cdef inline void subtract_multiple(
-    values_t values, double multiple, fixed_t row, Py_ssize_t length
+    double *values, double multiple, const double *row, Py_ssize_t length
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(length):
@@ -176,33 +95,76 @@ cdef inline void divide_by_transpose(Search *search, double *values) noexcept no
         subtract_multiple(values, values[i], factor_row(search, i), i)
 
 
-cdef inline void pull_on_block(
-    Search *search, fixed_t correlations, Py_ssize_t start, Py_ssize_t width, values_t maxima
-) noexcept nogil:
-    """The sums stay in registers while the active rows go by."""
-    cdef double sums[LANES]
-    cdef Py_ssize_t lane, i
-    for lane in range(width):
-        sums[lane] = correlations[start + lane]
-    for i in range(search.count):
-        subtract_multiple(sums, search.code[i], search.gram + search.active[i] * search.length + start, width)
-    for lane in range(width):
-        search.pulls[start + lane] = sums[lane]
-    for lane in range(width):
-        search.strengths[start + lane] = fabs(sums[lane])
-        maxima[lane] = greater(maxima[lane], fabs(sums[lane]))
+cdef void pull_on_all(Search *search, const double *correlations) noexcept nogil:
+    """Four rows at a time, which spares three of every four stores."""
+    cdef Py_ssize_t i = 0, example, length = search.length
+    cdef const double *rows[4]
+    cdef double *pulls = search.pulls
+    cdef double a, b, c, d
+    memmove(pulls, correlations, length * sizeof(double))
+    while i + 4 <= search.count:
+        for example in range(4):
+            rows[example] = search.gram + search.active[i + example] * length
+        a, b, c, d = search.code[i], search.code[i + 1], search.code[i + 2], search.code[i + 3]
+        for example in range(length):
+            pulls[example] -= (
+                (a * rows[0][example] + b * rows[1][example]) + (c * rows[2][example] + d * rows[3][example])
+            )
+        i += 4
+    while i < search.count:
+        subtract_multiple(pulls, search.code[i], search.gram + search.active[i] * length, length)
+        i += 1
 
 
-cdef Py_ssize_t strongest_pull(Search *search, fixed_t correlations) noexcept nogil:
-    cdef double maxima[LANES]
-    cdef Py_ssize_t lane, start = 0
-    for lane in range(LANES):
-        maxima[lane] = -1
-    while start + LANES <= search.length:
-        pull_on_block(search, correlations, start, LANES, maxima)
-        start += LANES
-    pull_on_block(search, correlations, start, search.length - start, maxima)
-    return first_greatest(search.strengths, search.length, maxima)
+cdef void make_shortlist(Search *search, double limit) noexcept nogil:
+    """List the pulls over `limit`. If there are many, a bar that each lane's strongest passes leaves some 50."""
+    cdef double maxima[SHORTLIST_LANES]
+    cdef double bar = INFINITY
+    cdef const double *pulls = search.pulls
+    cdef int64_t *shortlist = search.shortlist
+    cdef Py_ssize_t lane, example, start = 0, listed = 0
+    for lane in range(SHORTLIST_LANES):
+        maxima[lane] = limit
+    while start + SHORTLIST_LANES <= search.length:
+        for lane in range(SHORTLIST_LANES):
+            maxima[lane] = greater(maxima[lane], fabs(pulls[start + lane]))
+        start += SHORTLIST_LANES
+    for lane in range(SHORTLIST_LANES):
+        bar = min(bar, maxima[lane])
+    bar = greater(bar, nextafter(limit, INFINITY))
+    for example in range(search.length):
+        shortlist[listed] = example
+        listed += fabs(pulls[example]) >= bar
+    search.listed = listed
+
+
+cdef void renew_shortlist(Search *search, const double *correlations, double limit) noexcept nogil:
+    """Bring its pulls up to date, and keep those that are still over `limit`."""
+    cdef Py_ssize_t i, place, example, kept = 0
+    cdef double pull
+    for place in range(search.listed):
+        example = search.shortlist[place]
+        pull = correlations[example]
+        for i in range(search.count):
+            pull -= search.code[i] * search.gram[search.active[i] * search.length + example]
+        search.pulls[example] = pull
+        search.shortlist[kept] = example
+        kept += fabs(pull) > limit
+    search.listed = kept
+
+
+cdef Py_ssize_t take_strongest(Search *search) noexcept nogil:
+    """Take the first of the strongest off the shortlist."""
+    cdef Py_ssize_t place, best = 0
+    cdef double strength, greatest = 0
+    for place in range(search.listed):
+        strength = fabs(search.pulls[search.shortlist[place]])
+        best = place if strength > greatest else best
+        greatest = greater(strength, greatest)
+    cdef Py_ssize_t example = search.shortlist[best]
+    search.listed -= 1
+    memmove(search.shortlist + best, search.shortlist + best + 1, (search.listed - best) * sizeof(int64_t))
+    return example
 
 
 cdef bint activate(Search *search, Py_ssize_t example) noexcept nogil:
@@ -276,13 +238,14 @@ cdef void descend(Search *search, Py_ssize_t first) noexcept nogil:
         first = max(first - 1, 0)
 
 
-cdef Outcome solve(Search *search, fixed_t correlations, Py_ssize_t step_limit) noexcept nogil:
+cdef Outcome solve(Search *search, const double *correlations, Py_ssize_t step_limit) noexcept nogil:
     cdef Py_ssize_t i, _
-    cdef double total, worst, slack
+    cdef double total, worst, slack, greatest_correlation = 0
+    for i in range(search.length):
+        greatest_correlation = greater(greatest_correlation, fabs(correlations[i]))
     search.count = 0
-    cdef Py_ssize_t strongest = strongest_pull(search, correlations)
-    cdef double greatest_correlation = search.strengths[strongest]
     for _ in range(step_limit):
+        pull_on_all(search, correlations)
         total = 0
         worst = 0
         for i in range(search.count):
@@ -294,17 +257,19 @@ cdef Outcome solve(Search *search, fixed_t correlations, Py_ssize_t step_limit) 
             return UNSOLVABLE
         if worst > slack:
             descend(search, 0)
-        elif not search.strengths[strongest] > search.regularisation + slack:
+            continue
+        make_shortlist(search, search.regularisation + slack)
+        if search.listed == 0:
             return SOLVED if all_finite(search.pulls, search.length) else UNSOLVABLE
-        elif search.count == search.length:
-            return UNSOLVABLE
-        else:
+        while search.listed:
+            if search.count == search.length:
+                return UNSOLVABLE
             for i in range(search.count):
                 search.excess[i] = 0
-            if not activate(search, strongest):
+            if not activate(search, take_strongest(search)):
                 return OUT_OF_MEMORY
             descend(search, search.count - 1)
-        strongest = strongest_pull(search, correlations)
+            renew_shortlist(search, correlations, search.regularisation + slack)
     return UNSOLVABLE
 
 
@@ -332,7 +297,8 @@ def sparse_codes(
         damping=damping,
         greatest_diagonal=greatest_diagonal,
         pulls=scratch,
-        strengths=scratch + length,
+        shortlist=<int64_t *> (scratch + length),
+        listed=0,
         count=0,
         active=<int64_t *> (scratch + 2 * length),
         code=scratch + 3 * length,

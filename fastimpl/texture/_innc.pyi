@@ -1,0 +1,3 @@
+from refimpl.arrays import Counts, Floats
+
+def iterative_neighbours(between: Floats, distances: Floats, weights: Floats, chosen: Counts) -> bool: ...
