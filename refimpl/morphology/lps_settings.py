@@ -69,7 +69,11 @@ class LpsSettings:
         values = vars(self)
         for name in ("area_bins", "shape_bins"):
             values[name] = checked_integer(values[name], name, 1, MOST_BINS)
-        for name, limits in {"area_bound": (0, 1), "noncompactness_bound": (1, 1e9), "growth": (1, 1e9)}.items():
+        for name, limits in {
+            "area_bound": (0, 1),
+            "noncompactness_bound": (1, 1e9),
+            "growth": (1, 1e9),
+        }.items():
             values[name] = checked_number(values[name], name, *limits)
         for name, limits in {"reference_scale": (2, 1e9), "indicator": (0, 1e6)}.items():
             values[name] = None if values[name] is None else checked_number(values[name], name, *limits)
@@ -87,7 +91,9 @@ class LpsSettings:
     @property
     def length(self) -> int:
         """The number of values in a descriptor."""
-        return self.area_bins * self.shape_bins + len(self.moment_weights or ()) + (self.indicator is not None)
+        return (
+            self.area_bins * self.shape_bins + len(self.moment_weights or ()) + (self.indicator is not None)
+        )
 
     @property
     def shape_edges(self) -> Floats:

@@ -1,0 +1,49 @@
+# Walks that the detector and the descriptor share, on trees whose nodes come after their parents.
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+cdef enum:
+    TICK_BITS = 16  # refimpl.morphology.grey_scale.TICKS_PER_STEP
+
+
+# An 8-bit tree's levels are read as they are, which saves converting every node to ticks.
+cdef struct Heights:
+    const uint8_t* steps
+    const int64_t* ticks
+
+
+cdef inline Heights heights_of(const uint8_t[::1] steps, const int64_t[::1] ticks) noexcept:
+    if ticks is None:
+        return Heights(&steps[0], NULL)
+    return Heights(NULL, &ticks[0])
+
+
+cdef inline int64_t ticks_between(Heights heights, int32_t one, int32_t other) noexcept nogil:
+    cdef int64_t difference
+    if heights.steps:
+        difference = (<int64_t>heights.steps[one] - heights.steps[other]) * (1 << TICK_BITS)
+    else:
+        difference = heights.ticks[one] - heights.ticks[other]
+    return max(difference, -difference)
+
+
+cdef inline int32_t climb(int32_t* link, const int64_t* key, int32_t node, int64_t limit) noexcept nogil:
+    # The last ancestor whose key is within the limit; keys rise towards the root. `link` starts as the
+    # parents, and is shortened on the way. That holds as long as the limits of the calls never fall, and
+    # keeps a chain of a million nodes from being walked a million times.
+    cdef int32_t above = link[node]
+    cdef int32_t further
+    while node != 0 and key[above] <= limit:
+        further = link[above]
+        above = further if key[further] <= limit else above
+        link[node] = above
+        node = above
+        above = link[node]
+    return node
+
+
+cdef inline void inherit_owners(int32_t* owner, const int32_t* parent, Py_ssize_t count) noexcept nogil:
+    # Regions are numbered in node order and all other nodes hold less, so the nearest is the largest.
+    cdef Py_ssize_t node
+    for node in range(1, count):
+        owner[node] = max(owner[node], owner[parent[node]])

@@ -1,0 +1,313 @@
+# MSER on a finished tree.
+#
+# Most nodes are too small to be a region or to outdo one, so the rules run on a short list of the others.
+# Shapes are summed over runs of pixels with the same innermost region, of which a row has few, and then
+# passed from region to region. The sums are exact integers, and become floats in the oracle's order.
+
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memset
+
+from fastimpl.morphology._nesting cimport Heights, climb, heights_of, inherit_owners, ticks_between
+
+cdef extern from *:
+    ctypedef long long int128 "__int128"
+
+cdef enum:
+    TOO_SMALL, TOO_LARGE, TOO_VARIABLE, NOT_A_MINIMUM, TOO_SIMILAR, RULE_COUNT
+
+
+cdef struct Rules:
+    int64_t delta
+    int64_t one_step
+    int64_t min_area
+    int64_t max_area
+    double max_variation
+    double min_diversity
+
+
+# The nodes that matter, as a tree of their own. `sunk` is minus the ticks from the root's level.
+cdef struct Shortlist:
+    Py_ssize_t count
+    int64_t* sunk
+    double* variation
+    int32_t* node
+    int32_t* up
+    int32_t* area
+    int32_t* link
+    uint8_t* beaten
+
+
+cdef struct Shape:
+    int128 xx
+    int128 xy
+    int128 yy
+    int64_t area
+    int64_t x
+    int64_t y
+    int32_t top
+    int32_t left
+    int32_t bottom
+    int32_t right
+
+
+cdef void count_own_pixels(const int32_t* node_of_pixel, Py_ssize_t pixels, int32_t* area) noexcept nogil:
+    cdef Py_ssize_t pixel
+    for pixel in range(pixels):
+        area[node_of_pixel[pixel]] += 1
+
+
+cdef int64_t least_rival(const Rules* rules) noexcept nogil:
+    # A child within one step of a region grows at least to that region's area, so below this area its
+    # variation is over the limit, and so over the region's.
+    if rules.delta < rules.one_step:
+        return 0
+    return <int64_t>(rules.min_area / (1 + rules.max_variation)) - 1
+
+
+cdef Py_ssize_t sum_areas(
+    const int32_t* parent, Py_ssize_t count, int32_t* area, int64_t least, int32_t* large
+) noexcept nogil:
+    # Lists the root and the nodes of at least `least` pixels, last first. Returns how many there are.
+    cdef Py_ssize_t node
+    cdef Py_ssize_t length = 0
+    cdef int32_t pixels
+    for node in range(count - 1, 0, -1):
+        pixels = area[node]
+        area[parent[node]] += pixels
+        large[length] = node
+        length += pixels >= least
+    large[length] = 0
+    return length + 1
+
+
+cdef bint allocate(Shortlist* listed, Py_ssize_t count) noexcept nogil:
+    listed.count = count
+    listed.sunk = <int64_t*>malloc(count * (2 * 8 + 4 * 4 + 1))
+    if not listed.sunk:
+        return False
+    listed.variation = <double*>(listed.sunk + count)
+    listed.node = <int32_t*>(listed.variation + count)
+    listed.up = listed.node + count
+    listed.area = listed.up + count
+    listed.link = listed.area + count
+    listed.beaten = <uint8_t*>(listed.link + count)
+    return True
+
+
+cdef void fill(
+    Shortlist* listed, const int32_t* large, const int32_t* parent, Heights heights, int32_t* area
+) noexcept nogil:
+    # Once read, a listed node's area makes way for its place in the list.
+    cdef Py_ssize_t place
+    cdef int32_t node
+    for place in range(listed.count):
+        node = large[listed.count - 1 - place]
+        listed.node[place] = node
+        listed.area[place] = area[node]
+        area[node] = place
+        listed.up[place] = area[parent[node]]
+        listed.link[place] = listed.up[place]
+        listed.sunk[place] = -ticks_between(heights, node, 0)
+        listed.beaten[place] = False
+
+
+cdef void compare_variations(Shortlist* listed, const Rules* rules) noexcept nogil:
+    cdef Py_ssize_t place
+    cdef int32_t top, up
+    cdef bint close, steadier
+    for place in range(listed.count - 1, -1, -1):
+        top = climb(listed.link, listed.sunk, place, listed.sunk[place] + rules.delta)
+        listed.variation[place] = <double>(listed.area[top] - listed.area[place]) / listed.area[place]
+    for place in range(1, listed.count):
+        up = listed.up[place]
+        close = listed.sunk[up] - listed.sunk[place] <= rules.one_step
+        steadier = listed.variation[place] < listed.variation[up]
+        listed.beaten[up if steadier else place] |= close
+
+
+cdef Py_ssize_t keep_regions(
+    Shortlist* listed, const Rules* rules, int32_t* nodes, int32_t* parents, double* variations, int64_t* rejected
+) noexcept nogil:
+    cdef int32_t* region_around = listed.link
+    cdef Py_ssize_t place, region
+    cdef Py_ssize_t kept = 0
+    cdef int64_t not_small = 0, not_large = 0, steady = 0, minima = 0
+    cdef int32_t around, area, outer
+    cdef bint passes
+    region_around[0] = -1
+    for place in range(1, listed.count):
+        around = region_around[listed.up[place]]
+        region_around[place] = around
+        area = listed.area[place]
+        passes = area >= rules.min_area
+        not_small += passes
+        passes &= area <= rules.max_area
+        not_large += passes
+        passes &= listed.variation[place] < rules.max_variation
+        steady += passes
+        passes &= not listed.beaten[place]
+        if not passes:
+            continue
+        minima += 1
+        if around >= 0:
+            outer = listed.area[nodes[around]]
+            if <double>(outer - area) / outer < rules.min_diversity:
+                continue
+        region_around[place] = kept
+        nodes[kept] = place
+        parents[kept] = around
+        variations[kept] = listed.variation[place]
+        kept += 1
+    for region in range(kept):
+        nodes[region] = listed.node[nodes[region]]
+    not_small += listed.area[0] >= rules.min_area
+    rejected[TOO_SMALL] -= not_small
+    rejected[TOO_LARGE] = not_small - not_large
+    rejected[TOO_VARIABLE] = not_large - steady
+    rejected[NOT_A_MINIMUM] = steady - minima
+    rejected[TOO_SIMILAR] = minima - kept
+    return kept
+
+
+def select(
+    const int32_t[::1] parent,
+    const int32_t[:, ::1] node_of_pixel,
+    const uint8_t[::1] steps,
+    const int64_t[::1] ticks,
+    limits,
+    int32_t[:, ::1] scratch,
+    double[::1] variations,
+):
+    cdef Rules rules
+    rules.delta, rules.one_step, rules.min_area, rules.max_area = limits[:4]
+    rules.max_variation, rules.min_diversity = limits[4:]
+    cdef Heights heights = heights_of(steps, ticks)
+    cdef Py_ssize_t count = parent.shape[0]
+    cdef int32_t* area = &scratch[2, 1]  # The place before it takes the pixels outside a mask.
+    cdef int32_t* nodes = &scratch[0, 0]
+    cdef int64_t[RULE_COUNT] rejected
+    cdef Shortlist listed
+    cdef Py_ssize_t kept = -1
+    with nogil:
+        memset(area - 1, 0, (count + 1) * sizeof(int32_t))
+        count_own_pixels(&node_of_pixel[0, 0], node_of_pixel.shape[0] * node_of_pixel.shape[1], area)
+        if allocate(&listed, sum_areas(&parent[0], count, area, least_rival(&rules), nodes)):
+            fill(&listed, nodes, &parent[0], heights, area)
+            compare_variations(&listed, &rules)
+            rejected[TOO_SMALL] = count
+            kept = keep_regions(&listed, &rules, nodes, &scratch[1, 0], &variations[0], rejected)
+            free(listed.sunk)
+    if kept < 0:
+        raise MemoryError()
+    return kept, rejected
+
+
+cdef inline void add_run(Shape* shape, int64_t y, int64_t start, int64_t stop) noexcept nogil:
+    # `xx` gathers 12 times the sum of squares, which spares a division for each run.
+    cdef int64_t length = stop - start
+    cdef int64_t twice_middle = start + stop - 1
+    cdef int64_t x = (length * twice_middle) >> 1
+    shape.area += length
+    shape.x += x
+    shape.y += length * y
+    shape.xx += <int128>length * (3 * twice_middle * twice_middle + length * length - 1)
+    shape.xy += <int128>x * y
+    shape.yy += <int128>(length * y) * y
+    shape.top = min(shape.top, <int32_t>y)
+    shape.left = min(shape.left, <int32_t>start)
+    shape.bottom = y + 1
+    shape.right = max(shape.right, <int32_t>stop)
+
+
+cdef inline void add_shape(Shape* outer, const Shape* inner) noexcept nogil:
+    outer.area += inner.area
+    outer.x += inner.x
+    outer.y += inner.y
+    outer.xx += inner.xx
+    outer.xy += inner.xy
+    outer.yy += inner.yy
+    outer.top = min(outer.top, inner.top)
+    outer.left = min(outer.left, inner.left)
+    outer.bottom = max(outer.bottom, inner.bottom)
+    outer.right = max(outer.right, inner.right)
+
+
+cdef void add_row(
+    const int32_t* node, Py_ssize_t width, int64_t y, const int32_t* owner, int32_t* starts, Shape* shapes
+) noexcept nogil:
+    cdef Py_ssize_t x, run
+    cdef Py_ssize_t runs = 0
+    cdef int32_t region
+    cdef int32_t previous = -2
+    for x in range(width):
+        region = owner[node[x]]
+        starts[runs] = x
+        runs += region != previous
+        previous = region
+    starts[runs] = width
+    for run in range(runs):
+        add_run(&shapes[owner[node[starts[run]]]], y, starts[run], starts[run + 1])
+
+
+cdef inline double central(double area, double a, double b, double ab) noexcept nogil:
+    # refimpl.morphology.moments.Moments.central, for the sums of a, b and a b about a nearby origin.
+    return 0.0 + area * (-a / area) * (-b / area) + b * (-a / area) + a * (-b / area) + ab
+
+
+cdef inline double central_square(double area, double a, double aa) noexcept nogil:
+    return 0.0 + area * (-a / area) * (-a / area) + 2 * a * (-a / area) + aa
+
+
+cdef void write_moments(const Shape* shape, double* centroid, double* covariance) noexcept nogil:
+    cdef int64_t x0 = shape.x // shape.area
+    cdef int64_t y0 = shape.y // shape.area
+    cdef int64_t x = shape.x - x0 * shape.area
+    cdef int64_t y = shape.y - y0 * shape.area
+    cdef double xx = <double>(shape.xx // 12 - <int128>x0 * (shape.x + x))
+    cdef double yy = <double>(shape.yy - <int128>y0 * (shape.y + y))
+    cdef double xy = <double>(shape.xy - <int128>x0 * shape.y - <int128>y0 * x)
+    cdef double area = shape.area
+    centroid[0] = y0 + y / area
+    centroid[1] = x0 + x / area
+    covariance[0] = central_square(area, y, yy) / area
+    covariance[1] = central(area, x, y, xy) / area
+    covariance[2] = covariance[1]
+    covariance[3] = central_square(area, x, xx) / area
+
+
+def measure(
+    const int32_t[::1] parent,
+    const int32_t[:, ::1] node_of_pixel,
+    int32_t[:, ::1] scratch,
+    int64_t[::1] area,
+    int64_t[:, ::1] box,
+    double[:, ::1] centroid,
+    double[:, :, ::1] covariance,
+):
+    cdef Py_ssize_t count = area.shape[0]
+    cdef Py_ssize_t width = node_of_pixel.shape[1]
+    cdef Py_ssize_t region, y
+    cdef int32_t* owner = &scratch[2, 1]
+    cdef Shape* memory = <Shape*>calloc(1, (count + 1) * sizeof(Shape) + (width + 1) * sizeof(int32_t))
+    if not memory:
+        raise MemoryError()
+    cdef Shape* shapes = memory + 1  # The place before it takes the pixels of no region.
+    with nogil:
+        memset(owner - 1, 0xFF, (parent.shape[0] + 1) * sizeof(int32_t))
+        for region in range(count):
+            owner[scratch[0, region]] = region
+            shapes[region].top = INT32_MAX
+            shapes[region].left = INT32_MAX
+        inherit_owners(owner, &parent[0], parent.shape[0])
+        for y in range(node_of_pixel.shape[0]):
+            add_row(&node_of_pixel[y, 0], width, y, owner, <int32_t*>(shapes + count), shapes)
+        for region in range(count - 1, -1, -1):
+            add_shape(&shapes[scratch[1, region]], &shapes[region])
+            area[region] = shapes[region].area
+            box[region, 0] = shapes[region].top
+            box[region, 1] = shapes[region].left
+            box[region, 2] = shapes[region].bottom
+            box[region, 3] = shapes[region].right
+            write_moments(&shapes[region], &centroid[region, 0], &covariance[region, 0, 0])
+    free(memory)

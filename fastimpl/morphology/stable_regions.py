@@ -1,0 +1,74 @@
+"""MSER on the kernels. `refimpl.morphology.stable_regions` has the definition."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastimpl.instruction_sets import Kernel
+from fastimpl.morphology.documentation import twin_of
+from fastimpl.morphology.trees import max_tree, min_tree
+from fastimpl.threads import Item, Result, in_threads, shares
+from refimpl.arrays import Bytes, Counts
+from refimpl.checks import checked_image
+from refimpl.morphology import stable_regions as oracle
+from refimpl.morphology.component_tree import ComponentTree
+from refimpl.morphology.grey_scale import EIGHT_BITS, GreyScale, ValueRange, grey_scale
+from refimpl.morphology.regions import Regions, Rules, TreeRegions, checked_rules, joined
+
+if TYPE_CHECKING:
+    from fastimpl.morphology import _stable_regions
+else:
+    _stable_regions = Kernel("fastimpl.morphology._stable_regions")
+
+DETECTION_NS_PER_PIXEL = 12
+
+
+@twin_of(oracle.mser)
+def mser(
+    image: ArrayLike,
+    delta: float = 10,
+    min_area: float = 50,
+    max_area: float = 0.2,
+    *,
+    max_variation: float = 0.45,
+    min_diversity: float = 0.2,
+    connectivity: int = 1,
+    mask: ArrayLike | None = None,
+    value_range: ValueRange = None,
+) -> Regions:
+    image = checked_image(image)
+    rules = checked_rules(image.size, delta, min_area, max_area, max_variation, min_diversity)
+
+    def detect(build: Callable[..., ComponentTree]) -> tuple[ComponentTree, TreeRegions]:
+        tree = build(image, connectivity, mask)
+        return tree, _tree_regions(tree, grey_scale(tree.level, value_range), rules)
+
+    bright, dark = for_both_trees(detect, (max_tree, min_tree), image.size * DETECTION_NS_PER_PIXEL)
+    return joined((bright[0], dark[0]), (bright[1], dark[1]), connectivity, value_range)
+
+
+def for_both_trees(work: Callable[[Item], Result], items: Sequence[Item], ns_each: float) -> list[Result]:
+    """`work` for each polarity, side by side when that pays."""
+    return in_threads(work, items) if len(shares(2, ns_each)) > 1 else [work(item) for item in items]
+
+
+def steps_or_ticks(tree: ComponentTree, scale: GreyScale) -> tuple[Bytes | None, Counts | None]:
+    """The levels as the kernels take them."""
+    return (tree.level, None) if scale is EIGHT_BITS else (None, scale.ticks(tree.level))
+
+
+def _tree_regions(tree: ComponentTree, scale: GreyScale, rules: Rules) -> TreeRegions:
+    """The tree must be sorted by level, as built trees are."""
+    # Rows for the regions' nodes and parents, of which few pages are touched, and for one number a node.
+    scratch, variation = np.empty((3, len(tree) + 1), np.int32), np.empty(len(tree))
+    count, rejected = _stable_regions.select(
+        tree.parent, tree.node_of_pixel, *steps_or_ticks(tree, scale), rules, scratch, variation
+    )
+    area, box = np.empty(count, np.int64), np.empty((count, 4), np.int64)
+    centroid, covariance = np.empty((count, 2)), np.empty((count, 2, 2))
+    if count:
+        _stable_regions.measure(tree.parent, tree.node_of_pixel, scratch, area, box, centroid, covariance)
+    node, parent = scratch[:2, :count].copy()
+    return TreeRegions(node, parent, variation[:count].copy(), area, box, centroid, covariance, rejected)
