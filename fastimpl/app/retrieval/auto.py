@@ -1,0 +1,99 @@
+"""The default search: region patches and a palette choose candidates, and geometry verifies them."""
+
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from fastimpl.app.backends import package_of
+from fastimpl.app.images import Picture
+from fastimpl.app.retrieval.method import DESCRIPTORS, Collection, Description, Ranked
+from refimpl.arrays import Counts, Floats
+from refimpl.retrieval import fusion
+from refimpl.retrieval.description import SearchDescription
+from refimpl.retrieval.homography import mapped
+from refimpl.retrieval.search_parameters import SearchParameters
+from refimpl.retrieval.verification import Verification, homography_of
+from refimpl.retrieval.weighing import adaptive_votes
+
+_AFFINE = 1e9  # a stiffness that allows no perspective
+
+
+class Auto:
+    """A description holds a `SearchDescription`'s arrays, and `size`: rows, columns and the reduction."""
+
+    def __init__(self, parameters: dict[str, Any] | None = None, backend: str = "fast") -> None:
+        self._settings = SearchParameters() if parameters is None else _stored_settings(parameters)
+        self._backend = backend
+        self.parameters = asdict(self._settings)
+        self.longest_side = self._settings.longest_side
+
+    def describe(self, picture: Picture) -> Description:
+        found = package_of(self._backend).search_description(picture.grey, picture.colour, self._settings)
+        return {
+            DESCRIPTORS: found.descriptors,
+            "frames": found.frames,
+            "palette": found.palette[None],
+            "size": np.array([[*picture.grey.shape, picture.reduction]]),
+        }
+
+    def rank(self, query: Description, collection: Collection, top: int) -> list[Ranked]:
+        scores = fusion.first_scores(self.votes(query, collection), self.likeness(query, collection))
+        order = _best_first(scores, max(top, fusion.CANDIDATES)).tolist()
+        candidates = [
+            self._verified(query, collection.arrays_of(image), image, float(scores[image]))
+            for image in order[: fusion.CANDIDATES]
+        ]
+        candidates.sort(key=lambda one: (-one.score, one.image))
+        others = [Ranked(image, float(scores[image]), False) for image in order[fusion.CANDIDATES :]]
+        return (candidates + others)[:top]
+
+    def votes(self, query: Description, collection: Collection) -> Floats:
+        near = collection.nearest(query[DESCRIPTORS], fusion.NEIGHBOURS)
+        return adaptive_votes(near.distances, near.images, near.rows, collection.counts)
+
+    def likeness(self, query: Description, collection: Collection) -> Floats:
+        l1_distances = package_of(self._backend).l1_distances
+        return collection.per_image(
+            "palette", lambda rows: fusion.palette_likeness(l1_distances, query["palette"][0], rows)
+        )
+
+    def match(self, query: Description, stored: Description) -> Verification:
+        """Its pairs are rows of the two descriptions' "frames", which are in working pixels."""
+        return package_of(self._backend).verify_match(_record(query), _record(stored), self._settings)
+
+    def _verified(self, query: Description, stored: Description, image: int, score: float) -> Ranked:
+        match = self.match(query, stored)
+        corners = corners_of(query, stored, match) if match.verified else None
+        return Ranked(
+            image, score + fusion.verification_bonus(match), match.verified, len(match.pairs), corners
+        )
+
+
+def corners_of(query: Description, stored: Description, match: Verification) -> Floats:
+    """The query's outer corners, clockwise from its top left, as (row, column) in the stored file."""
+    assert match.homography is not None
+    outline = np.array([[0, 0], [0, 1], [1, 1], [1, 0]]) * query["size"][0, :2] - 0.5
+    corners = mapped(match.homography, outline)
+    if np.isnan(corners).any():  # the query reaches past the plane's horizon
+        frames = query["frames"][match.pairs[:, 0]], stored["frames"][match.pairs[:, 1]]
+        corners = mapped(homography_of(*frames, _AFFINE), outline)
+    return (corners + 0.5) * stored["size"][0, 2] - 0.5
+
+
+def _stored_settings(parameters: dict[str, Any]) -> SearchParameters:
+    """None may be missing: today's default could differ from what the index was made with."""
+    if odd := parameters.keys() ^ {field.name for field in fields(SearchParameters)}:
+        raise ValueError(f"these search parameters are missing or unknown: {', '.join(sorted(odd))}")
+    return SearchParameters(**parameters)
+
+
+def _record(description: Description) -> SearchDescription:
+    return SearchDescription(description[DESCRIPTORS], description["frames"], description["palette"][0])
+
+
+def _best_first(scores: Floats, count: int) -> Counts:
+    """The `count` best images, ties in image order, without sorting them all."""
+    least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+    best = np.flatnonzero(scores >= least)
+    return best[np.argsort(-scores[best], kind="stable")[:count]]

@@ -1,0 +1,28 @@
+"""The default search's description and verification, on the kernels."""
+
+from numpy.typing import ArrayLike
+
+from fastimpl.morphology.stable_regions import mser
+from fastimpl.retrieval.neighbours import nearest_l1
+from fastimpl.retrieval.patches import halved, pooled_gradients, sample_patches
+from refimpl.retrieval import description, verification
+from refimpl.retrieval.description import Loops, SearchDescription
+from refimpl.retrieval.search_parameters import DEFAULTS, SearchParameters
+from refimpl.retrieval.verification import Verification
+
+
+def search_description(
+    grey: ArrayLike, colour: ArrayLike | None = None, parameters: SearchParameters = DEFAULTS
+) -> SearchDescription:
+    loops = Loops(mser, halved, sample_patches, pooled_gradients)
+    return description.described(loops, grey, colour, parameters)
+
+
+def verify_match(
+    query: SearchDescription, stored: SearchDescription, parameters: SearchParameters = DEFAULTS
+) -> Verification:
+    return verification.verified_with(nearest_l1, query, stored, parameters)
+
+
+search_description.__doc__ = description.search_description.__doc__
+verify_match.__doc__ = verification.verify_match.__doc__

@@ -1,0 +1,44 @@
+"""Frames: the affine maps from a patch to the picture. See `patches` for their six numbers."""
+
+import numpy as np
+
+from refimpl.arrays import Array, Counts, Floats, Singles
+from refimpl.morphology.regions import Regions
+
+_PERFECT_VARIATION = 0.02  # keeps the order by area among regions that do not vary at all
+
+
+def strongest(regions: Regions, count: int) -> Counts:
+    """The positions of the `count` regions with the least q / sqrt(area)."""
+    weakness = (regions.variation + _PERFECT_VARIATION) / np.sqrt(regions.area)
+    return np.argsort(weakness, kind="stable")[:count]
+
+
+def upright_frames(centroid: Floats, covariance: Floats, blur: float, reach: float) -> Singles:
+    """The frames that make each region round, and keep vertical lines vertical.
+
+    F F' = reach^2 (covariance + blur I), with F upper triangular.
+    """
+    yy, yx, xx = covariance[:, 0, 0] + blur, covariance[:, 0, 1], covariance[:, 1, 1] + blur
+    d = np.sqrt(xx)
+    b = yx / d
+    a = np.sqrt(yy - b * b)
+    return np.column_stack([centroid, reach * a, reach * b, np.zeros_like(a), reach * d]).astype(np.float32)
+
+
+def turned_frames(frames: Singles, direction: Singles) -> Singles:
+    """The frames turned so that each patch's unit vector (v, u) `direction` becomes (1, 0)."""
+    row, column, a, b, c, d = frames.T
+    v, u = direction.T
+    return np.column_stack([row, column, a * v + b * u, b * v - a * u, c * v + d * u, d * v - c * u])
+
+
+def shrunk_frames(frames: Singles, halvings: int) -> Singles:
+    """The same frames in a picture that was halved so many times."""
+    shrunk = frames / np.float32(2**halvings)
+    shrunk[:, :2] += np.float32((1 / 2**halvings - 1) / 2)
+    return shrunk
+
+
+def determinant(frames: Array) -> Array:
+    return frames[:, 2] * frames[:, 5] - frames[:, 3] * frames[:, 4]
