@@ -13,16 +13,17 @@ cdef extern from *:
     typedef unsigned __int128 wrapping_t __attribute__((aligned(8)));
     typedef uint64_t four_t __attribute__((vector_size(32), aligned(8)));
     #define add_four(sums, more) (*(four_t *)(sums) += *(const four_t *)(more))
-    #define add_two_fours(sums, a, b) (*(four_t *)(sums) += *(const four_t *)(a) + *(const four_t *)(b))
     """
     ctypedef long long wide_t
     ctypedef unsigned long long wrapping_t
     void add_four(uint64_t* sums, const uint64_t* more) noexcept nogil
-    void add_two_fours(uint64_t* sums, const uint64_t* a, const uint64_t* b) noexcept nogil
+    void prefetch "__builtin_prefetch"(const void*) noexcept nogil
+    ctypedef double* doubles_only "double* __restrict"
 
 cdef enum:
     POWERS = 5
     BLOCK = 512
+    AHEAD = 96
 
 cdef double TWO_PI = 2 * 3.141592653589793
 
@@ -34,49 +35,74 @@ cdef inline double rounded(wrapping_t value) noexcept nogil:
     return <double><wide_t>value
 
 
-cdef inline double shape_of(int64_t area, uint64_t x, uint64_t y, wrapping_t squares, bint corrected) noexcept nogil:
-    """The inertia, or with `corrected` the noncompactness."""
-    cdef double inertia = rounded(squares * <uint64_t>area - <wrapping_t>x * x - <wrapping_t>y * y) / <double>area
-    if corrected:
-        return TWO_PI * (inertia / <double>(area * area) + 1.0 / <double>(6 * area))
-    return inertia
+cdef inline double area_times_inertia(uint64_t area, uint64_t x, uint64_t y, wrapping_t squares) noexcept nogil:
+    return rounded(squares * area - <wrapping_t>x * x - <wrapping_t>y * y)
 
 
-def sum_pixels(const int32_t[:, ::1] node_of_pixel, Py_ssize_t top, uint64_t[:, ::1] own):
-    """Add (1, x, y, x^2 + y^2) to each pixel's node, for rows from `top`. Row 0 of `own` is for no node."""
-    cdef Py_ssize_t rows = node_of_pixel.shape[0], columns = node_of_pixel.shape[1], block, count, y, x
+cdef inline void add_pixel(uint64_t* sums, uint64_t x, uint64_t y) noexcept nogil:
+    sums[0] += 1
+    sums[1] += x
+    sums[2] += y
+    sums[3] += x * x + y * y
+
+
+cdef inline void sum_row(const int32_t* nodes, Py_ssize_t columns, uint64_t y, uint64_t* sums) noexcept nogil:
+    """Differences carry (1, x, y, x^2 + y^2) along the row. `nodes` is readable AHEAD entries further."""
+    cdef uint64_t[4] pixel = [1, 0, y, y * y]
+    cdef uint64_t[4] step = [0, 1, 0, 1]
+    cdef uint64_t[4] bend = [0, 0, 0, 2]
+    cdef Py_ssize_t x
+    for x in range(columns):
+        prefetch(sums + 4 * <Py_ssize_t>nodes[x + AHEAD])
+        add_four(sums + 4 * <Py_ssize_t>nodes[x], pixel)
+        add_four(pixel, step)
+        add_four(step, bend)
+
+
+def sum_pixels(const int32_t[:, ::1] node_of_pixel, uint64_t[:, ::1] own):
+    """Add (1, x, y, x^2 + y^2) to each pixel's node. Row 0 of `own` is for pixels outside the mask."""
+    cdef Py_ssize_t rows = node_of_pixel.shape[0], columns = node_of_pixel.shape[1], y, x, early
     cdef uint64_t* sums = &own[1, 0]
-    cdef uint64_t of_column[4 * BLOCK]
-    cdef uint64_t of_row[4]
-    cdef const int32_t* nodes
     with nogil:
-        for block in range((columns + BLOCK - 1) // BLOCK):
-            count = min(<Py_ssize_t>BLOCK, columns - block * BLOCK)
-            for x in range(count):
-                of_column[4 * x] = 1
-                of_column[4 * x + 1] = block * BLOCK + x
-                of_column[4 * x + 2] = 0
-                of_column[4 * x + 3] = (block * BLOCK + x) * (block * BLOCK + x)
-            for y in range(rows):
-                of_row[0] = 0
-                of_row[1] = 0
-                of_row[2] = top + y
-                of_row[3] = (top + y) * (top + y)
-                nodes = &node_of_pixel[y, block * BLOCK]
-                for x in range(count):
-                    add_two_fours(sums + 4 * <Py_ssize_t>nodes[x], of_column + 4 * x, of_row)
+        for y in range(rows):
+            early = max(0, min(columns, (rows - y) * columns - AHEAD))
+            sum_row(&node_of_pixel[y, 0], early, y, sums)
+            for x in range(early, columns):
+                add_pixel(sums + 4 * <Py_ssize_t>node_of_pixel[y, x], x, y)
 
 
-def shapes(const int32_t[::1] parent, uint64_t[:, ::1] own, bint corrected, int64_t[::1] area, double[::1] shape):
-    cdef uint64_t* first = &own[1, 0]
-    cdef const uint64_t* sums
+def sum_nodes(const int32_t[::1] parent, uint64_t[:, ::1] sums):
+    cdef uint64_t* first = &sums[0, 0]
     cdef Py_ssize_t node
     with nogil:
-        for node in range(parent.shape[0] - 1, -1, -1):
-            sums = first + 4 * node
-            area[node] = sums[0]
-            shape[node] = shape_of(sums[0], sums[1], sums[2], sums[3], corrected)
-            add_four(first + 4 * <Py_ssize_t>parent[node], sums)
+        for node in range(parent.shape[0] - 1, 0, -1):
+            prefetch(first + 4 * <Py_ssize_t>parent[max(node - AHEAD, 0)])
+            add_four(first + 4 * <Py_ssize_t>parent[node], first + 4 * node)
+
+
+cdef inline void finish(const int64_t* area, doubles_only shape, Py_ssize_t count, bint corrected) noexcept nogil:
+    """Turn area x inertia into the inertia, or with `corrected` into the noncompactness."""
+    cdef Py_ssize_t node
+    cdef double size
+    for node in range(count):
+        size = <int32_t>area[node]
+        shape[node] /= size
+        if corrected:
+            shape[node] = TWO_PI * (shape[node] / (size * size) + 1.0 / (6.0 * size))
+
+
+def shapes(const uint64_t[:, ::1] sums, bint corrected, int64_t[::1] area, double[::1] shape):
+    cdef const uint64_t* m
+    cdef Py_ssize_t block, start, stop, node
+    with nogil:
+        for block in range((area.shape[0] + BLOCK - 1) // BLOCK):
+            start = block * BLOCK
+            stop = min(start + BLOCK, area.shape[0])
+            for node in range(start, stop):
+                m = &sums[node, 0]
+                area[node] = m[0]
+                shape[node] = area_times_inertia(m[0], m[1], m[2], m[3])
+            finish(&area[start], &shape[start], stop - start, corrected)
 
 
 def wide_shapes(const uint64_t[:, ::1] raw, bint corrected, int64_t[::1] area, double[::1] shape):
@@ -87,7 +113,8 @@ def wide_shapes(const uint64_t[:, ::1] raw, bint corrected, int64_t[::1] area, d
         for node in range(raw.shape[0]):
             m = <const wrapping_t*>&raw[node, 0]
             area[node] = <int64_t>m[0]
-            shape[node] = shape_of(area[node], <uint64_t>m[3], <uint64_t>m[1], m[2] + m[4], corrected)
+            shape[node] = area_times_inertia(area[node], <uint64_t>m[3], <uint64_t>m[1], m[2] + m[4])
+        finish(&area[0], &shape[0], raw.shape[0], corrected)
 
 
 def contract(const int32_t[::1] parent, const uint8_t[::1] chosen, int32_t[::1] slots, int32_t[::1] slot_parent):

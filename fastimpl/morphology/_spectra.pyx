@@ -8,6 +8,11 @@ from libc.stdint cimport int32_t, int64_t
 
 cdef extern from *:
     ctypedef double* doubles_only "double* __restrict"
+    ctypedef int32_t* ints_only "int32_t* __restrict"
+
+ctypedef fused number_t:
+    int64_t
+    double
 
 cdef enum:
     BLOCK = 256
@@ -41,27 +46,31 @@ cdef inline void count_edges(
             reached[node] += 1.0 if values[node] >= edge else 0.0
 
 
-def add_axis(const double[::1] values, const double[::1] edges, int32_t[::1] bin_of_node):
+cdef inline void add_axis(const double* reached, Py_ssize_t count, int32_t bins, ints_only flat) noexcept nogil:
     """Extend each node's row-major bin by one more axis. Outside the edges, it becomes -1."""
+    cdef Py_ssize_t node
+    cdef int32_t index
+    for node in range(count):
+        index = <int32_t>reached[node] - 1
+        flat[node] = flat[node] * bins + index if (flat[node] >= 0) & (index >= 0) & (index < bins) else -1
+
+
+def bin_by(const number_t[::1] values, const double[::1] edges, int32_t[::1] bin_of_node):
+    cdef double block_values[BLOCK]
     cdef double reached[BLOCK]
-    cdef int32_t bins = <int32_t>edges.shape[0] - 1, index
-    cdef int32_t* flat
     cdef Py_ssize_t block, count, node
-    cdef bint inside
     with nogil:
         for block in range((values.shape[0] + BLOCK - 1) // BLOCK):
             count = min(<Py_ssize_t>BLOCK, values.shape[0] - block * BLOCK)
-            count_edges(&values[block * BLOCK], count, edges, reached)
-            flat = &bin_of_node[block * BLOCK]
             for node in range(count):
-                index = <int32_t>reached[node] - 1
-                inside = (flat[node] >= 0) & (index >= 0) & (index < bins)
-                flat[node] = flat[node] * bins + index if inside else -1
+                block_values[node] = <double>values[block * BLOCK + node]
+            count_edges(block_values, count, edges, reached)
+            add_axis(reached, count, <int32_t>edges.shape[0] - 1, &bin_of_node[block * BLOCK])
 
 
-def add_detail(const int32_t[::1] bin_of_node, const int64_t[::1] area, const double[::1] contrast, double[::1] sums):
+def add_detail(const int32_t[::1] bin_of_node, const int64_t[::1] area, const double[::1] step, double[::1] sums):
     """`sums` has a spare entry in front, for the nodes outside the edges."""
     cdef Py_ssize_t node
     with nogil:
         for node in range(bin_of_node.shape[0]):
-            sums[1 + bin_of_node[node]] += <double>area[node] * contrast[node]
+            sums[1 + bin_of_node[node]] += <double>area[node] * step[node]

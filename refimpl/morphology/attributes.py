@@ -83,12 +83,14 @@ def detail(area: Counts, contrast: Floats) -> Floats:
         return area * contrast
 
 
-def step_from_parent(tree: ComponentTree, level: Array) -> Floats:
+def step_from_parent(tree: ComponentTree, level: Array, nodes: slice = slice(None)) -> Floats:
     """|level - the parent's level|, rounded once."""
-    below = tree.level.take(tree.parent)
+    below = tree.level.take(tree.parent[nodes])
     high, low = (level, below) if tree.bright else (below, level)
-    if level.dtype.kind != "f" and level.dtype.itemsize == 8:
-        return (high.view(np.uint64) - low.view(np.uint64)).astype(np.float64)
+    if level.dtype.kind != "f":
+        # The difference may wrap around in a signed type, but it always fits the unsigned one.
+        unsigned = f"u{level.itemsize}"
+        return (high.view(unsigned) - low.view(unsigned)).astype(np.float64)
     with np.errstate(over="ignore"):
         return np.subtract(high, low, dtype=np.float64)
 
