@@ -28,7 +28,7 @@ class Classifier:
         lambda; 0 for NNC and NMC.
     pool : (n, d) array
         The filled cells of the examples, grouped by class. For NMC, the class means; for LRC, the
-        principal axes of each class, shortened by the ridge.
+        axes of its subspaces, shortened by the ridge. Each subspace has as many as the smallest class.
     classes : (n,) int64 array
         The class of each row of the pool.
     matrix : float64 array
@@ -100,8 +100,7 @@ def fit_classifier(
     elif method == "crc":
         matrix = np.linalg.inv(pools.add_ridge(_smaller_gram_matrix(pool), regularisation))
     elif method == "lrc":
-        axes = [_ridge_axes(pool[span], regularisation) for span in pools.class_spans(classes)]
-        pool, classes = np.concatenate(axes), np.repeat(np.unique(classes), list(map(len, axes)))
+        pool, classes = _subspaces(pool, classes, regularisation)
     elif method != "nnc" and len(pool) <= MAX_GRAM_SIDE:
         matrix = pools.gram_matrix(pool)
         if method == "innc":
@@ -128,10 +127,25 @@ def _smaller_gram_matrix(pool: Array) -> Floats:
     return pools.gram_matrix(pool if len(pool) <= pool.shape[1] else pool.T)
 
 
+def _subspaces(pool: Array, classes: Counts, regularisation: float) -> tuple[Floats, Counts]:
+    """Equally many axes for each group of examples, and the class of each axis.
+
+    More examples explain more of anything, so a large class is cut into groups the size of the smallest.
+    """
+    smallest = np.bincount(classes).min()
+    axes, owners = [], []
+    for index, span in enumerate(pools.class_spans(classes)):
+        for group in np.array_split(pool[span], len(pool[span]) // smallest):
+            axes.append(_ridge_axes(group, regularisation)[-smallest:])
+            owners.append(index)
+    return np.concatenate(axes), np.repeat(owners, len(axes[0]))
+
+
 def _ridge_axes(examples: Array, regularisation: float) -> Floats:
     """Rows R such that the ridge regression of any y on the examples leaves ‖y - Xa‖² = ‖y‖² - ‖Ry‖².
 
-    Along an axis of XX' with eigenvalue w, the share lambda / (w + lambda) of y stays unexplained.
+    Along an axis of XX' with eigenvalue w, the share lambda / (w + lambda) of y stays unexplained. The rows
+    come in order of rising w.
     """
     eigenvalues, axes = np.linalg.eigh(_smaller_gram_matrix(examples))
     eigenvalues, ridge = eigenvalues.clip(0), max(regularisation, pools.LEAST_RIDGE * eigenvalues.sum())

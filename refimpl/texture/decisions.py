@@ -30,8 +30,9 @@ def class_scores(model: Classifier, queries: ArrayLike) -> Floats:
     Returns
     -------
     (m, classes) float64 array
-        NNC and NMC: minus the squared distance. SRC: -‖y - X_c a_c‖. CRC: -‖y - X_c a_c‖ / ‖a_c‖.
-        INNC: the class's sum of weights. LRC: -‖y - X_c a‖, with a fitted to that class alone.
+        NNC and NMC: minus the squared distance. SRC: -‖y - X_c a_c‖. CRC: -‖y - X_c a_c‖ / ‖a_c‖,
+        times the root of the class's size over the mean size. INNC: the class's sum of weights.
+        LRC: -‖y - X_c a‖, with a fitted to that class alone.
 
     Examples
     --------
@@ -51,8 +52,7 @@ def scores_with(
     queries = pools.checked_vectors(queries, "queries", model.pool.shape[1])
     cells, filled = pools.filled_cells(queries)
     scores = np.zeros((len(queries), model.n_classes))
-    holds_codes = model.method in ("src", "innc", "lrc")
-    width = max(cells.shape[1], model.n_classes, len(model.pool) if holds_codes else 1024)
+    width = max(cells.shape[1], model.n_classes, len(model.pool) if _holds_codes(model) else 1024)
     with np.errstate(all="ignore"):
         for span in pools.spans(len(filled), width):
             block = pools.doubles(cells[filled[span]])
@@ -86,20 +86,32 @@ def _nearest_squared_distances(model: Classifier, queries: Floats) -> Floats:
     return np.maximum(np.vecdot(queries, queries)[:, None] - 2 * greatest, 0)
 
 
+def _holds_codes(model: Classifier) -> bool:
+    """Whether scoring needs a number for each query and each row of the pool at once."""
+    if model.method == "crc":
+        return bool(np.bincount(model.classes).max() <= model.pool.shape[1])
+    return model.method not in ("nnc", "nmc")
+
+
 def _crc_scores(model: Classifier, queries: Floats) -> Floats:
-    if len(model.pool) <= model.pool.shape[1]:
+    if _holds_codes(model):
         correlations = pools.products(queries, model.pool)
-        codes = correlations @ model.matrix  # a = (X'X + lambda I)^-1 X'y
+        if len(model.pool) <= model.pool.shape[1]:
+            codes = correlations @ model.matrix  # a = (X'X + lambda I)^-1 X'y
+        else:
+            codes = pools.products(queries @ model.matrix, model.pool)  # a = X'(XX' + lambda I)^-1 y
         residuals = _squared_residuals(model, queries, correlations, codes)
         energies = np.add.reduceat(codes**2, pools.class_starts(model.classes), axis=1)
     else:
-        residuals, energies = _transposed_crc(model, queries)
+        residuals, energies = _crc_of_large_classes(model, queries)
+    sizes = np.bincount(model.classes)
+    energies *= sizes.mean() / sizes  # or a large class would win by its number of coefficients
     # A class with no part in the code would score minus infinity.
     return -np.sqrt(residuals / np.maximum(energies, 1e-24))
 
 
-def _transposed_crc(model: Classifier, queries: Floats) -> tuple[Floats, Floats]:
-    """‖y - X_c a_c‖² and ‖a_c‖² for a = X'z, z = (XX' + lambda I)^-1 y, without holding a."""
+def _crc_of_large_classes(model: Classifier, queries: Floats) -> tuple[Floats, Floats]:
+    """‖y - X_c a_c‖² and ‖a_c‖² for a = X'z, z = (XX' + lambda I)^-1 y, from X_c X_c'z alone."""
     whitened = queries @ model.matrix
     residuals, energies = np.empty((2, len(queries), model.n_classes))
     for index, span in enumerate(pools.class_spans(model.classes)):
@@ -128,7 +140,9 @@ def _squared_residuals(model: Classifier, queries: Floats, correlations: Floats,
 
 def _lrc_scores(model: Classifier, queries: Floats) -> Floats:
     along_axes = pools.products(queries, model.pool)
-    explained = np.add.reduceat(along_axes**2, pools.class_starts(model.classes), axis=1)
+    subspace_starts = np.arange(0, len(model.pool), np.bincount(model.classes).min())
+    explained = np.add.reduceat(along_axes**2, subspace_starts, axis=1)
+    explained = np.maximum.reduceat(explained, pools.class_starts(model.classes[subspace_starts]), axis=1)
     return -np.sqrt(np.maximum(np.vecdot(queries, queries)[:, None] - explained, 0))
 
 
