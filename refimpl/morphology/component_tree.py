@@ -72,6 +72,8 @@ def check_tree(tree: ComponentTree, *, planar: bool = False) -> None:
     """Require a real tree, whose indices are therefore in range; with `planar`, that of a 2-D image."""
     if type(tree) is not ComponentTree:
         raise TypeError(f"tree must be a ComponentTree, as from max_tree, not a {type(tree).__name__}")
+    if tree.level.shape != tree.parent.shape:
+        raise ValueError("the shape or dtype of one of the tree's arrays has been changed in place")
     if planar and tree.node_of_pixel.ndim != 2:
         shape = tree.node_of_pixel.shape
         raise ValueError(f"this needs the tree of a 2-D image, not of a volume of shape {shape}")
