@@ -3,6 +3,7 @@
 
 Why it is fast: a row of columns is counted while it is in cache, and never stored. A shrunken row is widened
 once for all the rows that share it. Pixels that do not count go to spare bins, so counting has no branch.
+Neighbours often share a bin, and with separate copies of the counts they do not wait for each other.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
@@ -64,21 +65,18 @@ cdef const uint8_t* full_row(CodeMap* layer, Py_ssize_t y, Py_ssize_t width) noe
 
 
 cdef void count_span(const int32_t* codes, Py_ssize_t length, int64_t* counts) noexcept nogil:
-    """Neighbours often share a bin, so take turns between four distant parts."""
-    cdef Py_ssize_t part = length // 4, x
-    for x in range(part):
-        counts[codes[x]] += 1
-        counts[codes[part + x]] += 1
-        counts[codes[2 * part + x]] += 1
-        counts[codes[3 * part + x]] += 1
-    for x in range(4 * part, length):
+    cdef Py_ssize_t group, x
+    for group in range(length // 8):
+        for x in range(8):
+            counts[codes[8 * group + x]] += 1
+    for x in range(length // 8 * 8, length):
         counts[codes[x]] += 1
 
 
 cdef class Grids:
-    """Counts for the cells of each level, with the spare bins last."""
+    """Counts of shape (cells, copies, bins and spare bins). Pixels take turns between 1, 2 or 4 copies."""
 
-    cdef int64_t[:, ::1] counts
+    cdef int64_t[:, :, ::1] counts
     cdef const int64_t[::1] levels
     cdef Py_ssize_t height, width
 
@@ -89,16 +87,16 @@ cdef class Grids:
 
     cdef void count_row(self, int32_t* codes, Py_ssize_t y) noexcept nogil:
         cdef Py_ssize_t width = self.width, first_cell = 0, grid, level, cell, i, left, right
-        cdef int32_t bins = self.counts.shape[1] - SPARE, x
+        cdef int32_t size = self.counts.shape[2], last_copy = self.counts.shape[1] - 1, x
         for x in range(<int32_t>width):
-            codes[x] = bins + (x & (SPARE - 1)) if codes[x] < 0 else codes[x]
+            codes[x] = (x & last_copy) * size + (codes[x] if codes[x] >= 0 else size - 1 - (x & (SPARE - 1)))
         for grid in range(self.levels.shape[0]):
             level = self.levels[grid]
             cell = first_cell + ((y + 1) * level - 1) // self.height * level
             left = 0
             for i in range(level):
                 right = width * (i + 1) // level
-                count_span(codes + left, right - left, &self.counts[cell + i, 0])
+                count_span(codes + left, right - left, &self.counts[cell + i, 0, 0])
                 left = right
             first_cell += level * level
 

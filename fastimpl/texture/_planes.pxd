@@ -1,5 +1,6 @@
 """Reads rows of an image of any dtype as float32, with mirrored borders and no copy of the image."""
 
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
@@ -26,10 +27,12 @@ cdef struct Plane:
 
 cdef inline Plane plane_of(image, double gain):
     """Points into a non-empty contiguous 2-D array, which the caller keeps alive."""
-    cdef const uint8_t[:, ::1] raw = image.view("u1")
-    cdef Py_ssize_t itemsize = image.itemsize
-    cdef char kind = ord(image.dtype.kind)
-    return Plane(<const char*>&raw[0, 0], raw.shape[0], raw.shape[1] // itemsize, itemsize, kind, gain)
+    cdef Py_buffer view
+    PyObject_GetBuffer(image, &view, PyBUF_C_CONTIGUOUS)
+    cdef Plane plane = Plane(<const char*>view.buf, view.shape[0], view.shape[1], view.itemsize, 0, gain)
+    PyBuffer_Release(&view)
+    plane.kind = ord(image.dtype.kind)
+    return plane
 
 
 cdef inline Py_ssize_t mirrored(Py_ssize_t position, Py_ssize_t length) noexcept nogil:
@@ -93,18 +96,35 @@ cdef inline void convert_pixels(
         convert_scaled(<const uint64_t*>source, count, plane.gain, out)
 
 
+cdef inline void read_inside(
+    const Plane* plane, Py_ssize_t y, Py_ssize_t left, Py_ssize_t right, float* out
+) noexcept nogil:
+    """Those of the columns `left` to `right` that lie within the image. Row y may lie outside."""
+    cdef Py_ssize_t start = max(left, 0), stop = min(right, plane.width)
+    convert_pixels(plane, mirrored(y, plane.height) * plane.width + start, stop - start, out + (start - left))
+
+
+cdef inline void reflect(float* edge, Py_ssize_t count, Py_ssize_t step) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(count):
+        edge[(k + 1) * step] = edge[-k * step]
+
+
+cdef inline void mirror_overhang(float* row, Py_ssize_t left, Py_ssize_t right, Py_ssize_t width) noexcept nogil:
+    """Fill the columns outside the image. Those that they mirror must lie between `left` and `right`."""
+    cdef Py_ssize_t edge = 0
+    while edge > left:
+        reflect(row + (edge - left), min(edge - left, width), -1)
+        edge -= width
+    edge = width
+    while edge < right:
+        reflect(row + (edge - 1 - left), min(right - edge, width), 1)
+        edge += width
+
+
 cdef inline void read_row(
     const Plane* plane, Py_ssize_t y, Py_ssize_t left, Py_ssize_t right, float* out
 ) noexcept nogil:
-    """Columns `left` to `right` of row y, of which at least one lies within the image."""
-    cdef Py_ssize_t start = max(left, 0), stop = min(right, plane.width), x, seen
-    cdef Py_ssize_t row = mirrored(y, plane.height) * plane.width
-    convert_pixels(plane, row + start, stop - start, out + (start - left))
-    x = left if left < 0 else stop
-    while x < right:
-        seen = mirrored(x, plane.width)
-        if start <= seen < stop:
-            out[x - left] = out[seen - left]
-        else:
-            convert_pixels(plane, row + seen, 1, out + (x - left))
-        x = stop if x == -1 else x + 1
+    """Columns `left` to `right` of row y, under the condition of `mirror_overhang`."""
+    read_inside(plane, y, left, right, out)
+    mirror_overhang(out, left, right, plane.width)

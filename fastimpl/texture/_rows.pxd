@@ -103,12 +103,20 @@ cdef inline void filter_down(const JetRows* rows, Py_ssize_t radius) noexcept no
 
 cdef inline void next_row(JetRows* rows) noexcept nogil:
     take_row(rows)
-    filter_down(rows, rows.radius)
+    # A constant radius, the usual one, lets the compiler unroll.
+    if rows.radius == 3:
+        filter_down(rows, 3)
+    else:
+        filter_down(rows, rows.radius)
 
 
 cdef inline Jet jet_at(const JetRows* rows, Py_ssize_t x) noexcept nogil:
     """The responses of the current row, from column x of the strip."""
-    cdef Py_ssize_t radius = rows.radius, k
+    return filter_along(rows, x, 3) if rows.radius == 3 else filter_along(rows, x, rows.radius)
+
+
+cdef inline Jet filter_along(const JetRows* rows, Py_ssize_t x, Py_ssize_t radius) noexcept nogil:
+    cdef Py_ssize_t k
     cdef const float* taps = rows.taps
     cdef const float* y0 = rows.in_y + rows.margin + x
     cdef const float* y1 = y0 + rows.stride

@@ -11,7 +11,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from fastimpl.texture._lanes cimport LANES, Lanes, blocks, line_aligned, load, rounded_up, scratch, store
-from fastimpl.texture._planes cimport Plane, plane_of, read_row
+from fastimpl.texture._planes cimport Plane, mirror_overhang, plane_of, read_inside
 
 cdef enum:
     STRIP = 1024  # source columns
@@ -88,15 +88,18 @@ cdef int shrink_strip(
     const Plane* plane, Axis down, Axis across, Py_ssize_t taps, Py_ssize_t whole_factor,
     Py_ssize_t height, Py_ssize_t width, float* out,
 ) except -1 nogil:
-    cdef Py_ssize_t left = across.first[0], right = across.first[width - 1] + taps
-    cdef Py_ssize_t stride = rounded_up(right - left, GROUP * LANES) + 16
+    cdef Py_ssize_t right = across.first[width - 1] + taps
+    cdef Py_ssize_t left = min(across.first[0], max(2 * plane.width - right, 0))  # with all that is mirrored
+    cdef Py_ssize_t start = max(left, 0), stop = min(right, plane.width)
+    cdef Py_ssize_t stride = rounded_up(stop - start, GROUP * LANES) + 16
     cdef Py_ssize_t phases_size = whole_factor * phase_stride(whole_factor) if whole_factor else 0
-    cdef Py_ssize_t size = ((taps + 2) * stride + whole_factor * LANES + phases_size) * sizeof(float)
+    cdef Py_ssize_t row_size = rounded_up(right - left + (GROUP + whole_factor + 1) * LANES, LANES)
+    cdef Py_ssize_t size = ((taps + 1) * stride + row_size + phases_size) * sizeof(float)
     cdef void* memory = scratch(size)
     cdef float* ring = <float*>line_aligned(memory)
     cdef float* small_row = ring + taps * stride
     cdef float* row = small_row + stride
-    cdef float* phases = row + stride + whole_factor * LANES
+    cdef float* phases = row + row_size
     cdef const float* window[2 * MAX_TAPS]
     cdef const float* tap_rows[MAX_TAPS]
     cdef Py_ssize_t y = down.first[0], oldest = 0, i, k
@@ -108,15 +111,16 @@ cdef int shrink_strip(
             tap_rows[k] = phases + k % whole_factor * phase_stride(whole_factor) + k // whole_factor
     for i in range(height):
         while y < down.first[i] + taps:
-            read_row(plane, y, left, right, ring + oldest * stride)
+            read_inside(plane, y, start, stop, ring + oldest * stride)
             oldest = oldest + 1 if oldest + 1 < taps else 0
             y += 1
-        sum_rows(window + oldest, down.weights + i, down.length, taps, right - left, row)
+        sum_rows(window + oldest, down.weights + i, down.length, taps, stop - start, row + (start - left))
+        mirror_overhang(row, left, right, plane.width)
         if whole_factor:
-            deal_row(row, whole_factor, width + 3, phases)
+            deal_row(row + (across.first[0] - left), whole_factor, width + 3, phases)
             sum_rows(tap_rows, across.weights, across.length, taps, width, small_row)
         else:
-            sum_along(row, across, taps, width, small_row)
+            sum_along(row + (across.first[0] - left), across, taps, width, small_row)
         memcpy(out + i * across.length, small_row, width * sizeof(float))
     free(memory)
     return 0

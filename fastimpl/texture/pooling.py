@@ -47,22 +47,21 @@ def pooled(
     """The histograms of `levels`, from `count_band(grids, top, bottom)` over every band of rows."""
     counted = counted_levels(levels, bins, shape)
     cells = sum([level**2 for level in counted])
+    copies = 4 if bins <= 2048 and math.prod(shape) >= 24 * cells * bins else 1
 
     def count_share(start: int, stop: int) -> Counts:
-        counts = np.zeros((cells, bins + _columns.SPARE_BINS), np.int64)
+        counts = np.zeros((cells, copies, bins + _columns.SPARE_BINS), np.int64)
         grids = _columns.Grids(counts, np.array(counted, np.int64), shape)
         for top, bottom in bands(start, stop, shape[1]):
             count_band(grids, top, bottom)
-        return counts
+        return counts[:, 0, :bins] if copies == 1 else counts[:, :, :bins].sum(axis=1)
 
     # A thread has its own counts, so it must have more pixels than counts to be worth starting.
     worth = min(ns_a_pixel * shape[1], shape[1] / (cells * bins) * threads.SMALLEST_SHARE_NS)
     counts, *others = threads.in_shares(count_share, shape[0], worth)
     for other in others:
         counts += other
-    if levels == counted:
-        return counts[:, :bins].copy()
-    return _summed_cells(counts[:, :bins], counted, levels)
+    return np.ascontiguousarray(counts) if levels == counted else _summed_cells(counts, counted, levels)
 
 
 def _summed_cells(counts: Counts, counted: tuple[int, ...], levels: tuple[int, ...]) -> Counts:

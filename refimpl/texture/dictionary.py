@@ -53,6 +53,16 @@ def checked_dictionary(
 ) -> Dictionary:
     if isinstance(scales, str) or not isinstance(scales, Iterable):
         raise TypeError(f"scales must be a list of numbers, such as (1, 2, 4, 8), not {scales!r}")
+    settings = (name, oriented, orientations, flatness, scaling, leak, *scales)
+    try:
+        return _remembered_dictionary(*settings)
+    except TypeError:  # a value that cannot be a key gets its own message
+        return _dictionary(*settings)
+
+
+def _dictionary(
+    name: str, oriented: Any, orientations: Any, flatness: Any, scaling: Any, leak: Any, *scales: Any
+) -> Dictionary:
     if not isinstance(oriented, bool | np.bool_):
         raise TypeError(f"oriented must be True or False, not {oriented!r}; see also `orientations`")
     dictionary = Dictionary(
@@ -68,6 +78,10 @@ def checked_dictionary(
         count = len(dictionary.scales)
         raise ValueError(f"{count} scales need {dictionary.base}^{count} bins; the limit is {MAX_BINS:,}")
     return dictionary
+
+
+# On a small image the checks would take a tenth of the time.
+_remembered_dictionary = lru_cache(maxsize=64, typed=True)(_dictionary)
 
 
 def gain(image: Array) -> float:

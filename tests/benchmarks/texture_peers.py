@@ -1,5 +1,6 @@
 """BIF columns on OpenCV and NumPy, and WTA hashing on NumPy, each tuned as far as we know how."""
 
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import cv2
@@ -10,14 +11,32 @@ from refimpl.texture.pooling import cell_edges
 from refimpl.texture.wta import hash_windows
 
 ROOT_HALF = np.float32(0.5**0.5)
+ONE, MIRROR = np.ones(1, np.float32), cv2.BORDER_REFLECT
 TAN_22 = np.float32(np.tan(np.pi / 8))
 
 
-def jet(grey, sigma):
+@cache
+def whole_taps(sigma):
     half = derivative_taps(float(sigma))
-    taps = np.hstack([half[:, :0:-1] * np.float32([[1], [-1], [1]]), half])
-    orders = [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)]
-    return [cv2.sepFilter2D(grey, -1, taps[i], taps[j], borderType=cv2.BORDER_REFLECT) for i, j in orders]
+    return np.hstack([half[:, :0:-1] * np.float32([[1], [-1], [1]]), half])
+
+
+@lru_cache(maxsize=4)
+def planes(shape):
+    """Kept between calls, because fresh pages would cost more than the filters."""
+    return np.empty((8, *shape), np.float32)
+
+
+def jet(grey, sigma):
+    """Sharing the passes along the rows takes more calls, which pays on all but small images."""
+    taps, buffers = whole_taps(sigma), planes(grey.shape)
+    for i, outputs in enumerate([(0, 2, 5), (1, 4), (3,)]):
+        source, along = grey, taps[i]
+        if len(outputs) > 1 and grey.size > 2**14:
+            source, along = cv2.sepFilter2D(grey, -1, along, ONE, buffers[7], borderType=MIRROR), ONE
+        for j, output in enumerate(outputs):
+            cv2.sepFilter2D(source, -1, along, taps[j], buffers[output], borderType=MIRROR)
+    return buffers[:6]
 
 
 def flags(comparison):
@@ -38,8 +57,17 @@ def curvature_axis(stretch, shear):
 
 
 def codes(grey, sigma, oriented):
+    """Scores a few rows at a time, which then stay in cache."""
+    responses, code = jet(grey, sigma), np.zeros(grey.shape, np.uint8)
+    step = max(1, 2**15 // grey.shape[1])
+    for top in range(0, len(grey), step):
+        fill_codes(responses[:, top : top + step], oriented, code[top : top + step])
+    return code
+
+
+def fill_codes(responses, oriented, code):
     """A running maximum stands in for argmax, and byte arithmetic for np.where."""
-    s00, s10, s01, s20, s11, s02 = jet(grey, sigma)
+    s00, s10, s01, s20, s11, s02 = responses
     laplacian = s20 + s02
     stretch, shear = np.subtract(s20, s02, out=s20), np.add(s11, s11, out=s11)
     gamma, slope = cv2.magnitude(stretch, shear), cv2.magnitude(s10, s01)
@@ -55,16 +83,15 @@ def codes(grey, sigma, oriented):
         numbers = [np.uint8(1), light + 2, light + 4, np.uint8(6)]
     best = np.abs(s00, out=s00)
     best *= 1e-4
-    code = np.zeros(grey.shape, np.uint8)
     for score, number in zip([slope, blob, line, gamma], numbers, strict=True):
         np.maximum(code, flags(score > best) * number, out=code)
         np.maximum(best, score, out=best)
-    return code
 
 
 def code_maps(image, scales, oriented, scaling):
     """OpenCV has no antialiased bicubic, so it shrinks by area, which is cheaper than ours."""
-    grey = image.astype(np.float32)
+    grey = planes(image.shape)[6]
+    grey[:] = image
     for sigma in scales:
         if scaling == "full" or sigma == 1:
             yield codes(grey, sigma, oriented)
