@@ -8,10 +8,11 @@ from libc.stdint cimport int16_t, int32_t, uint8_t, uint32_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memset
 
-from fastimpl.morphology._links cimport BLOCK, MOST_LINKS, Grid, find, first_link, lowest_bit, unite
+from fastimpl.morphology._links cimport BLOCK, MOST_LINKS, Grid, find, first_link, grow, lowest_bit, unite
 
 cdef enum:
     LEVELS = 256
+    SPARSE = 64
 
 
 cdef struct Edge:
@@ -145,6 +146,19 @@ cdef struct Sweep:
     int32_t* roots
 
 
+cdef inline void add_sparse_level(Strip* strip, Sweep sweep, Nodes* nodes, int key) noexcept nogil:
+    """`add_level` in one loop, which starts sooner but takes longer over each pixel."""
+    cdef int32_t* pixel
+    cdef int32_t last = nodes.last, level_stop = nodes.last, root
+    cdef Py_ssize_t rank
+    for rank in range(strip.starts[key + 1] - 1, strip.starts[key] - 1, -1):
+        pixel = strip.pixels + strip.order[rank]
+        root = find(sweep.towards, pixel[0])
+        pixel[0] = grow(sweep.newest_node + root, nodes.parent, &last, level_stop)
+        nodes.key[last] = <int16_t>key
+    nodes.last = last
+
+
 cdef inline void add_level(Strip* strip, Sweep sweep, Nodes* nodes, int key) noexcept nogil:
     """Make a node for each component that has pixels of this key."""
     cdef const int32_t* order = strip.order + strip.starts[key]
@@ -206,7 +220,10 @@ cdef inline int sweep_levels(Strip* strip, Nodes* nodes, int32_t* first_node) ex
             for i in range(merges - 1, -1, -1):
                 basin = sweep.absorbed[i]
                 sweep.towards[basin] = sweep.towards[sweep.towards[basin]]
-            add_level(strip, sweep, nodes, key)
+            if strip.starts[key + 1] - start < SPARSE:
+                add_sparse_level(strip, sweep, nodes, key)
+            else:
+                add_level(strip, sweep, nodes, key)
             for i in range(merges):
                 basin = sweep.absorbed[i]
                 nodes.parent[sweep.newest_node[basin]] = sweep.newest_node[sweep.towards[basin]]

@@ -17,46 +17,68 @@ if TYPE_CHECKING:
 else:
     _deep_tree = Kernel("fastimpl.morphology._deep_tree")
 
+# The cost of each step that two threads share.
+_NS_PER_PIXEL = 8
+
 
 class _Basins(NamedTuple):
     of_pixel: Nodes
-    total: int
+    total: int  # twice the number of basins
     edges: Array  # sorted, with each saddle's key in the high half
     pairs: Array  # the two basins of each edge
 
 
 def deep_tree(image: Array, connectivity: int, bright: bool) -> tuple[Nodes, Array, Nodes]:
     """`parent`, `level` and `node_of_pixel`. Arrays are dropped early, to keep the peak of memory low."""
-    size = image.size
-    entries, basins = _sorted_pixels_and_basins(image, connectivity, bright)
-    pixels = basins.of_pixel
-    items = np.empty(size, np.int32)
-    in_shares(
-        lambda start, stop: _deep_tree.gather(
-            entries[start:stop], as_bits(pixels), as_bits(items[start:stop])
-        ),
-        size,
-        2,
-    )
-    parent = np.empty(size + 1, np.int32)
-    root = _deep_tree.sweep(
-        entries, basins.edges, basins.pairs, items, np.empty((3, basins.total), np.int32), parent
-    )
-    del basins
-    parent = parent[root:size] - np.int32(root)
+    threaded = len(shares(image.size, _NS_PER_PIXEL)) > 1
+    entries, basins = _sorted_pixels_and_basins(image, connectivity, bright, threaded)
+    # A second thread sweeps the lower levels. It has to repeat the unions of the first, so it gets fewer.
+    split = int(entries.searchsorted(entries[image.size * 4 // 9] >> 32 << 32)) if threaded else 0
+    provisional, root, upper = _sweep(entries, basins, split)
+    pixels, values = basins.of_pixel, as_bits(image)
+    del entries, basins
+
+    numbering = root, split, upper - split
+    parent = np.empty(split - root + image.size - upper, np.int32)
     level = np.empty(len(parent), image.dtype)
-    in_shares(
-        lambda start, stop: _deep_tree.scatter(
-            entries[start:stop], items[start:stop], root, as_bits(image), pixels, as_bits(level)
-        ),
-        size,
-        3,
-    )
-    level += image.dtype.type(0)  # -0.0 becomes +0.0
+
+    def finish_pixels(start: int, stop: int) -> None:
+        _deep_tree.renumber(pixels[start:stop], *numbering, pixels[start:stop])
+        _deep_tree.write_levels(pixels[start:stop], values[start:stop], as_bits(level))
+
+    true_root = root if split else upper
+    provisional[true_root] = true_root
+    if split:
+        _deep_tree.renumber(provisional[root:split], *numbering, parent[: split - root])
+    _deep_tree.renumber(provisional[upper : image.size], *numbering, parent[split - root :])
+    in_shares(finish_pixels, image.size, 2)
+    if image.dtype.kind == "f":
+        level += 0  # -0.0 becomes +0.0
     return parent, level, pixels.reshape(image.shape)
 
 
-def _sorted_pixels_and_basins(image: Array, connectivity: int, bright: bool) -> tuple[Array, _Basins]:
+def _sweep(entries: Array, basins: _Basins, split: int) -> tuple[Nodes, int, int]:
+    """Parents in provisional numbers, and the lowest of these below `split` (or 0) and from `split` on."""
+    size, count = len(entries), basins.total // 2
+    parent = np.empty(size + 2 * count, np.int32)
+
+    def sweep(part: tuple[int, int, int]) -> tuple[int, Nodes]:
+        start, stop, first_stand_in = part
+        per_basin, absorbed = np.empty(2 * count, np.int32), np.empty(count, np.int32)
+        graph = basins.edges, basins.pairs, basins.of_pixel
+        lowest = _deep_tree.sweep(entries, start, stop, *graph, per_basin, absorbed, parent, first_stand_in)
+        return lowest, per_basin
+
+    if not split:
+        return parent, 0, sweep((0, size, size))[0]
+    (upper, per_basin), (root, _) = in_threads(sweep, [(split, size, size), (0, split, size + count)])
+    _deep_tree.attach(per_basin, size + count, parent)
+    return parent, root, upper
+
+
+def _sorted_pixels_and_basins(
+    image: Array, connectivity: int, bright: bool, threaded: bool
+) -> tuple[Array, _Basins]:
     """Neither needs the other, and they cost about the same, so a second thread takes one of them."""
     _, rows, columns = as_planes(image.shape)
     margin = rows * columns + columns + 1
@@ -70,7 +92,6 @@ def _sorted_pixels_and_basins(image: Array, connectivity: int, bright: bool) -> 
         lambda: _basins(padded_keys, keys, image.shape, connectivity),
         lambda: _sorted_entries(keys),
     ]
-    threaded = len(shares(image.size, 10)) > 1
     basins, entries = in_threads(lambda job: job(), jobs) if threaded else [job() for job in jobs]
     return entries, basins
 
@@ -78,11 +99,7 @@ def _sorted_pixels_and_basins(image: Array, connectivity: int, bright: bool) -> 
 def _write_keys(values: Array, keys: Array) -> None:
     """32-bit keys in the same order as the values."""
     if values.dtype.kind == "f" and values.itemsize <= 4:
-        np.add(values, 0, out=keys.view(np.float32), dtype=np.float32)
-        # Negative floats sort backwards by their bits.
-        flips = keys.view(np.int32) >> 31
-        flips |= np.iinfo(np.int32).min
-        keys ^= flips.view(np.uint32)
+        _deep_tree.float_keys(as_bits(values.astype(np.float32, copy=False)), keys)
     elif values.dtype.kind == "u" and values.itemsize <= 4:
         keys[:] = values
     elif values.dtype.kind != "f" and int(values.max()) - int(lowest := values.min()) < 2**32:

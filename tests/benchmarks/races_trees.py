@@ -113,28 +113,52 @@ def same_spectrum(ours, theirs):
     np.testing.assert_allclose(ours, theirs, atol=1e-5 * ours.sum())
 
 
+def floor(image):
+    """One pass that reads the image and writes a 32-bit number for each pixel."""
+    return image.astype(np.int32)
+
+
 def race_on(image, case, job, ours, peer=None, peer_name="", target=None, check=None):
-    """The floor is one pass that reads the image and writes a 32-bit number for each pixel."""
-    floor = partial(image.astype, np.int32)
-    return Race(job, case, ours, peer, peer_name, target, check, image.size, "pixel", floor)
+    return Race(job, case, ours, peer, peer_name, target, check, image.size, "pixel", partial(floor, image))
 
 
-def with_peers(image, case, slow_peers):
-    race, dtype = partial(race_on, image, case), image.dtype
-    edges = fastimpl.spectrum_edges(fastimpl.max_tree(np.zeros(image.shape, bool)))
-    tree = f"Max-tree, {dtype}", partial(fastimpl.max_tree, image)
-    opening = f"Area opening, {dtype}", partial(fastimpl.area_opening, image, AREA)
-    spectrum = f"Shape-size spectrum, {dtype}", lambda: fastimpl.pattern_spectrum(fastimpl.max_tree(image))
+def with_peers(images, case, slow_peers):
+    """Each call goes through all of `images`, which are alike in shape and dtype."""
+    dtype, pixels = images[0].dtype, sum(image.size for image in images)
+    edges = fastimpl.spectrum_edges(fastimpl.max_tree(np.zeros(images[0].shape, bool)))
+
+    def on_each(call):
+        return lambda: list(map(call, images))
+
+    def race(job, ours, peer, peer_name, target, check):
+        def check_each(our_results, their_results):
+            for pair in zip(our_results, their_results, strict=True):
+                check(*pair)
+
+        sides = on_each(ours), on_each(peer)
+        return Race(
+            f"{job}, {dtype}", case, *sides, peer_name, target, check_each, pixels, "pixel", on_each(floor)
+        )
+
+    tree = "Max-tree", fastimpl.max_tree
+    opening = "Area opening", partial(fastimpl.area_opening, area=AREA)
+    spectrum = "Shape-size spectrum", lambda image: fastimpl.pattern_spectrum(fastimpl.max_tree(image))
     equal = np.testing.assert_array_equal
     if dtype == np.uint8:
-        yield race(*tree, partial(pylena_tree, image), "pylena", 2, same_as_pylena)
-        yield race(*opening, partial(pylena_opening, image), "pylena", 2, equal)
-        yield race(*spectrum, partial(pylena_spectrum, image, edges), "pylena + Numba", 2, same_spectrum)
+        yield race(*tree, pylena_tree, "pylena", 2, same_as_pylena)
+        yield race(*opening, pylena_opening, "pylena", 2, equal)
+        yield race(*spectrum, partial(pylena_spectrum, edges=edges), "pylena + Numba", 2, same_spectrum)
     if slow_peers:
-        yield race(*tree, partial(higra_tree, image), "Higra", 3 if dtype == np.uint8 else 4, same_as_higra)
+        yield race(*tree, higra_tree, "Higra", 3 if dtype == np.uint8 else 4, same_as_higra)
     if slow_peers and dtype != np.uint8:
-        yield race(*opening, partial(diplib_opening, image), "DIPlib", 2, equal)
-        yield race(*spectrum, partial(higra_spectrum, image, edges), "Higra", 5, same_spectrum)
+        yield race(*opening, diplib_opening, "DIPlib", 2, equal)
+        yield race(*spectrum, partial(higra_spectrum, edges=edges), "Higra", 5, same_spectrum)
+
+
+def tiles(kind, side):
+    """Different small pictures. A branch predictor learns a single one by heart, which flatters flooding."""
+    rows = np.split(picture(kind, 8 * side), 8)
+    return [tile.copy() for row in rows for tile in np.split(row, 8, axis=1)]
 
 
 def other_features(image, case):
@@ -167,9 +191,11 @@ def races(sides, kinds):
         for kind in kinds if everything or side <= 512 else kinds[:1]:
             image, case = picture(kind, side), f"{kind} {side}²"
             slow_peers = everything or (side <= 2048 and (kind == kinds[0] or side == 512))
-            yield from with_peers(image, case, slow_peers)
+            yield from with_peers([image], case, slow_peers)
+            if side <= 64:
+                yield from with_peers(tiles(kind, side), f"{case}, 64 different", False)
             for dtype in (np.uint16, np.float32) if slow_peers else ():
-                yield from with_peers(deepened(image, dtype), case, slow_peers)
+                yield from with_peers([deepened(image, dtype)], case, slow_peers)
     if 512 in sides:
         yield from other_features(picture(kinds[0], 512), f"{kinds[0]} 512²")
         yield from volumes(kinds[0])
