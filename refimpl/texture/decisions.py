@@ -14,6 +14,7 @@ from refimpl.texture import coding, pools
 from refimpl.texture.classifiers import Classifier
 
 NEWCOMERS = 96  # examples that join the working set of a large lasso in each round
+REMEMBERED_VALUES = 2**26  # 512 MB of INNC's distances within a large pool
 
 Coder: TypeAlias = Callable[[Floats, Floats, float], Array]
 
@@ -192,6 +193,7 @@ def _codes_by_working_sets(sparse_codes: Coder, model: Classifier, queries: Floa
 
 def _innc_scores(iterative_neighbours: Coder, model: Classifier, queries: Floats) -> Floats:
     squares, weights = pools.squared_lengths(model.pool), coding.step_weights(model.regularisation)
+    remembered: dict[int, Floats] = {}  # the same examples come up again, for one query and its neighbours
 
     def distances_to_pool(vectors: Floats) -> Floats:
         return pools.squared_distances(
@@ -199,8 +201,11 @@ def _innc_scores(iterative_neighbours: Coder, model: Classifier, queries: Floats
         )
 
     def distances_from(chosen: Counts) -> Floats:
-        distinct, places = np.unique(chosen, return_inverse=True)
-        return distances_to_pool(pools.doubles(model.pool[distinct]))[places]
+        if len(remembered) * len(model.pool) > REMEMBERED_VALUES:
+            remembered.clear()
+        if new := sorted({*chosen.tolist()} - remembered.keys()):
+            remembered.update(zip(new, distances_to_pool(pools.doubles(model.pool[new])), strict=True))
+        return np.array([remembered[example] for example in chosen.tolist()])
 
     if model.matrix.size:
         chosen = iterative_neighbours(model.matrix, distances_to_pool(queries), model.regularisation)

@@ -82,9 +82,18 @@ def spans(length: int, width: int) -> list[slice]:
 
 
 def blocks(pool: Array, width: int = 1) -> Iterator[tuple[slice, Floats]]:
-    """The pool in float64, in blocks that stay small when multiplied by `width` vectors."""
+    """The pool in float64, in blocks that stay small when multiplied by `width` vectors.
+
+    Each block overwrites the last, since fresh memory costs more than the conversion.
+    """
+    buffer = None
     for span in spans(len(pool), max(width, pool.shape[1])):
-        yield span, doubles(pool[span])
+        rows = pool[span]
+        if buffer is None or pool.dtype == np.float64:
+            buffer = doubles(rows)
+        else:
+            buffer[: len(rows)] = rows
+        yield span, buffer[: len(rows)]
 
 
 def doubles(values: Array) -> Floats:

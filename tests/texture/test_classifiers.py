@@ -124,7 +124,7 @@ def test_large_pools_go_by_blocks_and_without_a_gram_matrix_to_the_same_scores(m
     with (
         patch.object(pools, "BLOCK_VALUES", 5 * dimensions),
         patch.object(classifiers, "MAX_GRAM_SIDE", 100),
-        patch.object(decisions, "NEWCOMERS", 3),
+        patch.multiple(decisions, NEWCOMERS=3, REMEMBERED_VALUES=500),
     ):
         model = fastimpl.fit_classifier(examples, CLASSES, method)
         assert len(model.matrix) <= dimensions
