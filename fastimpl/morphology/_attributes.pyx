@@ -12,31 +12,6 @@ cdef enum:
     BLOCK = 512
 
 
-def count_pixels(const int32_t[::1] node_of_pixel, int32_t[::1] own):
-    """Four stretches of the image advance together, so that a plateau does not wait on one counter."""
-    cdef const int32_t* nodes = &node_of_pixel[0]
-    cdef int32_t* count = &own[0] + 1
-    cdef Py_ssize_t quarter = node_of_pixel.shape[0] // 4, p
-    with nogil:
-        for p in range(quarter):
-            count[nodes[p]] += 1
-            count[nodes[p + quarter]] += 1
-            count[nodes[p + 2 * quarter]] += 1
-            count[nodes[p + 3 * quarter]] += 1
-        for p in range(4 * quarter, node_of_pixel.shape[0]):
-            count[nodes[p]] += 1
-
-
-def total(const int32_t[::1] parent, int32_t[::1] own, int64_t[::1] area):
-    cdef int32_t* count = &own[0] + 1
-    cdef Py_ssize_t node
-    with nogil:
-        for node in range(parent.shape[0] - 1, 0, -1):
-            area[node] = count[node]
-            count[parent[node]] += count[node]
-        area[0] = count[0]
-
-
 cdef inline int32_t side(int32_t node, int32_t neighbour) noexcept nogil:
     """A side facing an ancestor is gained, and one facing a descendant cancels that descendant's."""
     return (neighbour < node) - (neighbour > node)

@@ -59,25 +59,13 @@ cdef inline void sum_row(const int32_t* nodes, Py_ssize_t columns, uint64_t y, u
         add_four(step, bend)
 
 
-def sum_pixels(const int32_t[:, ::1] node_of_pixel, uint64_t[:, ::1] own):
-    """Add (1, x, y, x^2 + y^2) to each pixel's node. Row 0 of `own` is for pixels outside the mask."""
+cdef inline void sum_pixels(const int32_t[:, ::1] node_of_pixel, uint64_t* sums) noexcept nogil:
     cdef Py_ssize_t rows = node_of_pixel.shape[0], columns = node_of_pixel.shape[1], y, x, early
-    cdef uint64_t* sums = &own[1, 0]
-    with nogil:
-        for y in range(rows):
-            early = max(0, min(columns, (rows - y) * columns - AHEAD))
-            sum_row(&node_of_pixel[y, 0], early, y, sums)
-            for x in range(early, columns):
-                add_pixel(sums + 4 * <Py_ssize_t>node_of_pixel[y, x], x, y)
-
-
-def sum_nodes(const int32_t[::1] parent, uint64_t[:, ::1] sums):
-    cdef uint64_t* first = &sums[0, 0]
-    cdef Py_ssize_t node
-    with nogil:
-        for node in range(parent.shape[0] - 1, 0, -1):
-            prefetch(first + 4 * <Py_ssize_t>parent[max(node - AHEAD, 0)])
-            add_four(first + 4 * <Py_ssize_t>parent[node], first + 4 * node)
+    for y in range(rows):
+        early = max(0, min(columns, (rows - y) * columns - AHEAD))
+        sum_row(&node_of_pixel[y, 0], early, y, sums)
+        for x in range(early, columns):
+            add_pixel(sums + 4 * <Py_ssize_t>node_of_pixel[y, x], x, y)
 
 
 cdef inline void finish(const int64_t* area, doubles_only shape, Py_ssize_t count, bint corrected) noexcept nogil:
@@ -91,15 +79,28 @@ cdef inline void finish(const int64_t* area, doubles_only shape, Py_ssize_t coun
             shape[node] = TWO_PI * (shape[node] / (size * size) + 1.0 / (6.0 * size))
 
 
-def shapes(const uint64_t[:, ::1] sums, bint corrected, int64_t[::1] area, double[::1] shape):
+def shapes(
+    const int32_t[::1] parent,
+    const int32_t[:, ::1] node_of_pixel,
+    uint64_t[::1] zeros,
+    bint corrected,
+    int64_t[::1] area,
+    double[::1] shape,
+):
+    """`zeros` has four entries for the pixels outside the mask, and then four for each node."""
+    cdef uint64_t* sums = &zeros[4]
     cdef const uint64_t* m
     cdef Py_ssize_t block, start, stop, node
     with nogil:
-        for block in range((area.shape[0] + BLOCK - 1) // BLOCK):
+        sum_pixels(node_of_pixel, sums)
+        for block in range((area.shape[0] - 1) // BLOCK, -1, -1):
             start = block * BLOCK
             stop = min(start + BLOCK, area.shape[0])
+            for node in range(stop - 1, max(start, 1) - 1, -1):
+                prefetch(sums + 4 * <Py_ssize_t>parent[max(node - AHEAD, 0)])
+                add_four(sums + 4 * <Py_ssize_t>parent[node], sums + 4 * node)
             for node in range(start, stop):
-                m = &sums[node, 0]
+                m = sums + 4 * node
                 area[node] = m[0]
                 shape[node] = area_times_inertia(m[0], m[1], m[2], m[3])
             finish(&area[start], &shape[start], stop - start, corrected)

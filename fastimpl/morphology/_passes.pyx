@@ -1,6 +1,7 @@
 """One loop over the nodes or the pixels each. Parents come first, so no pass needs a stack or a queue."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free
 
 ctypedef fused number_t:
     int64_t
@@ -64,24 +65,87 @@ def tree_pass(const int32_t[::1] parent, number_t[:, ::1] values, int combine, b
             run(parent, &values[0, 0], 1, SUM_OF_GAINS, to_root)
 
 
-def paint(const int32_t[::1] node_of_pixel, const bits_t[::1] values, uint64_t outside, bits_t[::1] image):
+cdef inline void count_into(const int32_t[::1] node_of_pixel, int32_t* count) noexcept nogil:
+    """Four stretches of the image advance together, so that a plateau does not wait on one counter.
+
+    Pixels outside the mask land on count[-1].
+    """
     cdef const int32_t* nodes = &node_of_pixel[0]
-    cdef const bits_t* value = &values[0]
-    cdef bits_t* pixels = &image[0]
-    cdef Py_ssize_t p
+    cdef Py_ssize_t quarter = node_of_pixel.shape[0] // 4, p
+    for p in range(quarter):
+        count[nodes[p]] += 1
+        count[nodes[p + quarter]] += 1
+        count[nodes[p + 2 * quarter]] += 1
+        count[nodes[p + 3 * quarter]] += 1
+    for p in range(4 * quarter, node_of_pixel.shape[0]):
+        count[nodes[p]] += 1
+
+
+def count_pixels(const int32_t[::1] node_of_pixel, int32_t[::1] own):
+    """`own` has a spare entry in front."""
     with nogil:
-        for p in range(image.shape[0]):
-            pixels[p] = value[nodes[p]] if nodes[p] >= 0 else <bits_t>outside
+        count_into(node_of_pixel, &own[1])
+
+
+cdef inline void add_up(const int32_t[::1] parent, int32_t* count) noexcept nogil:
+    cdef Py_ssize_t node
+    for node in range(parent.shape[0] - 1, 0, -1):
+        count[parent[node]] += count[node]
+
+
+def total(const int32_t[::1] parent, int32_t[::1] own):
+    with nogil:
+        add_up(parent, &own[1])
+
+
+cdef inline void paint_into(
+    const int32_t[::1] node_of_pixel, const bits_t* values, bits_t outside, bits_t* image
+) noexcept nogil:
+    cdef const int32_t* nodes = &node_of_pixel[0]
+    cdef Py_ssize_t p
+    for p in range(node_of_pixel.shape[0]):
+        image[p] = values[nodes[p]] if nodes[p] >= 0 else outside
+
+
+def paint(const int32_t[::1] node_of_pixel, const bits_t[::1] values, uint64_t outside, bits_t[::1] image):
+    with nogil:
+        paint_into(node_of_pixel, &values[0], <bits_t>outside, &image[0])
+
+
+cdef inline void lower_small(
+    const int32_t[::1] parent, const int32_t* area, int32_t least, const bits_t* old, bits_t* new
+) noexcept nogil:
+    """Give each node the level of its nearest ancestor of at least this area."""
+    cdef Py_ssize_t node
+    cdef bits_t above
+    new[0] = old[0]
+    for node in range(1, parent.shape[0]):
+        above = new[parent[node]]
+        new[node] = above ^ ((above ^ old[node]) & -<uint64_t>(area[node] >= least))
 
 
 def levels_of_large(
-    const int32_t[::1] parent, const int64_t[::1] area, int64_t least, const bits_t[::1] old, bits_t[::1] new
+    const int32_t[::1] parent, const int32_t[::1] area, int32_t least, const bits_t[::1] old, bits_t[::1] new
 ):
-    """The level of each node's nearest ancestor of at least this area."""
-    cdef const bits_t* source
-    cdef Py_ssize_t node
     with nogil:
-        new[0] = old[0]
-        for node in range(1, parent.shape[0]):
-            source = &new[parent[node]]
-            new[node] = source[0] ^ ((source[0] ^ old[node]) & -<uint64_t>(area[node] >= least))
+        lower_small(parent, &area[0], least, &old[0], &new[0])
+
+
+def area_filter(
+    const bits_t[::1] level,
+    const int32_t[::1] parent,
+    const int32_t[::1] node_of_pixel,
+    int32_t least,
+    bits_t[::1] image,
+):
+    """The four steps above in one call, since on a small image the calls cost more than the work."""
+    cdef bits_t* new = <bits_t*>calloc(parent.shape[0] + 1, sizeof(uint64_t) + sizeof(int32_t))
+    if not new:
+        raise MemoryError()
+    cdef int32_t* area = <int32_t*>(<uint64_t*>new + parent.shape[0]) + 1
+    with nogil:
+        count_into(node_of_pixel, area)
+        add_up(parent, area)
+        lower_small(parent, area, least, &level[0], new)
+        paint_into(node_of_pixel, new, new[0], &image[0])
+        free(new)

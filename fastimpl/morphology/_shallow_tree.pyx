@@ -55,13 +55,18 @@ cdef inline void renumber(links_only pixels, Py_ssize_t count, const int32_t* nu
         pixels[p] = number[pixels[p]]
 
 
+cdef inline void shift(const int32_t* nodes, Py_ssize_t count, int32_t root, int32_t* final) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        final[i] = nodes[i] - root
+
+
 @cython.final
 cdef class Strips:
     """Call `build` on runs of strips, `join` between the runs, then `number`, then `finish` on the runs."""
 
     cdef const uint8_t[::1] image
     cdef int32_t[::1] pixels
-    cdef int32_t[::1] workspace
     cdef tuple neighbourhood
     cdef Grid grid
     cdef uint8_t flip
@@ -71,8 +76,8 @@ cdef class Strips:
     cdef int32_t* first_node
     cdef int16_t* key
 
-    def __init__(self, image, flip, shape, neighbourhood, count, pixels, allocate):
-        """Keys are `image ^ flip`. `allocate(n)` returns n int32s, of which few are ever touched."""
+    def __cinit__(self, image, flip, shape, neighbourhood, count, pixels):
+        """Keys are `image ^ flip`."""
         self.image = image
         self.pixels = pixels
         self.flip = flip
@@ -80,14 +85,19 @@ cdef class Strips:
         self.neighbourhood = tuple(neighbourhood)
         self.grid = grid_of(shape, self.neighbourhood)
         cdef Py_ssize_t slots = self.image.shape[0] + self.count + 1
-        self.workspace = allocate(2 * slots + slots // 2 + 1 + self.count * (LEVELS + 1))
-        self.parent = &self.workspace[0]
+        # There is room for a node per pixel, but only the pages that are used are ever touched.
+        self.parent = <int32_t*>malloc(10 * slots + 4 * self.count * (LEVELS + 1))
+        if not self.parent:
+            raise MemoryError()
         self.final = self.parent + slots
         self.first_node = self.final + slots
         self.key = <int16_t*>(self.first_node + self.count * (LEVELS + 1))
         self.parent[GROUND] = GROUND
         self.key[GROUND] = -1
         self.final[GROUND] = 0
+
+    def __dealloc__(self):
+        free(self.parent)
 
     def build(self, Py_ssize_t first, Py_ssize_t stop):
         """Build and join these strips. Returns the number of their nodes."""
@@ -156,6 +166,20 @@ cdef class Strips:
                         final_parent[final[node]] = final[parent[node]]
                 start = self.start_of(index)
                 renumber(<uint32_t*>&self.pixels[start], self.start_of(index + 1) - start, final)
+
+    def finish_alone(self, int32_t[::1] final_parent, uint8_t[::1] level):
+        """`number` and `finish` for a single strip, whose numbers need only be shifted."""
+        cdef int32_t root = self.first_node[0]
+        cdef const int16_t* key = self.key + root
+        cdef uint8_t* levels = &level[0]
+        cdef uint8_t flip = self.flip
+        cdef Py_ssize_t node
+        with nogil:
+            for node in range(level.shape[0]):
+                levels[node] = <uint8_t>key[node] ^ flip
+            shift(self.parent + root, final_parent.shape[0], root, &final_parent[0])
+            final_parent[0] = 0
+            shift(&self.pixels[0], self.pixels.shape[0], root, &self.pixels[0])
 
     cdef Py_ssize_t start_of(self, Py_ssize_t index) noexcept nogil:
         return self.grid.planes * index // self.count * self.grid.plane_size

@@ -5,14 +5,11 @@ The detail is added in the order of the nodes, as the oracle does.
 """
 
 from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport calloc, free
 
 cdef extern from *:
     ctypedef double* doubles_only "double* __restrict"
     ctypedef int32_t* ints_only "int32_t* __restrict"
-
-ctypedef fused number_t:
-    int64_t
-    double
 
 cdef enum:
     BLOCK = 256
@@ -55,22 +52,28 @@ cdef inline void add_axis(const double* reached, Py_ssize_t count, int32_t bins,
         flat[node] = flat[node] * bins + index if (flat[node] >= 0) & (index >= 0) & (index < bins) else -1
 
 
-def bin_by(const number_t[::1] values, const double[::1] edges, int32_t[::1] bin_of_node):
-    cdef double block_values[BLOCK]
+cdef void bin_by(const double[::1] values, const double[::1] edges, int32_t* flat) noexcept nogil:
     cdef double reached[BLOCK]
-    cdef Py_ssize_t block, count, node
-    with nogil:
-        for block in range((values.shape[0] + BLOCK - 1) // BLOCK):
-            count = min(<Py_ssize_t>BLOCK, values.shape[0] - block * BLOCK)
-            for node in range(count):
-                block_values[node] = <double>values[block * BLOCK + node]
-            count_edges(block_values, count, edges, reached)
-            add_axis(reached, count, <int32_t>edges.shape[0] - 1, &bin_of_node[block * BLOCK])
+    cdef Py_ssize_t block, count
+    for block in range((values.shape[0] + BLOCK - 1) // BLOCK):
+        count = min(<Py_ssize_t>BLOCK, values.shape[0] - block * BLOCK)
+        count_edges(&values[block * BLOCK], count, edges, reached)
+        add_axis(reached, count, <int32_t>edges.shape[0] - 1, flat + block * BLOCK)
 
 
-def add_detail(const int32_t[::1] bin_of_node, const int64_t[::1] area, const double[::1] step, double[::1] sums):
-    """`sums` has a spare entry in front, for the nodes outside the edges."""
+def add_detail(axes, const int64_t[::1] area, const double[::1] contrast, double[::1] sums):
+    """`axes` gives (values, edges). `sums` has a spare entry in front, for the nodes outside the edges."""
+    cdef const double[::1] values, edges
     cdef Py_ssize_t node
-    with nogil:
-        for node in range(bin_of_node.shape[0]):
-            sums[1 + bin_of_node[node]] += <double>area[node] * step[node]
+    cdef int32_t* flat = <int32_t*>calloc(area.shape[0], sizeof(int32_t))
+    if not flat:
+        raise MemoryError()
+    try:
+        for values, edges in axes:
+            with nogil:
+                bin_by(values, edges, flat)
+        with nogil:
+            for node in range(area.shape[0]):
+                sums[1 + flat[node]] += <double>area[node] * contrast[node]
+    finally:
+        free(flat)

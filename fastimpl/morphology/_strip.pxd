@@ -141,6 +141,7 @@ cdef struct Sweep:
     int32_t* newest_node
     int32_t* last_seen
     int32_t* absorbed
+    int32_t* absorbed_at
     int32_t* growing
     # One entry per pixel of the current level.
     int32_t* roots
@@ -187,11 +188,11 @@ cdef inline void add_level(Strip* strip, Sweep sweep, Nodes* nodes, int key) noe
 
 cdef inline int sweep_levels(Strip* strip, Nodes* nodes, int32_t* first_node) except -1 nogil:
     """Turn basins into nodes. Those of each key are first_node[key] up to first_node[key + 1]."""
-    cdef Py_ssize_t basins = strip.basins, fullest = 0, merges, i
+    cdef Py_ssize_t basins = strip.basins, fullest = 0, merges = 0, earlier_merges, i
     cdef int key
     for key in range(LEVELS):
         fullest = max(fullest, strip.starts[key + 1] - strip.starts[key])
-    cdef int32_t* memory = <int32_t*>malloc((5 * basins + fullest) * sizeof(int32_t))
+    cdef int32_t* memory = <int32_t*>malloc((6 * basins + fullest) * sizeof(int32_t))
     if not memory:
         raise MemoryError()
     cdef Sweep sweep = Sweep(
@@ -201,6 +202,7 @@ cdef inline int sweep_levels(Strip* strip, Nodes* nodes, int32_t* first_node) ex
         memory + 3 * basins,
         memory + 4 * basins,
         memory + 5 * basins,
+        memory + 6 * basins,
     )
     for i in range(basins):
         sweep.towards[i] = <int32_t>i
@@ -208,25 +210,26 @@ cdef inline int sweep_levels(Strip* strip, Nodes* nodes, int32_t* first_node) ex
 
     cdef const Edge* edge = strip.edges
     cdef const Edge* end = edge + strip.edge_count
-    cdef int32_t basin, start
+    cdef int32_t basin, start, stop
     first_node[LEVELS] = nodes.last
     for key in range(LEVELS - 1, -1, -1):
         start = strip.starts[key]
-        if start < strip.starts[key + 1]:
-            merges = 0
-            while edge != end and edge.rank >= start:
-                merges += unite(sweep.towards, edge.one, edge.other, sweep.absorbed + merges)
-                edge += 1
-            for i in range(merges - 1, -1, -1):
+        stop = strip.starts[key + 1]
+        earlier_merges = merges
+        while edge != end and edge.rank >= start:
+            sweep.absorbed_at[merges] = edge.rank
+            merges += unite(sweep.towards, edge.one, edge.other, sweep.absorbed + merges)
+            edge += 1
+        if stop - start < SPARSE:
+            add_sparse_level(strip, sweep, nodes, key)
+        else:
+            for i in range(merges - 1, earlier_merges - 1, -1):
                 basin = sweep.absorbed[i]
                 sweep.towards[basin] = sweep.towards[sweep.towards[basin]]
-            if strip.starts[key + 1] - start < SPARSE:
-                add_sparse_level(strip, sweep, nodes, key)
-            else:
-                add_level(strip, sweep, nodes, key)
-            for i in range(merges):
-                basin = sweep.absorbed[i]
-                nodes.parent[sweep.newest_node[basin]] = sweep.newest_node[sweep.towards[basin]]
+            add_level(strip, sweep, nodes, key)
         first_node[key] = nodes.last
+    # The last node of an absorbed basin lies within the node of the saddle that absorbed it.
+    for i in range(merges):
+        nodes.parent[sweep.newest_node[sweep.absorbed[i]]] = strip.pixels[strip.order[sweep.absorbed_at[i]]]
     free(memory)
     return 0

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.documentation import twin_of
-from fastimpl.morphology.passes import accumulate, towards_root
-from fastimpl.threads import in_threads, shares, thread_limit
+from fastimpl.morphology.passes import accumulate, pixel_counts, towards_root
 from refimpl.arrays import Counts, Floats
 from refimpl.morphology import attributes as oracle
 from refimpl.morphology.attributes import contrast, detail, entropy_with, step_from_parent
@@ -19,30 +18,11 @@ if TYPE_CHECKING:
 else:
     _attributes = Kernel("fastimpl.morphology._attributes")
 
-# Each thread counts into an array of its own, and adding many of those costs more than it saves.
-_MOST_COUNTERS = 4
-
 
 @twin_of(oracle.area)
 def area(tree: ComponentTree) -> Counts:
     check_tree(tree)
-    nodes = tree.node_of_pixel.ravel()
-
-    def count(share: tuple[int, int]) -> Nodes:
-        own = np.zeros(len(tree) + 1, np.int32)
-        _attributes.count_pixels(nodes[share[0] : share[1]], own)
-        return own
-
-    parts = shares(len(nodes), 0.5)
-    if len(parts) > _MOST_COUNTERS:
-        with thread_limit(_MOST_COUNTERS):
-            parts = shares(len(nodes), 0.5)
-    own, *others = in_threads(count, parts)
-    for other in others:
-        own += other
-    total = np.empty(len(tree), np.int64)
-    _attributes.total(tree.parent, own, total)
-    return total
+    return pixel_counts(tree).astype(np.int64)
 
 
 @twin_of(oracle.height)

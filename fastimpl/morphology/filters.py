@@ -2,7 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from fastimpl.morphology import attributes, passes
+from fastimpl.morphology import passes
 from fastimpl.morphology.documentation import twin_of
 from fastimpl.morphology.trees import max_tree, min_tree
 from refimpl.arrays import Array
@@ -13,18 +13,14 @@ from refimpl.morphology.filters import Rule, area_filter_with, attribute_filter_
 
 @twin_of(oracle.area_opening)
 def area_opening(image: ArrayLike, area: int, connectivity: int = 1, mask: ArrayLike | None = None) -> Array:
-    return area_filter_with(max_tree, _without_small_nodes, image, area, connectivity, mask)
+    return area_filter_with(max_tree, passes.without_small_nodes, image, area, connectivity, mask)
 
 
 @twin_of(oracle.area_closing)
 def area_closing(image: ArrayLike, area: int, connectivity: int = 1, mask: ArrayLike | None = None) -> Array:
-    return area_filter_with(min_tree, _without_small_nodes, image, area, connectivity, mask)
+    return area_filter_with(min_tree, passes.without_small_nodes, image, area, connectivity, mask)
 
 
 @twin_of(oracle.attribute_filter)
 def attribute_filter(tree: ComponentTree, keep: ArrayLike, rule: Rule = "subtractive") -> Array:
     return attribute_filter_with(passes, tree, keep, rule)
-
-
-def _without_small_nodes(tree: ComponentTree, area: int) -> Array:
-    return passes.paint(tree, passes.levels_of_large(tree, attributes.area(tree), area), 0)

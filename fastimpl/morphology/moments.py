@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.documentation import twin_of
-from fastimpl.threads import in_shares
 from refimpl.arrays import Array, Counts, Floats
 from refimpl.morphology import moments as oracle
 from refimpl.morphology.component_tree import ComponentTree, Nodes, check_tree, checked_nodes
@@ -69,11 +68,8 @@ def _area_and_shape(tree: ComponentTree, corrected: bool) -> tuple[Counts, Float
     rows, columns = tree.node_of_pixel.shape
     area, shape = np.empty(len(tree), np.int64), np.empty(len(tree))
     if rows * columns * (rows**2 + columns**2) // 3 < _NARROW_LIMIT:
-        own = np.zeros((len(tree) + 1, 4), np.uint64)
-        _moments.sum_pixels(tree.node_of_pixel, own)
-        sums = own[1:]
-        _moments.sum_nodes(tree.parent, sums)
-        in_shares(lambda a, b: _moments.shapes(sums[a:b], corrected, area[a:b], shape[a:b]), len(tree), 3)
+        sums = np.zeros(4 * len(tree) + 4, np.uint64)
+        _moments.shapes(tree.parent, tree.node_of_pixel, sums, corrected, area, shape)
     else:
         raw = _raw_moments(tree, None, terms_of(tree, [(2, 0), (0, 2)]))
         _moments.wide_shapes(raw, corrected, area, shape)

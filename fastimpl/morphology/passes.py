@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.documentation import twin_of
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_shares, in_threads, shares, thread_limit
 from refimpl.arrays import Array, Flags
 from refimpl.morphology import passes as oracle
 from refimpl.morphology.component_tree import ComponentTree
@@ -19,7 +19,10 @@ else:
     _passes = Kernel("fastimpl.morphology._passes")
 
 _COMBINE = ("sum", "min", "max", "sum of gains")
-_UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
+_NS_PER_PIXEL = 0.4
+# Each thread counts into an array of its own, and adding many of those costs more than it saves.
+_MOST_COUNTERS = 4
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 @twin_of(oracle.accumulate)
@@ -52,16 +55,41 @@ def paint(tree: ComponentTree, values: Array, outside: Any) -> Array:
     in_shares(
         lambda start, stop: _passes.paint(nodes[start:stop], table, blank, pixels[start:stop]),
         image.size,
-        0.4,
+        _NS_PER_PIXEL,
     )
     return image
 
 
-def levels_of_large(tree: ComponentTree, area: Array, least: int) -> Array:
-    """The level of each node's nearest ancestor whose area is at least `least`."""
+def pixel_counts(tree: ComponentTree) -> Array:
+    """Each node's area, as int32."""
+    nodes = tree.node_of_pixel.ravel()
+
+    def count(share: tuple[int, int]) -> Array:
+        own = np.zeros(len(tree) + 1, np.int32)
+        _passes.count_pixels(nodes[share[0] : share[1]], own)
+        return own
+
+    parts = shares(len(nodes), _NS_PER_PIXEL)
+    if len(parts) > _MOST_COUNTERS:
+        with thread_limit(_MOST_COUNTERS):
+            parts = shares(len(nodes), _NS_PER_PIXEL)
+    own, *others = in_threads(count, parts)
+    for other in others:
+        own += other
+    _passes.total(tree.parent, own)
+    return own[1:]
+
+
+def without_small_nodes(tree: ComponentTree, least: int) -> Array:
+    """The image in which each pixel has the level of its smallest node of at least this area."""
+    nodes, old = tree.node_of_pixel, as_bits(tree.level)
+    if len(shares(nodes.size, _NS_PER_PIXEL)) == 1:
+        image = np.empty(nodes.shape, tree.level.dtype)
+        _passes.area_filter(old, tree.parent, nodes.ravel(), least, as_bits(image))
+        return image
     level = np.empty_like(tree.level)
-    _passes.levels_of_large(tree.parent, area.reshape(len(tree)), least, as_bits(tree.level), as_bits(level))
-    return level
+    _passes.levels_of_large(tree.parent, pixel_counts(tree), least, old, as_bits(level))
+    return paint(tree, level, level[0])
 
 
 def as_bits(array: Array) -> Array:

@@ -24,7 +24,6 @@ else:
 
 # Temporaries of this length stay in cache.
 _NODES_AT_ONCE = 16_384
-_WIDE = (np.dtype(np.float64), np.dtype(np.int64))
 
 
 @twin_of(oracle.pattern_spectrum)
@@ -57,21 +56,9 @@ def _binned_detail(
     sums = np.zeros(1 + math.prod(shape))
     for start in range(0, len(tree), _NODES_AT_ONCE):
         nodes = slice(start, start + _NODES_AT_ONCE)
-        step = step_from_parent(tree, tree.level[nodes], nodes)
-        bin_of_node = np.zeros(len(step), np.int32)
-        for value, axis in zip(values, edges, strict=True):
-            _spectra.bin_by(_as_64_bits(value[nodes]), axis, bin_of_node)
-        _spectra.add_detail(bin_of_node, area[nodes], step, sums)
+        axes = zip([value[nodes].astype(np.float64) for value in values], edges, strict=True)
+        _spectra.add_detail(axes, area[nodes], step_from_parent(tree, tree.level[nodes], nodes), sums)
     return sums[1:].reshape(shape)
-
-
-def _as_64_bits(values: Array) -> Array:
-    flags = values.flags
-    return (
-        values
-        if values.dtype in _WIDE and flags.c_contiguous and flags.aligned
-        else values.astype(np.float64)
-    )
 
 
 _LOOPS = oracle.Loops(grey_attributes, moments, passes, _binned_detail)

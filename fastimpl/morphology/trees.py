@@ -1,6 +1,5 @@
 """Max-trees and min-trees. Every dtype is turned into unsigned keys that rise towards the leaves."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -57,7 +56,6 @@ def _tree_of_bytes(image: Array, connectivity: int, bright: bool) -> tuple[Nodes
     plane_size = image.size // planes
     threads = len(shares(planes, plane_size * _NS_PER_PIXEL))
     each = planes // threads // max(STRIP_PLANES, STRIP_PIXELS // plane_size) or 1
-    runs = range(0, threads * each, each)
 
     node_of_pixel = np.empty(image.shape, np.int32)
     strips = _shallow_tree.Strips(
@@ -67,8 +65,14 @@ def _tree_of_bytes(image: Array, connectivity: int, bright: bool) -> tuple[Nodes
         neighbourhood(image.ndim, connectivity),
         threads * each,
         node_of_pixel.ravel(),
-        partial(np.empty, dtype=np.int32),
     )
+    if threads * each == 1:
+        count = strips.build(0, 1)
+        parent, level = np.empty(count, np.int32), np.empty(count, image.dtype)
+        strips.finish_alone(parent, level.view(np.uint8))
+        return parent, level, node_of_pixel
+
+    runs = range(0, threads * each, each)
     count = sum(in_threads(lambda first: strips.build(first, first + each), runs))
     for first in runs[1:]:
         count -= strips.join(first)

@@ -34,6 +34,7 @@ NAMED_ATTRIBUTES = (
     "entropy",
 )
 SHAPE_SIZE = ("area", "noncompactness")
+SIZE_BINS, SHAPE_BINS, MAX_NONCOMPACTNESS = 10, 6, 53
 MAX_BINS = 1024
 MAX_CELLS = 2**24
 
@@ -163,6 +164,11 @@ _LOOPS = Loops(grey_attributes, moments, passes, binned_detail)
 def pattern_spectrum_with(
     loops: Loops, tree: ComponentTree, attributes: Attributes, bins: Bins, upper: Bounds
 ) -> Floats:
+    if attributes is SHAPE_SIZE and bins is None and upper is None:
+        # On a small image, reading the arguments would take as long as the spectrum.
+        area, shape = loops.moments.area_and_noncompactness(tree)
+        usual = log_edges(tree.node_of_pixel.size, SIZE_BINS), log_edges(MAX_NONCOMPACTNESS, SHAPE_BINS)
+        return loops.binned_detail(tree, area, (area, shape), usual)
     edges = spectrum_edges(tree, attributes, bins, upper)
     area, *values = _measured(loops, tree, ["area", *_axes(attributes)])
     return loops.binned_detail(tree, area, values, edges)
@@ -223,11 +229,11 @@ def _edges(tree: ComponentTree, attribute: Attribute, bins: Any, upper: float | 
     if upper is not None:
         upper = checked_number(upper, "upper", 1, 1e300)
     elif name in SHAPE_SIZE:
-        upper = tree.node_of_pixel.size if name == "area" else 53
+        upper = tree.node_of_pixel.size if name == "area" else MAX_NONCOMPACTNESS
     else:
         raise ValueError(f"{name or 'an array of values'} has no default bins: give upper, or edges in bins")
     if bins is None:
-        return log_edges(upper, 6 if name == "noncompactness" else 10)
+        return log_edges(upper, SHAPE_BINS if name == "noncompactness" else SIZE_BINS)
     return log_edges(upper, checked_integer(bins, "bins", 1, MAX_BINS))
 
 
