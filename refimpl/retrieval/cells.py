@@ -6,9 +6,6 @@ import numpy as np
 
 from refimpl.arrays import Singles
 
-_RING_RADIUS = 0.65
-_CELL_RADIUS = 0.7
-
 
 @cache
 def sample_steps(samples: int, border: int = 0) -> Singles:
@@ -32,7 +29,7 @@ def window(samples: int, radius: float, v: float = 0, u: float = 0) -> Singles:
 
 
 @cache
-def cell_windows(samples: int, ring_cells: int) -> Singles:
+def cell_windows(samples: int, ring_cells: int, ring_radius: float, cell_radius: float) -> Singles:
     """A window on the centre, then a ring of them."""
-    centres = [(0, 0), *(_RING_RADIUS * unit_vectors(ring_cells)).tolist()]
-    return np.stack([window(samples, _CELL_RADIUS, v, u) for v, u in centres])
+    centres = [(0, 0), *(ring_radius * unit_vectors(ring_cells)).tolist()]
+    return np.stack([window(samples, cell_radius, v, u) for v, u in centres])

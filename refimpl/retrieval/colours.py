@@ -2,31 +2,40 @@
 
 import numpy as np
 
-from refimpl.arrays import Bytes, Singles
+from refimpl.arrays import Array, Bytes
+from refimpl.retrieval.search_parameters import SearchParameters
 
 NEUTRAL = 128
-_DARKNESS = 30  # added to R + G + B, so that noise in the shadows is not taken for colour
-_CHROMA_BIN = np.searchsorted([-48, -24, -12, -4, 4, 12, 24, 48], np.arange(256) - NEUTRAL)
-_CHROMA_BINS = 9
-_GREY_BINS = 4
-PALETTE_LENGTH = _CHROMA_BINS**2 * _GREY_BINS
 
 
-def chroma(red: Bytes, green: Bytes, blue: Bytes) -> tuple[Bytes, Bytes]:
+def chroma(red: Bytes, green: Bytes, blue: Bytes, parameters: SearchParameters) -> tuple[Bytes, Bytes]:
     """Red against green and yellow against blue, each over the brightness. Grey is `NEUTRAL`."""
     r, g, b = (plane.astype(np.float32) for plane in (red, green, blue))
-    gain = 384 / (r + g + b + _DARKNESS)
-    return _as_bytes((r - g) * gain), _as_bytes(((r + g) / 2 - b) * gain)
+    gain = parameters.chroma_gain / (r + g + b + parameters.darkness)
+    return as_bytes(NEUTRAL + (r - g) * gain), as_bytes(NEUTRAL + ((r + g) / 2 - b) * gain)
 
 
-def palette(grey: Bytes, red_green: Bytes, yellow_blue: Bytes) -> Bytes:
-    """The roots of the shares of 9 x 9 x 4 colours. Pixels count for more towards the middle."""
-    colour = (_CHROMA_BIN[red_green] * _CHROMA_BINS + _CHROMA_BIN[yellow_blue]) * _GREY_BINS
-    colour += grey // (256 // _GREY_BINS)
-    down, across = (np.arange(1, side + 1) * np.arange(side, 0, -1.0) for side in grey.shape)
-    weights = np.bincount(colour.ravel(), (down[:, None] * across).ravel(), PALETTE_LENGTH)
-    return np.rint(255 * np.sqrt(weights / weights.sum())).astype(np.uint8)
+def detail(grey: Bytes) -> Bytes:
+    """|below - above| + |right - left| at each pixel, up to 255. Edge pixels repeat."""
+    f = np.pad(grey, 1, "edge").astype(np.int16)
+    total = np.abs(f[2:, 1:-1] - f[:-2, 1:-1]) + np.abs(f[1:-1, 2:] - f[1:-1, :-2])
+    return np.minimum(total, 255).astype(np.uint8)
 
 
-def _as_bytes(difference: Singles) -> Bytes:
-    return np.clip(np.rint(difference) + NEUTRAL, 0, 255).astype(np.uint8)
+def palette(planes: tuple[Bytes, Bytes, Bytes, Bytes], parameters: SearchParameters) -> Bytes:
+    """255 x the root of the picture's share in each joint bin of both chromas, grey and detail.
+
+    A pixel's weight falls from the middle of the picture to its edges, as a parabola along each axis.
+    """
+    all_edges = (*[parameters.chroma_edges] * 2, parameters.grey_edges, parameters.detail_edges)
+    bins, count = np.zeros(planes[0].shape, np.int64), 1
+    for plane, edges in zip(planes, all_edges, strict=True):
+        bins = bins * (len(edges) + 1) + np.searchsorted(edges, np.arange(256)).take(plane)
+        count *= len(edges) + 1
+    down, across = (np.arange(1, side + 1) * np.arange(side, 0, -1.0) for side in bins.shape)
+    weights = np.bincount(bins.ravel(), (down[:, None] * across).ravel(), count)
+    return as_bytes(255 * np.sqrt(weights / weights.sum()))
+
+
+def as_bytes(values: Array) -> Bytes:
+    return np.clip(np.rint(values), 0, 255).astype(np.uint8)

@@ -11,21 +11,10 @@ from refimpl.arrays import Bytes, Singles
 from refimpl.morphology.regions import Regions
 from refimpl.morphology.stable_regions import mser
 from refimpl.retrieval.cells import cell_windows, sample_steps, unit_vectors, window
-from refimpl.retrieval.colours import NEUTRAL, chroma, palette
+from refimpl.retrieval.colours import NEUTRAL, as_bytes, chroma, detail, palette
 from refimpl.retrieval.frames import determinant, shrunk_frames, strongest, turned_frames, upright_frames
 from refimpl.retrieval.patches import checked_bytes, halved, pooled_gradients, sample_patches
 from refimpl.retrieval.search_parameters import DEFAULTS, SearchParameters
-
-_HALVINGS = 5
-_WIDEST_STEP = 1.5  # pixels between samples, beyond which a patch is read from a halved picture
-_SHAPE_CUTOFF = 0.6
-_SHAPE_GAIN = 300
-_SHAPE_ZERO = 80
-_TURNS = 24
-_TURN_CUTOFF = 0.8
-_TURN_RADIUS = 1.3
-_COLOUR_SAMPLES = 6
-_FAINT_CHROMA = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +27,8 @@ class SearchDescription:
         Gradients, then colour. Compare them under L1.
     frames : float32 array (2n, 6)
         (row, column, a, b, c, d): the patch's point (v, u) lies at (row + a v + b u, column + c v + d u).
-    palette : uint8 array (324,)
-        The colours of the whole picture.
+    palette : uint8 array (972,)
+        The whole picture's mix of colour, brightness and detail.
     """
 
     descriptors: Bytes
@@ -87,22 +76,55 @@ def described(
 ) -> SearchDescription:
     grey = checked_bytes(grey)
     colour = _checked_colour(colour, grey)
-    upright = _region_frames(loops, grey, parameters)
-    greys = _pyramid(loops, grey)
-    patches = _patches(loops, greys, upright, parameters.samples, border=1)
-    turned = turned_frames(upright, _dominant_direction(loops, patches))
-    turned_patches = _patches(loops, greys, turned, parameters.samples, border=1)
+    greys = _Pyramid(loops, grey, parameters)
+    chromas = _chroma_pyramids(loops, colour, greys.level(1), parameters)
+    steps = sample_steps(parameters.samples, border=1)
 
-    chromas = _chroma_pyramids(loops, colour, greys)
-    colours = np.hstack([_colour_values(loops, plane, upright, parameters) for plane in chromas])
-    # Turned patches are for pictures taken anyhow, so they must not trust the light either.
-    descriptors = np.block([
-        [_shape_values(loops, patches, parameters), colours],
-        [_shape_values(loops, turned_patches, parameters), np.full_like(colours, NEUTRAL)],
-    ])  # fmt: skip
-    return SearchDescription(
-        descriptors, np.vstack([upright, turned]), palette(greys[2], chromas[0][1], chromas[1][1])
-    )
+    upright = _region_frames(loops, grey, parameters)
+    patches = greys.patches(upright, steps)
+    turned = turned_frames(upright, _dominant_direction(loops, patches, parameters))
+    upright_shapes = _shape_values(loops, patches, parameters)
+    turned_shapes = _shape_values(loops, greys.patches(turned, steps), parameters)
+    colours = np.hstack([_colour_values(plane, upright, parameters) for plane in chromas])
+    # Turned patches are for pictures taken anyhow, so they do not trust the light either.
+    descriptors = np.block([[upright_shapes, colours], [turned_shapes, np.full_like(colours, NEUTRAL)]])
+
+    details = _Pyramid(loops, detail(grey), parameters)
+    quarter_size = chromas[0].level(1), chromas[1].level(1), greys.level(2), details.level(2)
+    return SearchDescription(descriptors, np.vstack([upright, turned]), palette(quarter_size, parameters))
+
+
+class _Pyramid:
+    """A plane, halved as often as is needed."""
+
+    def __init__(self, loops: Loops, plane: Bytes, parameters: SearchParameters) -> None:
+        self._loops = loops
+        self._levels = [plane]
+        self._widest_step = parameters.widest_step
+
+    def level(self, halvings: int) -> Bytes:
+        while len(self._levels) <= halvings:
+            self._levels.append(self._loops.halved(self._levels[-1]))
+        return self._levels[halvings]
+
+    def patches(self, frames: Singles, steps: Singles) -> Singles:
+        """Each frame's patch, from the first level at which its samples are close enough together."""
+        largest_frame = self._widest_step / float(steps[1] - steps[0]) * 2 ** np.arange(24)
+        levels = np.searchsorted(largest_frame * largest_frame, determinant(frames))
+        patches = np.empty((len(frames), len(steps), len(steps)), np.float32)
+        for level in np.unique(levels).tolist():
+            here = levels == level
+            shrunk = shrunk_frames(frames[here], level)
+            patches[here] = self._loops.sample_patches(self.level(level), shrunk, steps)
+        return patches
+
+
+def _chroma_pyramids(
+    loops: Loops, colour: Bytes | None, half_grey: Bytes, parameters: SearchParameters
+) -> list[_Pyramid]:
+    """They start at half size, as a JPEG's chroma does."""
+    red, green, blue = (half_grey if colour is None else loops.halved(colour[..., i]) for i in range(3))
+    return [_Pyramid(loops, plane, parameters) for plane in chroma(red, green, blue, parameters)]
 
 
 def _region_frames(loops: Loops, grey: Bytes, parameters: SearchParameters) -> Singles:
@@ -114,68 +136,46 @@ def _region_frames(loops: Loops, grey: Bytes, parameters: SearchParameters) -> S
         max_variation=parameters.max_variation,
         min_diversity=parameters.min_diversity,
     )
-    kept = strongest(regions, parameters.max_regions)
+    kept = strongest(regions, parameters.max_regions, parameters.base_variation)
     return upright_frames(regions.centroid[kept], regions.covariance[kept], parameters.blur, parameters.reach)
 
 
-def _pyramid(loops: Loops, plane: Bytes) -> list[Bytes]:
-    levels = [plane]
-    for _ in range(_HALVINGS):
-        levels.append(loops.halved(levels[-1]))
-    return levels
-
-
-def _chroma_pyramids(loops: Loops, colour: Bytes | None, greys: list[Bytes]) -> list[list[Bytes]]:
-    """They start at half size, as a JPEG's chroma does."""
-    if colour is None:
-        return [_pyramid(loops, np.full_like(greys[1], NEUTRAL))] * 2
-    planes = chroma(*(loops.halved(colour[..., channel]) for channel in range(3)))
-    return [_pyramid(loops, plane) for plane in planes]
-
-
-def _patches(loops: Loops, pyramid: list[Bytes], frames: Singles, samples: int, border: int) -> Singles:
-    """Each frame's patch, from the first level at which its samples are close enough together."""
-    steps = sample_steps(samples, border)
-    widest = _WIDEST_STEP * samples / 2 * 2.0 ** np.arange(_HALVINGS)
-    levels = np.searchsorted(widest * widest, determinant(frames))
-    patches = np.empty((len(frames), len(steps), len(steps)), np.float32)
-    for level in np.unique(levels).tolist():
-        here = levels == level
-        patches[here] = loops.sample_patches(pyramid[level], shrunk_frames(frames[here], level), steps)
-    return patches
-
-
-def _dominant_direction(loops: Loops, patches: Singles) -> Singles:
+def _dominant_direction(loops: Loops, patches: Singles, parameters: SearchParameters) -> Singles:
     """The unit vector along which each patch has most gradient: the top of a parabola through three turns."""
-    turns = unit_vectors(_TURNS)
-    middle = window(patches.shape[1] - 2, _TURN_RADIUS)
-    strength = loops.pooled_gradients(patches, middle[None], turns, _TURN_CUTOFF)[:, 0]
-    best = strength.argmax(axis=1)
-    before, peak, after = (strength[np.arange(len(best)), (best + step) % _TURNS] for step in (-1, 0, 1))
+    turns = unit_vectors(parameters.turns)
+    middle = window(parameters.samples, parameters.turn_radius)
+    strength = loops.pooled_gradients(patches, middle[None], turns, parameters.turn_cutoff)[:, 0]
+    around_best = (strength.argmax(axis=1)[:, None] + [-1, 0, 1]) % len(turns)
+    before, peak, after = np.take_along_axis(strength, around_best, axis=1).T
     offset = _ratio(after - before, 2 * ((peak - before) + (peak - after)))
-    direction = turns[best] + offset[:, None] * (turns[(best + 1) % _TURNS] - turns[best - 1]) / 2
+    previous, best, following = turns[around_best.T]
+    direction = best + offset[:, None] * (following - previous) / 2
     return direction / _length(direction)
 
 
 def _shape_values(loops: Loops, patches: Singles, parameters: SearchParameters) -> Bytes:
-    """Roots of pooled gradients, less part of what all cells share, at unit length."""
-    windows = cell_windows(parameters.samples, parameters.ring_cells)
-    pooled = loops.pooled_gradients(patches, windows, unit_vectors(parameters.directions), _SHAPE_CUTOFF)
+    """Roots of pooled gradients, less part of what all cells share, at a fixed length."""
+    windows, directions = _windows(parameters.samples, parameters), unit_vectors(parameters.directions)
+    pooled = loops.pooled_gradients(patches, windows, directions, parameters.cutoff)
     values = _less_mean(np.sqrt(pooled), parameters.mean_removed).reshape(-1, parameters.shape_length)
-    return _as_bytes(_SHAPE_ZERO + _SHAPE_GAIN * _ratio(values, _length(values)))
+    return as_bytes(parameters.shape_zero + parameters.shape_gain * _ratio(values, _length(values)))
 
 
-def _colour_values(
-    loops: Loops, pyramid: list[Bytes], frames: Singles, parameters: SearchParameters
-) -> Bytes:
+def _colour_values(plane: _Pyramid, frames: Singles, parameters: SearchParameters) -> Bytes:
     """Signed roots of the cells' chroma, less part of what all cells share."""
-    patches = _patches(loops, pyramid, shrunk_frames(frames, 1), _COLOUR_SAMPLES, border=0) - NEUTRAL
-    windows = cell_windows(_COLOUR_SAMPLES, parameters.ring_cells)
+    patches = plane.patches(shrunk_frames(frames, 1), sample_steps(parameters.colour_samples)) - NEUTRAL
+    windows = _windows(parameters.colour_samples, parameters)
     cells = np.zeros((len(windows), len(frames)), np.float32)
     for v, u in np.ndindex(windows.shape[1:]):
         cells += windows[:, v, u, None] * patches[:, v, u]
     values = _less_mean(cells.T, parameters.mean_removed)
-    return _as_bytes(NEUTRAL + parameters.colour_gain * values / np.sqrt(np.abs(values) + _FAINT_CHROMA))
+    return as_bytes(
+        NEUTRAL + parameters.colour_gain * values / np.sqrt(abs(values) + parameters.faint_chroma)
+    )
+
+
+def _windows(samples: int, parameters: SearchParameters) -> Singles:
+    return cell_windows(samples, parameters.ring_cells, parameters.ring_radius, parameters.cell_radius)
 
 
 def _less_mean(cells: Singles, share: float) -> Singles:
@@ -189,10 +189,6 @@ def _length(vectors: Singles) -> Singles:
 def _ratio(above: Singles, below: Singles) -> Singles:
     """Zero for a flat patch, where both are zero."""
     return above / np.where(below > 0, below, np.float32(1))
-
-
-def _as_bytes(values: Singles) -> Bytes:
-    return np.clip(np.rint(values), 0, 255).astype(np.uint8)
 
 
 def _checked_colour(colour: ArrayLike | None, grey: Bytes) -> Bytes | None:

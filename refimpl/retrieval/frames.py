@@ -5,12 +5,10 @@ import numpy as np
 from refimpl.arrays import Array, Counts, Floats, Singles
 from refimpl.morphology.regions import Regions
 
-_PERFECT_VARIATION = 0.02  # keeps the order by area among regions that do not vary at all
 
-
-def strongest(regions: Regions, count: int) -> Counts:
-    """The positions of the `count` regions with the least q / sqrt(area)."""
-    weakness = (regions.variation + _PERFECT_VARIATION) / np.sqrt(regions.area)
+def strongest(regions: Regions, count: int, base_variation: float) -> Counts:
+    """The positions of the `count` regions with the least (q + base_variation) / sqrt(area)."""
+    weakness = (regions.variation + base_variation) / np.sqrt(regions.area)
     return np.argsort(weakness, kind="stable")[:count]
 
 

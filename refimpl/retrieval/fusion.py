@@ -8,28 +8,29 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Bytes, Floats
-from refimpl.retrieval.verification import Verification
+from refimpl.arrays import Array, Bytes, Floats, Singles
 
 NEIGHBOURS = 20
-CANDIDATES = 16
-_PALETTE_WEIGHT = 0.1
-_HALF_SURE = 20  # places
+PALETTE_WEIGHT = 0.06
+VERIFIED_BONUS = 1.0
+PATIENCE = 16  # verification stops once so many candidates in a row have failed
+MOST_CANDIDATES = 100
+
+
+def centrality(frames: Singles, shape: Array) -> Floats:
+    """4 sqrt(y (1 - y) x (1 - x)), for centres (y, x) in a unit square: a subject tends to be mid-picture."""
+    y, x = ((frames[:, :2].astype(np.float64) + 0.5) / shape).T
+    return np.minimum(4 * np.sqrt(y * (1 - y) * x * (1 - x)), 1)
 
 
 def palette_likeness(
     l1_distances: Callable[[ArrayLike, ArrayLike], Array], query: Bytes, stored: Bytes
 ) -> Floats:
-    """1 - |p - s| / (|p| + |s|) under L1, for each stored palette s: 1 if equal, 0 with no colour in common."""
+    """1 - |p - s| / (|p| + |s|) under L1, for each stored palette s: 1 if equal, 0 with no bin in common."""
     apart, size = l1_distances(np.stack([query, np.zeros_like(query)]), stored)
     return 1 - apart / np.maximum(size + int(query.sum()), 1)
 
 
 def first_scores(votes: Floats, likeness: Floats) -> Floats:
-    """The scores that choose the candidates."""
-    return np.sqrt(votes) + _PALETTE_WEIGHT * likeness
-
-
-def verification_bonus(verification: Verification) -> float:
-    """What a candidate gains."""
-    return verification.places / (verification.places + _HALF_SURE) if verification.verified else 0.0
+    """The scores before verification."""
+    return np.sqrt(votes) + PALETTE_WEIGHT * likeness

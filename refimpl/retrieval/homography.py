@@ -1,4 +1,4 @@
-"""Plane-to-plane maps of (row, column) points, fitted without BLAS so that every machine gets the same bits."""
+"""Plane-to-plane maps of (row, column) points, fitted without BLAS, whose rounding varies."""
 
 import numpy as np
 

@@ -18,7 +18,7 @@ from refimpl.retrieval.weighing import first_of_each, match_weights
 
 Nearest: TypeAlias = Callable[[ArrayLike, ArrayLike, int], tuple[Array, Counts]]
 
-VERIFIED_PLACES = 10
+VERIFIED_PLACES = 12
 _RIVALS = 4  # a match is judged against the fourth nearest, as nested regions look alike
 _PAIRS = 256
 _SLACK = 0.25  # how far one pair may misplace another, as a share of the distance between them
@@ -50,7 +50,7 @@ class Verification:
 
     @property
     def verified(self) -> bool:
-        """Whether there are at least 10 places."""
+        """Whether there are at least 12 places."""
         return self.places >= VERIFIED_PLACES
 
 

@@ -8,7 +8,9 @@ from refimpl.checks import checked_array
 from refimpl.retrieval.votes import _checked_counts as checked_counts
 
 
-def adaptive_votes(distances: ArrayLike, images: ArrayLike, rows: ArrayLike, counts: ArrayLike) -> Floats:
+def adaptive_votes(
+    distances: ArrayLike, images: ArrayLike, rows: ArrayLike, counts: ArrayLike, say: ArrayLike | None = None
+) -> Floats:
     """How strongly a query's descriptors point to each stored image, from 0 to 1.
 
     A neighbour at distance d weighs (1 - d / d_k)^2. A query descriptor votes once for an image, and a stored
@@ -22,6 +24,8 @@ def adaptive_votes(distances: ArrayLike, images: ArrayLike, rows: ArrayLike, cou
         The image of each neighbour, and its row within that image.
     counts : (n,) integer array
         How many descriptors each image has.
+    say : (q,) array, optional
+        From 0 to 1: a factor on each query descriptor's votes.
 
     Returns
     -------
@@ -33,10 +37,11 @@ def adaptive_votes(distances: ArrayLike, images: ArrayLike, rows: ArrayLike, cou
     array([0.     , 0.28125])
     """
     distances, images, rows, counts = _checked(distances, images, rows, counts)
+    say = _checked_say(say, len(distances))
     if not distances.size:
         return np.zeros(len(counts))
     voters = np.arange(len(distances))[:, None]
-    weights = match_weights(distances).ravel()
+    weights = (match_weights(distances) * say[:, None]).ravel()
     votes = first_of_each((voters * len(counts) + images).ravel())
     votes = votes[np.argsort(-weights[votes], kind="stable")]
     votes = votes[first_of_each((images * counts.max() + rows).ravel()[votes])]
@@ -71,3 +76,10 @@ def _checked(
     if (images >= len(counts)).any() or (rows >= counts[images]).any():
         raise ValueError("each image must be a position in counts, and each row below that image's count")
     return distances, images, rows, counts
+
+
+def _checked_say(say: ArrayLike | None, voters: int) -> Array:
+    say = np.ones(voters) if say is None else checked_array(say, "say", (1,))
+    if len(say) != voters or ((say < 0) | (say > 1)).any():
+        raise ValueError(f"say must hold a number from 0 to 1 for each of the {voters} query descriptors")
+    return say

@@ -1,5 +1,6 @@
 """The default search: region patches and a palette choose candidates, and geometry verifies them."""
 
+import json
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -25,7 +26,7 @@ class Auto:
     def __init__(self, parameters: dict[str, Any] | None = None, backend: str = "fast") -> None:
         self._settings = SearchParameters() if parameters is None else _stored_settings(parameters)
         self._backend = backend
-        self.parameters = asdict(self._settings)
+        self.parameters = json.loads(json.dumps(asdict(self._settings)))  # as an index will store them
         self.longest_side = self._settings.longest_side
 
     def describe(self, picture: Picture) -> Description:
@@ -39,18 +40,20 @@ class Auto:
 
     def rank(self, query: Description, collection: Collection, top: int) -> list[Ranked]:
         scores = fusion.first_scores(self.votes(query, collection), self.likeness(query, collection))
-        order = _best_first(scores, max(top, fusion.CANDIDATES)).tolist()
-        candidates = [
-            self._verified(query, collection.arrays_of(image), image, float(scores[image]))
-            for image in order[: fusion.CANDIDATES]
-        ]
-        candidates.sort(key=lambda one: (-one.score, one.image))
-        others = [Ranked(image, float(scores[image]), False) for image in order[fusion.CANDIDATES :]]
-        return (candidates + others)[:top]
+        ranking = []
+        failures = 0
+        for place, image in enumerate(_best_first(scores, max(top, fusion.MOST_CANDIDATES)).tolist()):
+            ranked = Ranked(image, float(scores[image]), verified=False)
+            if failures < fusion.PATIENCE and place < fusion.MOST_CANDIDATES:
+                ranked = self._verified(ranked, query, collection.arrays_of(image))
+                failures = 0 if ranked.verified else failures + 1
+            ranking.append(ranked)
+        return sorted(ranking, key=lambda one: (-one.score, one.image))[:top]
 
     def votes(self, query: Description, collection: Collection) -> Floats:
         near = collection.nearest(query[DESCRIPTORS], fusion.NEIGHBOURS)
-        return adaptive_votes(near.distances, near.images, near.rows, collection.counts)
+        say = fusion.centrality(query["frames"], query["size"][0, :2])
+        return adaptive_votes(near.distances, near.images, near.rows, collection.counts, say)
 
     def likeness(self, query: Description, collection: Collection) -> Floats:
         l1_distances = package_of(self._backend).l1_distances
@@ -62,12 +65,12 @@ class Auto:
         """Its pairs are rows of the two descriptions' "frames", which are in working pixels."""
         return package_of(self._backend).verify_match(_record(query), _record(stored), self._settings)
 
-    def _verified(self, query: Description, stored: Description, image: int, score: float) -> Ranked:
+    def _verified(self, ranked: Ranked, query: Description, stored: Description) -> Ranked:
         match = self.match(query, stored)
-        corners = corners_of(query, stored, match) if match.verified else None
-        return Ranked(
-            image, score + fusion.verification_bonus(match), match.verified, len(match.pairs), corners
-        )
+        if not match.verified:
+            return Ranked(ranked.image, ranked.score, False, len(match.pairs))
+        score = ranked.score + fusion.VERIFIED_BONUS
+        return Ranked(ranked.image, score, True, len(match.pairs), corners_of(query, stored, match))
 
 
 def corners_of(query: Description, stored: Description, match: Verification) -> Floats:
