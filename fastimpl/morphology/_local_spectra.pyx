@@ -1,52 +1,94 @@
+# vectorised
 # Local pattern spectra of many regions in one pass over the nodes.
 #
 # The oracle walks each region's descendants, and so meets a node once for each region around it. But along
 # a chain of ever larger regions, a node's area bin only falls. So a node is added where it enters a bin and
 # subtracted where it leaves, and each region's sums are then handed on to the next one out. The sums are
-# integers, so their order does not matter.
+# integers, so their order does not matter. Most nodes have a few pixels only: within a region, those of one
+# area and shape bin are first added up, without a branch, and then make the journey as one.
+
+from numpy import zeros
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
 
-from fastimpl.morphology._nesting cimport Heights, climb, heights_of, inherit_owners, ticks_between
+from fastimpl.morphology._nesting cimport Heights, climb, heights_of, ticks_between
+from fastimpl.morphology._region_shapes cimport Axis, Shape, axis_of, central, central_product, measured_shapes
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
+
+cdef enum:
+    BATCH = 256
+    FEW_PIXELS = 8
+
+# The rows of `links`. Region 0 is the root, and its own parent. LEAP is a further ancestor, at the distances
+# of Myers's skew-binary lists, by which any ancestor is reached in a logarithmic number of moves.
+cdef enum:
+    NODE, UP, LEAP, DEPTH
 
 
-# Region 0 is the root, and its own parent. `leap` is a further ancestor, at the distances of Myers's
-# skew-binary lists, by which any ancestor is found in a logarithmic number of moves.
 cdef struct Nest:
+    const int32_t* up
+    const int32_t* leap
     const int64_t* edges
+    const int64_t* first_power  # NULL, but for the single-pass variant
     int64_t* volumes
-    int32_t* up
-    int32_t* leap
+    Py_ssize_t count
     Py_ssize_t area_bins
     Py_ssize_t shape_bins
 
 
+cdef struct Nodes:
+    const int32_t* parent
+    const int32_t* around  # the smallest region that holds the node and is not the node
+    const int64_t* area
+    Heights heights
+
+
+cdef void link_region(int32_t[:, ::1] links, int32_t region, int32_t node, int32_t up) noexcept nogil:
+    cdef int32_t* depth = &links[DEPTH, 0]
+    cdef int32_t far = links[LEAP, up]
+    cdef int32_t further = links[LEAP, far]
+    links[NODE, region] = node
+    links[UP, region] = up
+    links[LEAP, region] = further if depth[up] - depth[far] == depth[far] - depth[further] else up
+    depth[region] = depth[up] + 1
+
+
 def measurement_regions(
-    int32_t[::1] link,
+    const int32_t[::1] parent,
     const int64_t[::1] area,
+    const int32_t[::1] nodes,
     const int64_t[::1] by_area,
     double growth,
-    int32_t[::1] nodes,
+    int64_t[::1] region_of,
+    int32_t[::1] owners,
+    int32_t[:, ::1] links,
 ):
-    cdef Py_ssize_t rank
-    cdef int32_t* node
+    cdef int32_t* owner = &owners[1]  # The place before it is for the pixels outside a mask.
+    cdef Py_ssize_t i, node
+    cdef int32_t count = 1
     with nogil:
-        for rank in range(by_area.shape[0]):
-            node = &nodes[by_area[rank]]
-            node[0] = climb(&link[0], &area[0], node[0], <int64_t>(growth * area[node[0]]))
-
-
-cdef void link_regions(
-    Nest* nest, int32_t* depth, const int32_t[::1] regions, const int32_t* parent, const int32_t* owner
-) noexcept nogil:
-    cdef Py_ssize_t region
-    cdef int32_t up, far
-    for region in range(1, regions.shape[0]):
-        up = owner[parent[regions[region]]]
-        far = nest.leap[up]
-        nest.up[region] = up
-        nest.leap[region] = nest.leap[far] if depth[up] - depth[far] == depth[far] - depth[nest.leap[far]] else up
-        depth[region] = depth[up] + 1
+        memcpy(owner, &parent[0], parent.shape[0] * sizeof(int32_t))
+        for i in range(nodes.shape[0]):
+            node = nodes[by_area[i]]
+            region_of[by_area[i]] = climb(owner, &area[0], node, <int64_t>(growth * area[node]))
+        memset(owner, 0, parent.shape[0] * sizeof(int32_t))
+        for i in range(nodes.shape[0]):
+            owner[region_of[i]] = region_of[i] != 0
+        owners[0] = -1
+        for node in range(1, parent.shape[0]):
+            if owner[node]:
+                link_region(links, count, node, owner[parent[node]])
+                owner[node] = count
+                count += 1
+            else:
+                owner[node] = owner[parent[node]]
+        for i in range(nodes.shape[0]):
+            region_of[i] = owner[region_of[i]]
+    return count
 
 
 cdef inline int64_t edge(const Nest* nest, Py_ssize_t region, Py_ssize_t area_bin) noexcept nogil:
@@ -62,45 +104,93 @@ cdef inline Py_ssize_t area_bin_in(const Nest* nest, Py_ssize_t region, int64_t 
     return area_bin
 
 
-cdef inline Py_ssize_t shape_bin_of(const double* edges, Py_ssize_t bins, double value) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef Py_ssize_t shape_bin = -1
-    for i in range(bins + 1):
-        shape_bin += edges[i] <= value
-    return shape_bin
-
-
 cdef inline void add(
-    Nest* nest, Py_ssize_t region, Py_ssize_t area_bin, Py_ssize_t shape_bin, int64_t detail
+    const Nest* nest, Py_ssize_t region, Py_ssize_t area_bin, Py_ssize_t shape_bin, int64_t detail
 ) noexcept nogil:
     if area_bin < nest.area_bins:
         nest.volumes[(region * nest.area_bins + area_bin) * nest.shape_bins + shape_bin] += detail
 
 
 cdef inline void add_along_chain(
-    Nest* nest, int32_t region, int64_t area, Py_ssize_t shape_bin, int64_t detail
+    const Nest* nest, int32_t region, int64_t area, Py_ssize_t shape_bin, int64_t contrast
 ) noexcept nogil:
     cdef Py_ssize_t area_bin
+    cdef int32_t leap
     while area >= edge(nest, region, 0):
         area_bin = area_bin_in(nest, region, area)
-        add(nest, region, area_bin, shape_bin, detail)
-        if area >= edge(nest, 0, area_bin):
+        add(nest, region, area_bin, shape_bin, area * contrast)
+        if nest.first_power or area >= edge(nest, 0, area_bin):
             return
         while area >= edge(nest, region, area_bin):
-            region = nest.leap[region] if area >= edge(nest, nest.leap[region], area_bin) else nest.up[region]
-        add(nest, region, area_bin, shape_bin, -detail)
+            leap = nest.leap[region]
+            region = leap if area >= edge(nest, leap, area_bin) else nest.up[region]
+        add(nest, region, area_bin, shape_bin, -area * contrast)
 
 
-cdef void hand_outwards(Nest* nest, Py_ssize_t count, const int64_t* first_power) noexcept nogil:
+cdef inline void find_shape_bins(
+    const double* values, Py_ssize_t count, const double[::1] edges, int64_t* bins
+) noexcept nogil:
+    # From -1, below the first edge, to the number of bins.
+    cdef Py_ssize_t i, j
+    cdef double one_edge
+    for i in range(count):
+        bins[i] = -1
+    for j in range(edges.shape[0]):
+        one_edge = edges[j]
+        for i in range(count):
+            bins[i] += one_edge <= values[i]
+
+
+cdef inline void add_batch(
+    Nest nest, Nodes nodes, Py_ssize_t first, Py_ssize_t count, const int64_t* shape_bins, int64_t* pooled
+) noexcept nogil:
+    # The regions of consecutive nodes are far apart. Short separate loops let their cache misses overlap.
+    cdef int64_t[BATCH] contrasts, places, pools
+    cdef int32_t[BATCH] large
+    cdef const int64_t* area = nodes.area + first
+    cdef const int32_t* region = nodes.around + first
+    cdef Py_ssize_t i, k, node
+    cdef Py_ssize_t listed = 0, counting = 0
+    for node in range(first, first + count):
+        contrasts[node - first] = ticks_between(nodes.heights, node, nodes.parent[node])
+    for i in range(count):
+        pools[i] = -<int64_t>((<size_t>shape_bins[i] < <size_t>nest.shape_bins) & (area[i] <= FEW_PIXELS))
+        places[i] = ((region[i] * nest.shape_bins + shape_bins[i]) * FEW_PIXELS + area[i] - 1) & pools[i]
+    for i in range(count):
+        pooled[places[i]] += contrasts[i] & pools[i]
+    for i in range(count):
+        large[listed] = i
+        listed += (<size_t>shape_bins[i] < <size_t>nest.shape_bins) & (area[i] > FEW_PIXELS)
+    for k in range(listed):
+        i = large[k]
+        large[counting] = i
+        counting += area[i] >= edge(&nest, region[i], 0)
+        prefetch(nest.edges + (region[i] + 1) * (nest.area_bins + 1) - 1)
+    for k in range(counting):
+        i = large[k]
+        add_along_chain(&nest, region[i], area[i], shape_bins[i], contrasts[i])
+
+
+cdef void add_pooled(Nest nest, const int64_t* pooled) noexcept nogil:
+    cdef Py_ssize_t region, shape_bin, area
+    for region in range(nest.count):
+        for shape_bin in range(nest.shape_bins):
+            for area in range(1, FEW_PIXELS + 1):
+                if pooled[0]:
+                    add_along_chain(&nest, region, area, shape_bin, pooled[0])
+                pooled += 1
+
+
+cdef void hand_outwards(Nest nest) noexcept nogil:
     # In the single-pass variant, the outer region's bins start further up, and the lowest ones fall off.
     cdef Py_ssize_t size = nest.area_bins * nest.shape_bins
     cdef Py_ssize_t region, i
     cdef Py_ssize_t shift = 0
     cdef int64_t* inner
     cdef int64_t* outer
-    for region in range(count - 1, 0, -1):
-        if first_power:
-            shift = (first_power[nest.up[region]] - first_power[region]) * nest.shape_bins
+    for region in range(nest.count - 1, 0, -1):
+        if nest.first_power:
+            shift = (nest.first_power[nest.up[region]] - nest.first_power[region]) * nest.shape_bins
         inner = nest.volumes + region * size
         outer = nest.volumes + nest.up[region] * size
         for i in range(shift, size):
@@ -113,36 +203,59 @@ def subtree_volumes(
     const double[::1] noncompactness,
     const uint8_t[::1] steps,
     const int64_t[::1] ticks,
-    const int32_t[::1] regions,
+    int32_t[::1] owners,
+    const int32_t[:, ::1] links,
     const int64_t[:, ::1] area_edges,
     const double[::1] shape_edges,
     const int64_t[::1] first_power,
-    int32_t[::1] owner,
-    int32_t[:, ::1] links,
     int64_t[:, :, ::1] volumes,
 ):
-    cdef Heights heights = heights_of(steps, ticks)
-    cdef const int64_t* powers = NULL if first_power is None else &first_power[0]
-    cdef Nest nest = Nest(
-        &area_edges[0, 0], &volumes[0, 0, 0], &links[0, 0], &links[1, 0], volumes.shape[1], volumes.shape[2]
-    )
-    cdef Py_ssize_t node, region, shape_bin
-    cdef int64_t detail
+    cdef Nodes nodes = Nodes(&parent[0], &owners[1], &area[0], heights_of(steps, ticks))
+    cdef Nest nest = Nest(&links[UP, 0], &links[LEAP, 0], &area_edges[0, 0], NULL, &volumes[0, 0, 0], 0, 0, 0)
+    nest.count, nest.area_bins, nest.shape_bins = volumes.shape[0], volumes.shape[1], volumes.shape[2]
+    if first_power is not None:
+        nest.first_power = &first_power[0]
+    cdef int64_t[::1] pooled = zeros(nest.count * nest.shape_bins * FEW_PIXELS, "int64")
+    cdef int64_t[BATCH] shape_bins
+    cdef Py_ssize_t count, region
+    cdef Py_ssize_t first = 1
     with nogil:
-        for region in range(regions.shape[0]):
-            owner[regions[region]] = region
-        inherit_owners(&owner[0], &parent[0], parent.shape[0])
-        link_regions(&nest, &links[2, 0], regions, &parent[0], &owner[0])
-        for node in range(1, parent.shape[0]):
-            region = owner[parent[node]]
-            if area[node] < edge(&nest, region, 0):
-                continue
-            shape_bin = shape_bin_of(&shape_edges[0], nest.shape_bins, noncompactness[node])
-            if not 0 <= shape_bin < nest.shape_bins:
-                continue
-            detail = area[node] * ticks_between(heights, node, parent[node])
-            if powers:
-                add(&nest, region, area_bin_in(&nest, region, area[node]), shape_bin, detail)
-            else:
-                add_along_chain(&nest, region, area[node], shape_bin, detail)
-        hand_outwards(&nest, regions.shape[0], powers)
+        for region in range(nest.count):
+            owners[1 + links[NODE, region]] = links[UP, region]
+        while first < parent.shape[0]:
+            count = min(<Py_ssize_t>BATCH, parent.shape[0] - first)
+            find_shape_bins(&noncompactness[first], count, shape_edges, shape_bins)
+            add_batch(nest, nodes, first, count, shape_bins, &pooled[0])
+            first += count
+        add_pooled(nest, &pooled[0])
+        hand_outwards(nest)
+
+
+cdef void write_moments(const Shape* shape, double* moments) noexcept nogil:
+    cdef Axis x = axis_of(shape, True, 4)
+    cdef Axis y = axis_of(shape, False, 4)
+    cdef double square = <double>shape.area * shape.area
+    moments[0] = central_product(shape, &x, &y) / square
+    moments[1] = central(&x, 2) / square
+    moments[2] = central(&y, 2) / square
+    moments[3] = central(&x, 4) / (square * shape.area)
+    moments[4] = central(&y, 4) / (square * shape.area)
+
+
+def five_moments(
+    const int32_t[:, ::1] node_of_pixel,
+    const int32_t[::1] owners,
+    const int32_t[:, ::1] links,
+    double[:, ::1] moments,
+    bint unmasked,
+):
+    cdef Py_ssize_t count = moments.shape[0]
+    cdef Py_ssize_t region
+    cdef Shape* shapes
+    with nogil:
+        shapes = measured_shapes(node_of_pixel, &owners[1], &links[UP, 0], count, 4, unmasked)
+        if not shapes:
+            raise MemoryError()
+        for region in range(count):
+            write_moments(&shapes[region], &moments[region, 0])
+        free(shapes)

@@ -1,17 +1,16 @@
 # MSER on a finished tree.
 #
 # Most nodes are too small to be a region or to outdo one, so the rules run on a short list of the others.
-# Shapes are summed over runs of pixels with the same innermost region, of which a row has few, and then
-# passed from region to region. The sums are exact integers, and become floats in the oracle's order.
+# Every comparison is between the same integers, or the same quotients of integers, as in the oracle.
 
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 from fastimpl.morphology._nesting cimport Heights, climb, heights_of, inherit_owners, ticks_between
-
-cdef extern from *:
-    ctypedef long long int128 "__int128"
+from fastimpl.morphology._region_shapes cimport (
+    Axis, Shape, axis_of, central, central_product, mean, measured_shapes
+)
 
 cdef enum:
     TOO_SMALL, TOO_LARGE, TOO_VARIABLE, NOT_A_MINIMUM, TOO_SIMILAR, RULE_COUNT
@@ -36,19 +35,6 @@ cdef struct Shortlist:
     int32_t* area
     int32_t* link
     uint8_t* beaten
-
-
-cdef struct Shape:
-    int128 xx
-    int128 xy
-    int128 yy
-    int64_t area
-    int64_t x
-    int64_t y
-    int32_t top
-    int32_t left
-    int32_t bottom
-    int32_t right
 
 
 cdef void count_own_pixels(const int32_t* node_of_pixel, Py_ssize_t pixels, int32_t* area) noexcept nogil:
@@ -203,77 +189,19 @@ def select(
     return kept, rejected
 
 
-cdef inline void add_run(Shape* shape, int64_t y, int64_t start, int64_t stop) noexcept nogil:
-    # `xx` gathers 12 times the sum of squares, which spares a division for each run.
-    cdef int64_t length = stop - start
-    cdef int64_t twice_middle = start + stop - 1
-    cdef int64_t x = (length * twice_middle) >> 1
-    shape.area += length
-    shape.x += x
-    shape.y += length * y
-    shape.xx += <int128>length * (3 * twice_middle * twice_middle + length * length - 1)
-    shape.xy += <int128>x * y
-    shape.yy += <int128>(length * y) * y
-    shape.top = min(shape.top, <int32_t>y)
-    shape.left = min(shape.left, <int32_t>start)
-    shape.bottom = y + 1
-    shape.right = max(shape.right, <int32_t>stop)
-
-
-cdef inline void add_shape(Shape* outer, const Shape* inner) noexcept nogil:
-    outer.area += inner.area
-    outer.x += inner.x
-    outer.y += inner.y
-    outer.xx += inner.xx
-    outer.xy += inner.xy
-    outer.yy += inner.yy
-    outer.top = min(outer.top, inner.top)
-    outer.left = min(outer.left, inner.left)
-    outer.bottom = max(outer.bottom, inner.bottom)
-    outer.right = max(outer.right, inner.right)
-
-
-cdef void add_row(
-    const int32_t* node, Py_ssize_t width, int64_t y, const int32_t* owner, int32_t* starts, Shape* shapes
-) noexcept nogil:
-    cdef Py_ssize_t x, run
-    cdef Py_ssize_t runs = 0
-    cdef int32_t region
-    cdef int32_t previous = -2
-    for x in range(width):
-        region = owner[node[x]]
-        starts[runs] = x
-        runs += region != previous
-        previous = region
-    starts[runs] = width
-    for run in range(runs):
-        add_run(&shapes[owner[node[starts[run]]]], y, starts[run], starts[run + 1])
-
-
-cdef inline double central(double area, double a, double b, double ab) noexcept nogil:
-    # refimpl.morphology.moments.Moments.central, for the sums of a, b and a b about a nearby origin.
-    return 0.0 + area * (-a / area) * (-b / area) + b * (-a / area) + a * (-b / area) + ab
-
-
-cdef inline double central_square(double area, double a, double aa) noexcept nogil:
-    return 0.0 + area * (-a / area) * (-a / area) + 2 * a * (-a / area) + aa
-
-
-cdef void write_moments(const Shape* shape, double* centroid, double* covariance) noexcept nogil:
-    cdef int64_t x0 = shape.x // shape.area
-    cdef int64_t y0 = shape.y // shape.area
-    cdef int64_t x = shape.x - x0 * shape.area
-    cdef int64_t y = shape.y - y0 * shape.area
-    cdef double xx = <double>(shape.xx // 12 - <int128>x0 * (shape.x + x))
-    cdef double yy = <double>(shape.yy - <int128>y0 * (shape.y + y))
-    cdef double xy = <double>(shape.xy - <int128>x0 * shape.y - <int128>y0 * x)
-    cdef double area = shape.area
-    centroid[0] = y0 + y / area
-    centroid[1] = x0 + x / area
-    covariance[0] = central_square(area, y, yy) / area
-    covariance[1] = central(area, x, y, xy) / area
+cdef void write_shape(const Shape* shape, int64_t* box, double* centroid, double* covariance) noexcept nogil:
+    cdef Axis x = axis_of(shape, True, 2)
+    cdef Axis y = axis_of(shape, False, 2)
+    box[0] = shape.top
+    box[1] = shape.left
+    box[2] = shape.bottom
+    box[3] = shape.right
+    centroid[0] = mean(&y)
+    centroid[1] = mean(&x)
+    covariance[0] = central(&y, 2) / shape.area
+    covariance[1] = central_product(shape, &x, &y) / shape.area
     covariance[2] = covariance[1]
-    covariance[3] = central_square(area, x, xx) / area
+    covariance[3] = central(&x, 2) / shape.area
 
 
 def measure(
@@ -286,28 +214,18 @@ def measure(
     double[:, :, ::1] covariance,
 ):
     cdef Py_ssize_t count = area.shape[0]
-    cdef Py_ssize_t width = node_of_pixel.shape[1]
-    cdef Py_ssize_t region, y
+    cdef Py_ssize_t region
     cdef int32_t* owner = &scratch[2, 1]
-    cdef Shape* memory = <Shape*>calloc(1, (count + 1) * sizeof(Shape) + (width + 1) * sizeof(int32_t))
-    if not memory:
-        raise MemoryError()
-    cdef Shape* shapes = memory + 1  # The place before it takes the pixels of no region.
+    cdef Shape* shapes
     with nogil:
         memset(owner - 1, 0xFF, (parent.shape[0] + 1) * sizeof(int32_t))
         for region in range(count):
             owner[scratch[0, region]] = region
-            shapes[region].top = INT32_MAX
-            shapes[region].left = INT32_MAX
         inherit_owners(owner, &parent[0], parent.shape[0])
-        for y in range(node_of_pixel.shape[0]):
-            add_row(&node_of_pixel[y, 0], width, y, owner, <int32_t*>(shapes + count), shapes)
-        for region in range(count - 1, -1, -1):
-            add_shape(&shapes[scratch[1, region]], &shapes[region])
+        shapes = measured_shapes(node_of_pixel, owner, &scratch[1, 0], count, 2, False)
+        if not shapes:
+            raise MemoryError()
+        for region in range(count):
             area[region] = shapes[region].area
-            box[region, 0] = shapes[region].top
-            box[region, 1] = shapes[region].left
-            box[region, 2] = shapes[region].bottom
-            box[region, 3] = shapes[region].right
-            write_moments(&shapes[region], &centroid[region, 0], &covariance[region, 0, 0])
-    free(memory)
+            write_shape(&shapes[region], &box[region, 0], &centroid[region, 0], &covariance[region, 0, 0])
+        free(shapes)

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.documentation import twin_of
-from fastimpl.morphology.moments import area_and_noncompactness, normalised_moments
+from fastimpl.morphology.moments import area_and_noncompactness
 from fastimpl.morphology.stable_regions import for_both_trees, mser, steps_or_ticks
 from fastimpl.morphology.trees import max_tree, min_tree
-from refimpl.arrays import Singles
+from refimpl.arrays import Floats, Singles
 from refimpl.morphology import local_spectra as oracle
 from refimpl.morphology.component_tree import ComponentTree, Nodes
 from refimpl.morphology.grey_scale import GreyScale, ValueRange
@@ -24,6 +24,7 @@ from refimpl.morphology.local_spectra import (
     region_tasks,
 )
 from refimpl.morphology.lps_settings import SI_LPS, LpsSettings, check_settings
+from refimpl.morphology.moments import PAPER_ORDERS, terms_of
 from refimpl.morphology.regions import Regions
 
 if TYPE_CHECKING:
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
 else:
     _local_spectra = Kernel("fastimpl.morphology._local_spectra")
 
-DESCRIPTION_NS_PER_PIXEL = 5
+DESCRIPTION_NS_PER_PIXEL = 4
+_SURELY_NO_OVERFLOW = 2**25  # pixels
 
 
 @twin_of(oracle.local_pattern_spectra)
@@ -75,26 +77,37 @@ def mask_spectra(
 
 
 def _describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: LpsSettings) -> Singles:
+    """Nodes that share a measurement region share the work. The root is always among these regions."""
     area, noncompactness = area_and_noncompactness(tree)
-    measured, scratch = nodes.copy(), tree.parent.copy()
-    _local_spectra.measurement_regions(scratch, area, area[nodes].argsort(), settings.growth, measured)
-    regions, region_of_node = np.unique(np.concatenate((ROOT, measured)), return_inverse=True)
+    region_of, owners = np.empty(len(nodes), np.int64), np.empty(len(tree) + 1, np.int32)
+    links = np.zeros((4, len(nodes) + 1), np.int32)
+    count = _local_spectra.measurement_regions(
+        tree.parent, area, nodes, area.take(nodes).argsort(), settings.growth, region_of, owners, links
+    )
+    region_area = area.take(links[0, :count])
+    moments = None if settings.moment_weights is None else _five_moments(tree, owners, links, region_area)
 
-    region_area = area[regions]
-    volumes = np.zeros((len(regions), settings.area_bins, settings.shape_bins), np.int64)
-    scratch.fill(0)
+    # This overwrites `owners`, so it comes last.
+    volumes = np.zeros((count, settings.area_bins, settings.shape_bins), np.int64)
     _local_spectra.subtree_volumes(
         tree.parent,
         area,
         noncompactness,
         *steps_or_ticks(tree, scale),
-        regions,
+        owners,
+        links,
         settings.area_edges(region_area),
         settings.shape_edges,
         settings.first_power(region_area) if settings.single_pass else None,
-        scratch,
-        np.zeros((3, len(regions)), np.int32),
         volumes,
     )
-    moments = None if settings.moment_weights is None else normalised_moments(tree, regions)
-    return descriptors(volumes, region_area, moments, tree.bright, settings)[region_of_node[1:]]
+    return descriptors(volumes, region_area, moments, tree.bright, settings).take(region_of, axis=0)
+
+
+def _five_moments(tree: ComponentTree, owners: Nodes, links: Nodes, area: Counts) -> Floats:
+    if tree.node_of_pixel.size > _SURELY_NO_OVERFLOW:
+        terms_of(tree, PAPER_ORDERS)  # refuses an image so long that the sums would pass 128 bits
+    moments = np.empty((len(area), len(PAPER_ORDERS)))
+    unmasked = area[0] == tree.node_of_pixel.size
+    _local_spectra.five_moments(tree.node_of_pixel, owners, links, moments, unmasked)
+    return moments

@@ -159,8 +159,12 @@ def descriptors(
     if settings.drop_thin:
         volumes = volumes * settings.wide_enough(area)
     bins = settings.area_bins * settings.shape_bins
-    rows = np.empty((len(area), settings.length), np.float32)
-    rows[:, :bins] = (volumes.reshape(-1, bins) / (area[:, None] * TICKS_PER_STEP)) ** (1 / 5)
+    rows = np.zeros((len(area), settings.length), np.float32)
+    # Most bins are empty, and the root of 0 is the slowest to take.
+    (filled,) = np.nonzero(volumes.reshape(-1) > 0)
+    region = filled // bins
+    spectrum = volumes.take(filled) / (area.take(region) * TICKS_PER_STEP)
+    rows.reshape(-1)[filled + region * (settings.length - bins)] = spectrum ** (1 / 5)
     if moments is not None:
         rows[:, bins : bins + moments.shape[1]] = moments * settings.moment_weights
     if settings.indicator is not None:

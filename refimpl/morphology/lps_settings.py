@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -104,11 +105,13 @@ class LpsSettings:
 
         A shape of area A is in bin floor(log_b(A RS / m)), where b = (m_A RS)^(1 / N)        Eqs. 3 and 4
         """
-        if self.single_pass:
+        if self.reference_scale is None:
+            edges = self._rescaled_edges(region_area[:, None])
+        elif self.single_pass:
             powers = self.first_power(region_area)[:, None] + np.arange(self.area_bins + 1)
-            edges = self._scale(region_area) ** (powers / self.area_bins)
+            edges = self.reference_scale ** (powers / self.area_bins)
         else:
-            edges = self._rescaled_edges(region_area) * (region_area[:, None] / self._scale(region_area))
+            edges = self._common_edges * (region_area[:, None] / self.reference_scale)
         return np.ceil(edges * (1 - POW_SLACK)).astype(np.int64)
 
     def first_power(self, region_area: Counts) -> Counts:
@@ -117,23 +120,28 @@ class LpsSettings:
         return np.ceil(logarithm * (1 - POW_SLACK)).astype(np.int64) - self.area_bins
 
     def wide_enough(self, region_area: Counts) -> Flags:
-        """By region, area bin and shape bin: whether a line of one pixel's width reaches the shape bin.
+        """The too-thin rule, as the bins to keep. With a reference scale, one table serves all regions."""
+        if self.reference_scale is None:
+            return self._reached_by_lines(self._rescaled_edges(region_area[:, None]))
+        return self._common_reach
 
-        The longest line in area bin i has L = floor(b^(i + 1)) pixels, and NC = pi (L^2 + 1) / (6 L).
-        """
-        length = np.floor(self._rescaled_edges(region_area)[:, 1:] * (1 + POW_SLACK))
+    def _rescaled_edges(self, reference_scale: ArrayLike) -> Floats:
+        bound = np.maximum(np.multiply(self.area_bound, reference_scale), 1)
+        return bound ** (np.arange(self.area_bins + 1) / self.area_bins)
+
+    def _reached_by_lines(self, rescaled_edges: Floats) -> Flags:
+        """The longest line in area bin i has L = floor(b^(i + 1)) pixels, and NC = pi (L^2 + 1) / (6 L)."""
+        length = np.floor(rescaled_edges[:, 1:] * (1 + POW_SLACK))
         noncompactness = np.pi * (length**2 + 1) / (6 * length)
         return self.shape_edges[:-1] <= noncompactness[:, :, None]
 
-    def _scale(self, region_area: Counts) -> Floats:
-        """RS as a column: one row for all regions, or one for each."""
-        if self.reference_scale is None:
-            return region_area[:, None].astype(np.float64)
-        return np.array([[self.reference_scale]])
+    @cached_property
+    def _common_edges(self) -> Floats:
+        return self._rescaled_edges(np.array([[self.reference_scale]]))
 
-    def _rescaled_edges(self, region_area: Counts) -> Floats:
-        bound = np.maximum(self.area_bound * self._scale(region_area), 1)
-        return bound ** (np.arange(self.area_bins + 1) / self.area_bins)
+    @cached_property
+    def _common_reach(self) -> Flags:
+        return self._reached_by_lines(self._common_edges)
 
 
 SI_LPS = LpsSettings()

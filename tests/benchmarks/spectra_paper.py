@@ -58,7 +58,6 @@ def subsets_of(ucid, sizes):
 def subsets(ucid):
     tasks = subsets_of(ucid, (5, 4, 3, 2, 1))
     more = {
-        "SIFT, twice the window": Sift(2),
         "SI-LPS, float32": si()._replace(as_bytes=False),
         **SINGLE_PASS,
         "Global spectra alone": sv()._replace(only_global=True),
@@ -143,7 +142,7 @@ def parts(ucid):
 
 def images(ucid):
     task = ucid.by_image()
-    scores = scored({"": task}, COMPARED | {"SIFT, twice the window": Sift(2)} | SINGLE_PASS)
+    scores = scored({"": task}, COMPARED | SINGLE_PASS)
     table(
         f"{len(task.queries)} queries against {len(task.entries)} single images, at w_cat = 0.5",
         ["", "MAP", "P@1"],

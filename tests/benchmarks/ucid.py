@@ -31,15 +31,12 @@ class Spectra(NamedTuple):
         return fastimpl.spectra_as_bytes(rows) if self.as_bytes else rows
 
 
-class Sift(NamedTuple):
-    """Upright SIFT. With `zoom`, on a wider window than the paper's three times the region."""
-
-    zoom: float = 1
-    unit: float = 1
+class Sift:
+    unit = 1
 
     def __call__(self, image, regions):
         row, column, major, minor, _ = regions.ellipse.T
-        return sift_at(image, row, column, self.zoom * np.sqrt(major * minor)).astype(np.uint8)
+        return sift_at(image, row, column, np.sqrt(major * minor)).astype(np.uint8)
 
 
 class Task(NamedTuple):
