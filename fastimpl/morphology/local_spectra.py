@@ -11,7 +11,7 @@ from fastimpl.morphology.documentation import twin_of
 from fastimpl.morphology.moments import area_and_noncompactness
 from fastimpl.morphology.stable_regions import for_both_trees, mser, steps_or_ticks
 from fastimpl.morphology.trees import max_tree, min_tree
-from refimpl.arrays import Floats, Singles
+from refimpl.arrays import Counts, Floats, Singles
 from refimpl.morphology import local_spectra as oracle
 from refimpl.morphology.component_tree import ComponentTree, Nodes
 from refimpl.morphology.grey_scale import GreyScale, ValueRange
