@@ -6,7 +6,7 @@ comparison serves the whole block. Each lane gathers a word of codes before it i
 Why the bits are unchanged: there are only comparisons, and a strict one keeps the first maximum.
 """
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
@@ -16,16 +16,21 @@ from fastimpl.texture._lanes cimport LANES, Lanes, blocks, if_greater, line_alig
 cdef extern from *:
     """
     typedef double Doubles __attribute__((vector_size(4 * LANES)));
-    typedef long long Words __attribute__((vector_size(4 * LANES)));
-    #define lanes_of_bits(bits) ((Lanes)((Words){0} + (long long)(bits)))
+    typedef long long Masks __attribute__((vector_size(4 * LANES)));
+    typedef unsigned long long Words __attribute__((vector_size(4 * LANES)));
+    #define lanes_of_bits(bits) ((Lanes)((Words){0} + (bits)))
     #define lanes_or(a, b) ((Lanes)((Words)(a) | (Words)(b)))
+    static inline Lanes moved_to_byte(Lanes a, int byte, int size) {
+        return (Lanes)((Words)a << 8 * (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? size - 1 - byte : byte));
+    }
     static inline Lanes if_double_greater(Lanes a, Lanes b, Lanes yes, Lanes no) {
-        Words greater = (Words)((Doubles)a > (Doubles)b);
-        return (Lanes)((greater & (Words)yes) | (~greater & (Words)no));
+        Masks greater = (Masks)((Doubles)a > (Doubles)b);
+        return (Lanes)((greater & (Masks)yes) | (~greater & (Masks)no));
     }
     """
     Lanes lanes_of_bits(uint64_t bits) nogil
     Lanes lanes_or(Lanes a, Lanes b) nogil
+    Lanes moved_to_byte(Lanes a, int byte, int size) nogil
     Lanes if_double_greater(Lanes a, Lanes b, Lanes yes, Lanes no) nogil
 
 ctypedef fused Real:
@@ -39,56 +44,47 @@ cdef enum:
 
 
 cdef inline Lanes winners(
-    const Real* block, const int64_t* windows, Py_ssize_t window, const uint64_t* ones
+    const Real* block, const uint32_t* windows, Py_ssize_t window, int first_byte
 ) noexcept nogil:
-    """For GROUP hashes, the position of the first maximum in each lane, in the byte that `ones` gives it."""
+    """For GROUP hashes, the position of the first maximum in each lane, in successive bytes."""
     cdef const Lanes* registers = <const Lanes*>block
     cdef Lanes best[GROUP]
     cdef Lanes code[GROUP]
-    cdef Lanes values
+    cdef Lanes values, here, word = lanes_of_bits(0)
+    cdef uint64_t one = 1 if Real is double else 0x100000001
     cdef Py_ssize_t position, j
     for j in range(GROUP):
         best[j] = registers[windows[j * window]]
         code[j] = lanes_of_bits(0)
     for position in range(1, window):
+        here = lanes_of_bits(position * one)
         for j in range(GROUP):
             values = registers[windows[j * window + position]]
             if Real is float:
-                code[j] = if_greater(values, best[j], lanes_of_bits(position * ones[j]), code[j])
+                code[j] = if_greater(values, best[j], here, code[j])
                 best[j] = if_greater(values, best[j], values, best[j])
             else:
-                code[j] = if_double_greater(values, best[j], lanes_of_bits(position * ones[j]), code[j])
+                code[j] = if_double_greater(values, best[j], here, code[j])
                 best[j] = if_double_greater(values, best[j], values, best[j])
-    for j in range(1, GROUP):
-        code[0] = lanes_or(code[0], code[j])
-    return code[0]
-
-
-cdef inline uint64_t one_in_byte(Py_ssize_t byte, Py_ssize_t lane_size) noexcept nogil:
-    """64 bits of lanes that have 1 in the given byte, on either byte order."""
-    cdef uint64_t bits = 0
-    (<uint8_t*>&bits)[byte] = 1
-    (<uint8_t*>&bits)[(byte + lane_size) % 8] = 1
-    return bits
+    for j in range(GROUP):
+        word = lanes_or(word, moved_to_byte(code[j], first_byte + j, sizeof(Real)))
+    return word
 
 
 cdef inline void fill_words(
-    const Real* block, const int64_t* windows, Py_ssize_t window, Lanes* words
+    const Real* block, const uint32_t* windows, Py_ssize_t window, Lanes* words
 ) noexcept nogil:
-    cdef Py_ssize_t size = sizeof(Real), word, byte
-    cdef uint64_t ones[8]
-    for byte in range(size):
-        ones[byte] = one_in_byte(byte, size)
+    cdef Py_ssize_t size = sizeof(Real), word
     for word in range(TILE):
-        words[word] = winners(block, windows + word * size * window, window, ones)
+        words[word] = winners(block, windows + word * size * window, window, 0)
         if Real is double:
             words[word] = lanes_or(
-                words[word], winners(block, windows + (word * size + GROUP) * window, window, ones + GROUP)
+                words[word], winners(block, windows + (word * size + GROUP) * window, window, GROUP)
             )
 
 
 cdef inline void hash_tile(
-    const Real* block, const int64_t* windows, Py_ssize_t window, uint8_t* out, Py_ssize_t out_stride
+    const Real* block, const uint32_t* windows, Py_ssize_t window, uint8_t* out, Py_ssize_t out_stride
 ) noexcept nogil:
     """TILE words of codes for each vector of the block."""
     cdef Real words[TILE * LANES]
@@ -123,7 +119,7 @@ cdef bint transpose(const Real* vectors, Py_ssize_t length, Real* block) noexcep
 
 
 cdef void hash_vector(
-    const Real* vector, const int64_t* windows, Py_ssize_t hashes, Py_ssize_t window, uint8_t* out
+    const Real* vector, const uint32_t* windows, Py_ssize_t hashes, Py_ssize_t window, uint8_t* out
 ) noexcept nogil:
     cdef Py_ssize_t j, position, winner
     cdef Real best, value
@@ -138,7 +134,7 @@ cdef void hash_vector(
 
 
 cdef bint hash_vectors(
-    const Real[:, ::1] vectors, const int64_t[:, ::1] windows, uint8_t[:, ::1] out
+    const Real[:, ::1] vectors, const uint32_t[:, ::1] windows, uint8_t[:, ::1] out
 ) noexcept nogil:
     cdef Py_ssize_t i, entry
     cdef int infinite = 0
@@ -149,7 +145,7 @@ cdef bint hash_vectors(
     return not infinite
 
 
-def hash_rows(const Real[:, ::1] vectors, const int64_t[:, ::1] windows, uint8_t[:, ::1] out):
+def hash_rows(const Real[:, ::1] vectors, const uint32_t[:, ::1] windows, uint8_t[:, ::1] out):
     """Returns whether every value is finite; a pass of its own would cost as much as the hashing."""
     cdef Py_ssize_t count = vectors.shape[0], length = vectors.shape[1], lanes = LANES * 4 // sizeof(Real)
     cdef Py_ssize_t hashes = windows.shape[0], window = windows.shape[1], step = TILE * sizeof(Real)

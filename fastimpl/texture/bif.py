@@ -26,14 +26,20 @@ else:
 SMALL_RADIUS = 3  # of the 7x7 filters
 
 
+def _mask_bytes(mask: ArrayLike | None, shape: tuple[int, ...]) -> Bytes | None:
+    """The kernel tests bytes against zero, so a mask of bytes needs no copy."""
+    if not (isinstance(mask, np.ndarray) and mask.dtype in (bool, np.uint8) and mask.shape == shape):
+        mask = checked_mask(mask, shape)
+    return None if mask is None else np.ascontiguousarray(mask).view(np.uint8)
+
+
 class Coder:
     """Codes any band of one image's rows."""
 
     def __init__(self, image: ArrayLike, mask: ArrayLike | None, dictionary: Dictionary) -> None:
         self.image = checked_image(image)
         self.height, self.width = self.image.shape
-        inside = checked_mask(mask, self.image.shape)
-        self.mask = None if inside is None else inside.view(np.uint8)
+        self.mask = _mask_bytes(mask, self.image.shape)
         self.dictionary = dictionary
         self.gain = gain(self.image)
         self.ns_a_pixel = sum([0.5 if dictionary.shrinks(s) else 0.3 + 0.4 * s for s in dictionary.scales])

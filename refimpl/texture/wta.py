@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from refimpl.arrays import Bytes, Counts
 from refimpl.checks import checked_array, checked_integer
@@ -14,21 +14,22 @@ MAX_HASHES = 2**20
 
 
 @lru_cache(maxsize=4)
-def hash_windows(length: int, n_hashes: int, window: int, seed: int) -> Counts:
+def hash_windows(length: int, n_hashes: int, window: int, seed: int) -> NDArray[np.uint32]:
     """The first `window` entries of one permutation for each hash."""
     # NumPy keeps this generator's stream fixed across versions, so stored codes stay valid.
     random = np.random.RandomState(seed)
-    windows = np.empty((n_hashes, window), np.int64)
+    windows = np.empty((n_hashes, window), np.uint32)
     for entries in windows:
         entries[:] = random.permutation(length)[:window]
     windows.flags.writeable = False
     return windows
 
 
-def checked_windows(length: int, n_hashes: Any, window: Any, seed: Any) -> Counts:
+def checked_windows(length: int, n_hashes: Any, window: Any, seed: Any) -> NDArray[np.uint32]:
     """The entries that each hash compares."""
     n_hashes = checked_integer(n_hashes, "n_hashes", 1, MAX_HASHES)
     window = checked_integer(window, "window", 2, MAX_WINDOW)
+    checked_integer(length, "the length of a vector", 0, 2**32)
     if window > length:
         raise ValueError(f"window is {window}, but the vectors have only {length} entries")
     return hash_windows(length, n_hashes, window, checked_integer(seed, "seed", 0, 2**32 - 1))

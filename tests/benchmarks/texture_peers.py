@@ -119,7 +119,7 @@ def pooled_histograms(image, scales, oriented, mask=None, levels=(1,), scaling="
 
 def wta_hash(vectors, n_hashes, window, block=128, hashes_at_once=256):
     """Transposed blocks that fit the cache, and a running maximum."""
-    windows = hash_windows(vectors.shape[1], n_hashes, window, 0)
+    windows = hash_windows(vectors.shape[1], n_hashes, window, 0).astype(np.intp)
     result = np.empty((len(vectors), n_hashes), np.uint8)
     for start in range(0, len(vectors), block):
         entries = np.ascontiguousarray(vectors[start : start + block].T)
