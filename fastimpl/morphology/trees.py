@@ -21,7 +21,7 @@ else:
 
 # A strip should fit in the second-level cache, yet be tall enough that few of its pixels are on a border.
 STRIP_PIXELS = 131_072
-STRIP_PLANES = 48
+STRIP_PLANES = 64
 _NS_PER_PIXEL = 5
 
 

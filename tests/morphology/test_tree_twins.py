@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import fastimpl
-from fastimpl.morphology import moments, trees
+from fastimpl.morphology import moments, spectra, trees
 from refimpl.morphology.filters import RULES
 from refimpl.testing import DTYPES, assert_identical, images, masks
 from tests.twins import assert_twins
@@ -53,6 +53,16 @@ def test_trees_of_noise_over_the_whole_range(dtype, shape):
     assert_twins(lambda impl: (impl.max_tree(image), impl.min_tree(image, len(shape))))
 
 
+@pytest.mark.parametrize(("shape", "connectivity"), [((700, 500), 1), ((700, 500), 2), ((130, 50, 50), 2)])
+def test_the_two_kernels_agree_on_images_too_large_for_the_cache(shape, connectivity):
+    image = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    shallow = fastimpl.min_tree(image, connectivity)
+    for threads in (1, 2):
+        with fastimpl.thread_limit(threads):
+            deep = fastimpl.min_tree(image.astype(np.float32), connectivity)
+        assert_identical((deep.parent, deep.node_of_pixel), (shallow.parent, shallow.node_of_pixel))
+
+
 @given(built_trees(), SEEDS, st.sampled_from(["sum", "min", "max"]), st.sampled_from([(), (1,), (3,)]))
 def test_passes(tree, seed, combine, columns):
     values = np.random.default_rng(seed).choice(tree.level, (len(tree), *columns))
@@ -88,9 +98,10 @@ def test_moments_of_chosen_nodes(tree, seed, orders):
     )
 
 
-def test_attributes_across_the_blocks_of_a_wide_image():
-    tree = fastimpl.max_tree(np.random.default_rng(0).integers(4, size=(3, 1100), dtype=np.uint8))
-    assert_twins(lambda impl: (impl.perimeter(tree), impl.inertia(tree), impl.pattern_spectrum(tree)))
+def test_attributes_across_blocks_of_pixels_and_nodes():
+    tree = fastimpl.max_tree(np.random.default_rng(0).integers(9, size=(3, 1100), dtype=np.uint8))
+    with patch.object(spectra, "_NODES_AT_ONCE", 700):
+        assert_twins(lambda impl: (impl.perimeter(tree), impl.inertia(tree), impl.pattern_spectrum(tree)))
 
 
 @given(built_trees(axes=[2]))
