@@ -14,7 +14,9 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from fastimpl.morphology._nesting cimport Heights, climb, heights_of, ticks_between
-from fastimpl.morphology._region_shapes cimport Axis, Shape, axis_of, central, central_product, measured_shapes
+from fastimpl.morphology._region_shapes cimport (
+    Axis, Shape, axis_of, central, central_product, measured_shapes
+)
 
 cdef extern from *:
     void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
@@ -67,6 +69,8 @@ def measurement_regions(
     int32_t[::1] owners,
     int32_t[:, ::1] links,
 ):
+    # Numbers the distinct measurement regions in node order, and returns how many there are. `region_of` gets
+    # that of each of `nodes`, and `owners` the smallest one that holds each node of the tree.
     cdef int32_t* owner = &owners[1]  # The place before it is for the pixels outside a mask.
     cdef Py_ssize_t i, node
     cdef int32_t count = 1

@@ -62,7 +62,13 @@ cdef inline Py_ssize_t find_runs(
 
 
 cdef inline void add_run(
-    Shape* shape, int order, int32_t start, int32_t stop, int32_t y, const wrapping* before, const wrapping* of_y
+    Shape* shape,
+    int order,
+    int32_t start,
+    int32_t stop,
+    int32_t y,
+    const wrapping* before,
+    const wrapping* of_y,
 ) noexcept nogil:
     cdef uint64_t length = stop - start
     cdef const wrapping* first = before + <Py_ssize_t>start * order

@@ -113,7 +113,12 @@ cdef void compare_variations(Shortlist* listed, const Rules* rules) noexcept nog
 
 
 cdef Py_ssize_t keep_regions(
-    Shortlist* listed, const Rules* rules, int32_t* nodes, int32_t* parents, double* variations, int64_t* rejected
+    Shortlist* listed,
+    const Rules* rules,
+    int32_t* nodes,
+    int32_t* parents,
+    double* variations,
+    int64_t* rejected,
 ) noexcept nogil:
     cdef int32_t* region_around = listed.link
     cdef Py_ssize_t place, region
@@ -165,6 +170,7 @@ def select(
     int32_t[:, ::1] scratch,
     double[::1] variations,
 ):
+    # Leaves the regions' nodes and parents in rows 0 and 1 of `scratch`. Row 2 is working space.
     cdef Rules rules
     rules.delta, rules.one_step, rules.min_area, rules.max_area = limits[:4]
     rules.max_variation, rules.min_diversity = limits[4:]

@@ -16,7 +16,6 @@ from refimpl.morphology import local_spectra as oracle
 from refimpl.morphology.component_tree import ComponentTree, Nodes
 from refimpl.morphology.grey_scale import GreyScale, ValueRange
 from refimpl.morphology.local_spectra import (
-    ROOT,
     descriptors,
     in_region_order,
     mask_spectra_with,

@@ -1,7 +1,6 @@
 """Grey levels of any dtype on the paper's scale of 0 to 255, as integers that add up exactly."""
 
 import math
-import sys
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
@@ -27,14 +26,13 @@ class GreyScale(NamedTuple):
     span: Fraction
 
     def ticks(self, level: Array) -> Counts:
+        # Halving keeps differences between the largest floats finite.
+        shrink = 2 if self.span > 2**1000 else 1
         if level.dtype.kind != "f" and level.dtype.itemsize == 8:
-            above = level.view(np.uint64) - np.uint64(self.origin % 2**64)
-            share = above / float(self.span)
+            above = (level.view(np.uint64) - np.uint64(self.origin % 2**64)) / shrink
         else:
-            # Halving keeps differences between the largest floats finite.
-            shrink = 2 if self.span > 2**1000 else 1
-            share = (level.astype(np.float64) / shrink - self.origin / shrink) / float(self.span / shrink)
-        return np.rint(share * (255 * TICKS_PER_STEP)).astype(np.int64)
+            above = level.astype(np.float64) / shrink - self.origin / shrink
+        return np.rint(above / float(self.span / shrink) * (255 * TICKS_PER_STEP)).astype(np.int64)
 
 
 EIGHT_BITS = GreyScale(0, Fraction(255))
@@ -52,7 +50,7 @@ def grey_scale(levels: Array, value_range: ValueRange) -> GreyScale:
     span = Fraction(high) - Fraction(low)
     if own_span > MOST_RANGES * span:
         raise ValueError(f"value_range {low, high} is far too narrow for levels from {lowest} to {highest}")
-    return GreyScale(lowest, min(span, Fraction(sys.float_info.max)))
+    return GreyScale(lowest, span)
 
 
 def checked_value_range(value_range: tuple[float, float]) -> tuple[float, float]:

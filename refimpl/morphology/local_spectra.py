@@ -166,7 +166,7 @@ def descriptors(
     spectrum = volumes.take(filled) / (area.take(region) * TICKS_PER_STEP)
     rows.reshape(-1)[filled + region * (settings.length - bins)] = spectrum ** (1 / 5)
     if moments is not None:
-        rows[:, bins : bins + moments.shape[1]] = moments * settings.moment_weights
+        rows[:, bins : bins + moments.shape[1]] = moments * np.array(settings.moment_weights)
     if settings.indicator is not None:
         rows[:, -1] = settings.indicator if bright else 0
     return rows

@@ -22,6 +22,10 @@ def opencv_regions_and_sift(opencv, image):
     return sift_on_boxes(image, boxes)
 
 
+def masks_of(regions):
+    return list(map(regions.mask, range(len(regions))))
+
+
 def both_trees(image):
     return fastimpl.max_tree(image), fastimpl.min_tree(image)
 
@@ -40,17 +44,10 @@ def check_one_row_each(ours, theirs):
         raise AssertionError("a side did not describe each of its regions")
 
 
-def hard_pictures(side):
-    row, column = np.indices((side, side))
-    return {
-        "ramp": (row * side + column).astype(np.float32),
-        "checkerboard": ((row + column) % 2).astype(np.uint8) * 255,
-    }
-
-
 def races(sides, kinds):
     for side in sides:
-        for kind in kinds:
+        # OpenCV takes seconds a call on the largest pictures, so one kind has to do.
+        for kind in kinds if side <= 2048 else kinds[:1]:
             image, opencv = picture(kind, side), detector(side * side)
             race = partial(Race, case=f"{kind} {side}²", units=image.size, unit="pixel")
             trees = partial(both_trees, image)
@@ -86,8 +83,11 @@ def _races_without_opencv(image, side):
         peer_name="Our exact SI-LPS",
     )
     yield race("Local spectra, SV-LPS", ours=lambda: fastimpl.region_spectra(regions(), VARIANT))
-    others = {dtype: deepened(image, dtype) for dtype in ("uint16", "float32")} | hard_pictures(side)
-    for name, other in others.items():
-        yield race(
-            "MSER + local spectra, alone", case=f"{name} {side}²", ours=partial(regions_and_spectra, other)
-        )
+    for dtype in ("uint16", "float32"):
+        deep = partial(regions_and_spectra, deepened(image, dtype))
+        yield race("MSER + local spectra, deep images", ours=deep, case=f"{dtype} photograph {side}²")
+    if side == 512:
+        each = partial(race, units=len(regions()), unit="region")
+        masks = partial(masks_of, regions())
+        yield each("Masks of regions", ours=masks)
+        yield each("Local spectra of masks", ours=partial(fastimpl.mask_spectra, image, masks()))

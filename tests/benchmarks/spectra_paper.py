@@ -16,7 +16,7 @@ import numpy as np
 import fastimpl
 from tests.benchmarks import repeatability
 from tests.benchmarks.timing import alternate, data_folder
-from tests.benchmarks.ucid import K, W_CATS, Sift, Spectra, Ucid, database, described, scored, zoomed
+from tests.benchmarks.ucid import W_CATS, K, Sift, Spectra, Ucid, database, described, scored, zoomed
 
 
 def si(**changes):
