@@ -11,8 +11,8 @@ from refimpl.texture.classifiers import Classifier, fit_classifier
 from refimpl.texture.dictionary import BIF_NAMES
 from refimpl.texture.lda import Lda, fit_lda, lda_project
 from refimpl.texture.pooling import root_normalised
+from refimpl.texture.recipe import SignatureParameters
 from refimpl.texture.ridge import RidgeModel, fit_ridge, ridge_scores
-from refimpl.texture.signature import SignatureParameters
 from refimpl.texture.wta import wta_one_hot
 
 __all__ = [

@@ -8,8 +8,9 @@ from refimpl.texture.dictionary import BIF_NAMES
 from refimpl.texture.jets import gaussian_jet
 from refimpl.texture.lda import Lda, fit_lda, lda_project
 from refimpl.texture.pooling import pool_codes, root_normalised
+from refimpl.texture.recipe import SignatureParameters
 from refimpl.texture.ridge import RidgeModel, fit_ridge, ridge_scores
-from refimpl.texture.signature import SignatureParameters, texture_signature
+from refimpl.texture.signature import texture_signature
 from refimpl.texture.wta import nearest_hamming, wta_hash, wta_one_hot
 
 __all__ = [
