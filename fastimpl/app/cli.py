@@ -6,7 +6,6 @@ import signal
 import sys
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import typer
@@ -27,8 +26,6 @@ def morphotex() -> None:
 
 
 for name in COMMANDS:
-    if not find_spec(f"fastimpl.app.commands.{name}"):
-        continue
     module = import_module(f"fastimpl.app.commands.{name}")
     if hasattr(module, "app"):
         app.add_typer(module.app, name=name)

@@ -1,0 +1,60 @@
+site_name: morphotex
+site_dir: build/site
+theme: readthedocs
+exclude_docs: |
+  figures/*.py
+  __pycache__/
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            docstring_options: {warnings: false}
+            heading_level: 3
+            show_source: false
+nav:
+  - index.md
+  - Guides:
+      - installing.md
+      - classifying.md
+      - searching.md
+      - filtering.md
+      - segmenting.md
+      - evaluating.md
+      - pictures.md
+      - estimators.md
+      - large-collections.md
+      - migrating.md
+      - oracle.md
+  - Methods:
+      - papers.md
+      - methods/bif.md
+      - methods/pooling.md
+      - methods/classifiers.md
+      - methods/texture-default.md
+      - methods/trees.md
+      - methods/spectra.md
+      - methods/mser.md
+      - methods/local-spectra.md
+      - methods/voting.md
+      - methods/search-default.md
+  - Measurements:
+      - performance.md
+      - texture-accuracy.md
+      - search-accuracy.md
+      - texture-paper.md
+      - spectra-paper.md
+      - data.md
+  - Reference:
+      - api.md
+      - inputs.md
+      - storage.md
+      - architecture.md
+      - changelog.md

@@ -1,0 +1,192 @@
+"""`morphotex show`: one subcommand for each picture."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fastimpl.app.commands.options import JobsOption
+from fastimpl.app.commands.output import tell
+from fastimpl.app.commands.protocols import (
+    BySampleOption,
+    Protocol,
+    SeedOption,
+    SplitOption,
+    TestOption,
+    TrainOption,
+    TrialsOption,
+)
+from fastimpl.app.commands.running import Run, running
+from fastimpl.app.commands.texture_options import numbers_in, with_texture_options
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from fastimpl.morphology import ComponentTree
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Draw what the methods see.")
+
+ImageArgument = Annotated[Path, typer.Argument(help="An image file.")]
+ExamplesArgument = Annotated[Path, typer.Argument(help="A folder with one sub-folder per class.")]
+OutArgument = Annotated[Path, typer.Argument(help="The picture to write: .png, .svg or .pdf.")]
+DarkOption = Annotated[
+    bool, typer.Option("--dark", help="Use the min-tree, whose nodes are dark components.")
+]
+
+
+@app.command()
+def bif(
+    image: ImageArgument,
+    out: OutArgument,
+    sigma: Annotated[float, typer.Option(help="The scale, in pixels.")] = 2.0,
+    oriented: Annotated[bool, typer.Option("--oriented", help="Show oBIF codes.")] = False,
+    orientations: Annotated[int, typer.Option(help="The n of oBIF.")] = 4,
+    flatness: Annotated[
+        float, typer.Option(help="The epsilon of Eq. 1; more makes more pixels flat.")
+    ] = 1e-4,
+) -> None:
+    """The BIF or oBIF code of each pixel."""
+    with _drawing(out, image) as (ax, _):
+        from fastimpl import bif_codes, read_image
+        from fastimpl.app.plots import plot_bif
+
+        codes = bif_codes(read_image(image), sigma, oriented, orientations=orientations, flatness=flatness)
+        plot_bif(codes, oriented, orientations, ax)
+
+
+@app.command()
+def regions(
+    image: ImageArgument,
+    out: OutArgument,
+    delta: Annotated[float, typer.Option(help="The margin of stability, in 255ths of the range.")] = 10,
+    min_area: Annotated[int, typer.Option(help="In pixels.")] = 50,
+    max_area: Annotated[float, typer.Option(help="As a share of the image.")] = 0.2,
+) -> None:
+    """Maximally stable regions and their ellipses."""
+    with _drawing(out, image) as (ax, _):
+        from fastimpl import mser, read_image
+        from fastimpl.app.plots import plot_regions
+
+        grey = read_image(image)
+        plot_regions(grey, mser(grey, delta, min_area, max_area), ax)
+
+
+@app.command()
+def tree(image: ImageArgument, out: OutArgument, dark: DarkOption = False) -> None:
+    """A component tree beside its level sets. A large tree is cut down to its main nodes."""
+    with _drawing(out, image) as (ax, _):
+        from fastimpl import read_image
+        from fastimpl.app.plots import plot_tree, small_tree
+
+        grey = read_image(image)
+        drawn = small_tree(grey, bright=not dark)
+        if (drawn.level[drawn.node_of_pixel] != grey).any():
+            tell(f"note: {image}: only the {len(drawn)} largest components on a few grey levels are drawn")
+        plot_tree(drawn, ax)
+
+
+@app.command()
+def spectrum(image: ImageArgument, out: OutArgument, dark: DarkOption = False) -> None:
+    """The shape-size pattern spectrum."""
+    with _drawing(out, image) as (ax, _):
+        from fastimpl import pattern_spectrum, spectrum_edges
+        from fastimpl.app.plots import plot_spectrum
+
+        nodes = _tree_of(image, dark)
+        plot_spectrum(pattern_spectrum(nodes), spectrum_edges(nodes), ax=ax)
+
+
+@app.command()
+def detail(
+    image: ImageArgument,
+    out: OutArgument,
+    index: Annotated[
+        str,
+        typer.Option("--bin", metavar="SIZE,SHAPE", help="Area bin 0 to 9, and noncompactness bin 0 to 5."),
+    ],
+    dark: DarkOption = False,
+) -> None:
+    """The image detail behind one bin of the spectrum."""
+    position = numbers_in(index, int, "--bin")
+    with _drawing(out, image) as (ax, _):
+        from fastimpl.app.plots import plot_detail
+
+        plot_detail(_tree_of(image, dark), position, ax=ax)
+
+
+@app.command()
+def matches(image: ImageArgument, other: ImageArgument, out: OutArgument) -> None:
+    """The regions that match between two pictures, and where the first lies in the second."""
+    with _drawing(out, image, other) as (ax, _):
+        from fastimpl.app.plots import plot_matches
+
+        plot_matches(image, other, ax)
+
+
+@app.command()
+@with_texture_options
+def confusion(
+    examples: ExamplesArgument,
+    out: OutArgument,
+    options: dict[str, Any],
+    train: TrainOption = None,
+    trials: TrialsOption = 10,
+    seed: SeedOption = 0,
+    by_sample: BySampleOption = False,
+    test: TestOption = None,
+    split: SplitOption = None,
+    jobs: JobsOption = None,
+) -> None:
+    """The confusion matrix of an evaluation."""
+    if train and "," in train:
+        raise typer.BadParameter("a confusion matrix is for one number of examples", param_hint="--train")
+    protocol = Protocol(examples, train, trials, seed, by_sample, test, split)
+    with _drawing(out, jobs=jobs) as (ax, run):
+        from fastimpl.app.plots import plot_confusion
+        from fastimpl.app.texture.settings import Settings
+
+        _, (outcome,) = protocol.outcomes(run, Settings.chosen(**options), "fast")
+        result = outcome.evaluation
+        plot_confusion(result.confusion, result.classes, ax).set_title(f"Accuracy {result.accuracy:.1%}")
+
+
+@app.command()
+@with_texture_options
+def curve(
+    examples: ExamplesArgument,
+    out: OutArgument,
+    options: dict[str, Any],
+    train: Annotated[str, typer.Option(metavar="LIST", help="Numbers of examples per class, such as 1,2,5.")],
+    trials: TrialsOption = 10,
+    seed: SeedOption = 0,
+    by_sample: BySampleOption = False,
+    jobs: JobsOption = None,
+) -> None:
+    """Accuracy against the number of examples."""
+    protocol = Protocol(examples, train, trials, seed, by_sample)
+    with _drawing(out, jobs=jobs) as (ax, run):
+        from fastimpl.app.plots import plot_curve
+        from fastimpl.app.texture.settings import Settings
+
+        _, outcomes = protocol.outcomes(run, Settings.chosen(**options), "fast")
+        points = [(one.train, one.evaluation.accuracy, one.evaluation.spread) for one in outcomes]
+        counts, accuracy, spread = zip(*points, strict=True)
+        plot_curve(counts, accuracy, spread, ax=ax)
+
+
+@contextmanager
+def _drawing(out: Path, *inputs: Path, jobs: int | None = None) -> Iterator[tuple["Axes", Run]]:
+    """Axes whose figure is written once the block has drawn on them."""
+    with running(jobs) as run:
+        from fastimpl.app.plots.canvas import picture_file
+
+        with picture_file(out, inputs) as ax:
+            yield ax, run
+
+
+def _tree_of(image: Path, dark: bool) -> "ComponentTree":
+    from fastimpl import max_tree, min_tree, read_image
+
+    return (min_tree if dark else max_tree)(read_image(image))
