@@ -19,10 +19,10 @@ cdef extern from *:
     typedef int LaneBits __attribute__((vector_size(4 * LANES)));
     #define lanes_of(value) ((float)(value) - (Lanes){0})
     #define lanes_abs(a) ((Lanes)((LaneBits)(a) & 0x7fffffff))
-    static inline Lanes if_greater(Lanes a, Lanes b, Lanes yes, Lanes no) {
+    __attribute__((unused)) static inline Lanes if_greater(Lanes a, Lanes b, Lanes yes, Lanes no) {
         return (Lanes)(((a > b) & (LaneBits)yes) | (~(a > b) & (LaneBits)no));
     }
-    static inline Lanes lanes_sqrt(Lanes a) {
+    __attribute__((unused)) static inline Lanes lanes_sqrt(Lanes a) {
         Lanes root;
         for (int lane = 0; lane < LANES; lane++) root[lane] = __builtin_sqrtf(a[lane]);
         return root;

@@ -110,7 +110,9 @@ cdef inline void reflect(float* edge, Py_ssize_t count, Py_ssize_t step) noexcep
         edge[(k + 1) * step] = edge[-k * step]
 
 
-cdef inline void mirror_overhang(float* row, Py_ssize_t left, Py_ssize_t right, Py_ssize_t width) noexcept nogil:
+cdef inline void mirror_overhang(
+    float* row, Py_ssize_t left, Py_ssize_t right, Py_ssize_t width
+) noexcept nogil:
     """Fill the columns outside the image. Those that they mirror must lie between `left` and `right`."""
     cdef Py_ssize_t edge = 0
     while edge > left:

@@ -18,6 +18,9 @@ cdef extern from *:
     typedef double Doubles __attribute__((vector_size(4 * LANES)));
     typedef long long Masks __attribute__((vector_size(4 * LANES)));
     typedef unsigned long long Words __attribute__((vector_size(4 * LANES)));
+    typedef unsigned char Bytes __attribute__((vector_size(4 * LANES), aligned(1), may_alias));
+    #define count_equal_bytes(counts, a, b) \\
+        ((Lanes)((Bytes)(counts) - (Bytes)(*(const Bytes*)(a) == *(const Bytes*)(b))))
     #define lanes_of_bits(bits) ((Lanes)((Words){0} + (bits)))
     #define lanes_or(a, b) ((Lanes)((Words)(a) | (Words)(b)))
     static inline Lanes moved_to_byte(Lanes a, int byte, int size) {
@@ -28,6 +31,7 @@ cdef extern from *:
         return (Lanes)((greater & (Masks)yes) | (~greater & (Masks)no));
     }
     """
+    Lanes count_equal_bytes(Lanes counts, const uint8_t* a, const uint8_t* b) nogil
     Lanes lanes_of_bits(uint64_t bits) nogil
     Lanes lanes_or(Lanes a, Lanes b) nogil
     Lanes moved_to_byte(Lanes a, int byte, int size) nogil
@@ -40,7 +44,6 @@ ctypedef fused Real:
 cdef enum:
     TILE = 16  # registers transposed at once
     GROUP = 4  # hashes side by side, to hide the latency of a comparison
-    BYTES = 64  # Hamming counters side by side
 
 
 cdef inline Lanes winners(
@@ -172,18 +175,16 @@ def hash_rows(const Real[:, ::1] vectors, const uint32_t[:, ::1] windows, uint8_
 
 cdef inline int64_t differing(const uint8_t* one, const uint8_t* other, Py_ssize_t length) noexcept nogil:
     """Counts in bytes, which are emptied before they can overflow."""
-    cdef uint8_t equal[BYTES]
-    cdef Py_ssize_t done = 0, lane, _
+    cdef Lanes equal
+    cdef Py_ssize_t size = sizeof(Lanes), done = 0, lane, _
     cdef int total = 0
-    while length - done >= BYTES:
-        for lane in range(BYTES):
-            equal[lane] = 0
-        for _ in range(min((length - done) // BYTES, 255)):
-            for lane in range(BYTES):
-                equal[lane] += one[done + lane] == other[done + lane]
-            done += BYTES
-        for lane in range(BYTES):
-            total += equal[lane]
+    while length - done >= size:
+        equal = lanes_of_bits(0)
+        for _ in range(min((length - done) // size, 255)):
+            equal = count_equal_bytes(equal, one + done, other + done)
+            done += size
+        for lane in range(size):
+            total += (<uint8_t*>&equal)[lane]
     for lane in range(done, length):
         total += one[lane] == other[lane]
     return length - total

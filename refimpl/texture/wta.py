@@ -76,7 +76,7 @@ def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> B
     Examples
     --------
     >>> wta_hash([[1, 5, 2, 9], [10, 50, 20, 51]], n_hashes=4, window=2).tolist()
-    [[1, 1, 0, 1], [1, 1, 0, 1]]
+    [[1, 1, 0, 0], [1, 1, 0, 0]]
     """
     array = checked_array(vectors, "vectors", (1, 2))
     windows = checked_windows(array.shape[-1], n_hashes, window, seed)

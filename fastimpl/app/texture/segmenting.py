@@ -105,7 +105,7 @@ def check_class_count(count: int) -> None:
 def texture_map(
     picture: Picture, codes: WindowCodes, cells_by_class: Iterable[tuple[str, list[Singles]]], window: int
 ) -> TextureMap:
-    """Only one class's cells are held at a time. Every class weighs the same, however many examples it has."""
+    """Only one class's cells are held at a time. Every class weighs the same, whatever its size."""
     means, scatter = {}, np.zeros((sum(codes.sizes),) * 2)
     for name, examples in cells_by_class:
         cells = np.vstack(examples)
@@ -135,7 +135,7 @@ def _spread(count: int, most: int) -> Array:
 
 
 def code_scores(means: Floats, covariance: Floats, maps: int) -> Singles:
-    """(codes, classes) scores from Fisher's discriminant, in units of a class's typical lead over its rival."""
+    """(codes, classes) scores from Fisher's discriminant, in units of a class's typical lead."""
     centre = means.mean(axis=0)
     # Counting noise grows with a code's share, so the covariance is shrunk towards that.
     noise = centre + RARE
@@ -172,7 +172,7 @@ def label_image(picture: Picture, codes: WindowCodes, scores: Singles, window: i
 
 
 def block_labels(scores: Singles, span: int) -> Array:
-    """The best class of each window, and then rounds in which a block weighs its own scores and its neighbours.
+    """The best class of each window, then rounds that weigh a block's scores against the labels around it.
 
     The rounds remove specks, and the slivers of a third class that appear where a window holds two.
     """
