@@ -105,6 +105,9 @@ cdef void compare_variations(Shortlist* listed, const Rules* rules) noexcept nog
     for place in range(listed.count - 1, -1, -1):
         top = climb(listed.link, listed.sunk, place, listed.sunk[place] + rules.delta)
         listed.variation[place] = <double>(listed.area[top] - listed.area[place]) / listed.area[place]
+        # The parent will climb at least as far, so it may start there.
+        up = listed.up[place]
+        listed.link[up] = min(listed.link[up], top)
     for place in range(1, listed.count):
         up = listed.up[place]
         close = listed.sunk[up] - listed.sunk[place] <= rules.one_step

@@ -286,3 +286,9 @@ def test_twins_on_photographs(data, number):
         return regions, impl.region_spectra(regions)
 
     assert len(assert_twins(regions_and_spectra)[0]) > 5
+
+
+def test_moments_beyond_64_bits_equal_the_trees_own():
+    tree = fastimpl.max_tree(np.tri(3, 300_000, 200_000, dtype=bool))
+    rows = fastimpl.node_spectra(tree, [0, 1], LpsSettings(growth=1, moment_weights=[1] * 5))
+    assert_identical(rows[:, 60:65], fastimpl.normalised_moments(tree).astype(np.float32))
