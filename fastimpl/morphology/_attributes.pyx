@@ -46,7 +46,7 @@ def count_sides(const int32_t[:, ::1] node_of_pixel, int64_t[::1] own):
 
 
 def boxes(const int32_t[::1] parent, const int32_t[:, ::1] node_of_pixel, int32_t[:, ::1] own):
-    """`own` starts as zeros. Tops and lefts are counted from the far side, so that every step is a maximum."""
+    """`own` starts as zeros. Tops and lefts are counted from the far side, so each step is a maximum."""
     cdef int32_t rows = <int32_t>node_of_pixel.shape[0], columns = <int32_t>node_of_pixel.shape[1], x, y
     cdef int32_t* first = &own[1, 0]
     cdef int32_t* box

@@ -54,7 +54,9 @@ def pack(const uint32_t[::1] keys, uint64_t[::1] entries):
             entries[p] = <uint64_t>keys[p] << 32 | <uint64_t>p
 
 
-def link(const uint32_t[::1] padded_keys, tuple shape, neighbourhood, uint32_t[::1] links, int32_t[::1] uphill):
+def link(
+    const uint32_t[::1] padded_keys, tuple shape, neighbourhood, uint32_t[::1] links, int32_t[::1] uphill
+):
     """Find each pixel's links, and move the first to `uphill`. Returns how many are left."""
     cdef Grid grid = grid_of(shape, tuple(neighbourhood))
     cdef Py_ssize_t step = STRIP_PIXELS // grid.plane_size + 1, plane = 0, planes, start, p, left = 0

@@ -165,7 +165,9 @@ cdef inline bint unite(int32_t* towards, int32_t one, int32_t other, int32_t* ab
     return first != second
 
 
-cdef inline int32_t grow(int32_t* newest_node, int32_t* parent, int32_t* last, int32_t level_stop) noexcept nogil:
+cdef inline int32_t grow(
+    int32_t* newest_node, int32_t* parent, int32_t* last, int32_t level_stop
+) noexcept nogil:
     """A component's node at this level, whose numbers are below `level_stop`; a new one if it has none."""
     cdef int32_t node = newest_node[0]
     cdef int32_t is_new = node >= level_stop

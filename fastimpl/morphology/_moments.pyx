@@ -35,7 +35,9 @@ cdef inline double rounded(wrapping_t value) noexcept nogil:
     return <double><wide_t>value
 
 
-cdef inline double area_times_inertia(uint64_t area, uint64_t x, uint64_t y, wrapping_t squares) noexcept nogil:
+cdef inline double area_times_inertia(
+    uint64_t area, uint64_t x, uint64_t y, wrapping_t squares
+) noexcept nogil:
     return rounded(squares * area - <wrapping_t>x * x - <wrapping_t>y * y)
 
 
@@ -68,7 +70,9 @@ cdef inline void sum_pixels(const int32_t[:, ::1] node_of_pixel, uint64_t* sums)
             add_pixel(sums + 4 * <Py_ssize_t>node_of_pixel[y, x], x, y)
 
 
-cdef inline void finish(const int64_t* area, doubles_only shape, Py_ssize_t count, bint corrected) noexcept nogil:
+cdef inline void finish(
+    const int64_t* area, doubles_only shape, Py_ssize_t count, bint corrected
+) noexcept nogil:
     """Turn area x inertia into the inertia, or with `corrected` into the noncompactness."""
     cdef Py_ssize_t node
     cdef double size
@@ -118,7 +122,9 @@ def wide_shapes(const uint64_t[:, ::1] raw, bint corrected, int64_t[::1] area, d
         finish(&area[0], &shape[0], raw.shape[0], corrected)
 
 
-def contract(const int32_t[::1] parent, const uint8_t[::1] chosen, int32_t[::1] slots, int32_t[::1] slot_parent):
+def contract(
+    const int32_t[::1] parent, const uint8_t[::1] chosen, int32_t[::1] slots, int32_t[::1] slot_parent
+):
     """Number the root and the chosen nodes; slots[1 + node] is the number of the nearest one above."""
     cdef int32_t count = 1
     cdef Py_ssize_t node
@@ -182,7 +188,9 @@ def raw_moments(
                 sums[slot_parent[slot] * count + term] += sums[slot * count + term]
 
 
-def about_centroids(uint64_t[:, ::1] raw, Py_ssize_t term_10, const int64_t[:, ::1] steps, double[:, ::1] result):
+def about_centroids(
+    uint64_t[:, ::1] raw, Py_ssize_t term_10, const int64_t[:, ::1] steps, double[:, ::1] result
+):
     """Move each origin to the centroid, rounded down. The rows of `result` are x0, y0 and then the terms.
 
     A step (target, source, axis) is one of Horner's. Steps may wrap around, but the results fit.

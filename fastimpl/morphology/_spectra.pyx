@@ -43,7 +43,9 @@ cdef inline void count_edges(
             reached[node] += 1.0 if values[node] >= edge else 0.0
 
 
-cdef inline void add_axis(const double* reached, Py_ssize_t count, int32_t bins, ints_only flat) noexcept nogil:
+cdef inline void add_axis(
+    const double* reached, Py_ssize_t count, int32_t bins, ints_only flat
+) noexcept nogil:
     """Extend each node's row-major bin by one more axis. Outside the edges, it becomes -1."""
     cdef Py_ssize_t node
     cdef int32_t index

@@ -85,7 +85,9 @@ cdef inline int reserve_edges(Strip* strip, Py_ssize_t more) except -1 nogil:
     return 0
 
 
-cdef inline int label_block(Strip* strip, const Grid* grid, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
+cdef inline int label_block(
+    Strip* strip, const Grid* grid, Py_ssize_t start, Py_ssize_t stop
+) except -1 nogil:
     """Give basins to the pixels of these ranks, and list the edges by which their saddles join basins."""
     cdef int32_t saddle_rank[BLOCK]
     cdef uint32_t saddle_links[BLOCK]

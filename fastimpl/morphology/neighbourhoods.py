@@ -10,7 +10,8 @@ Rule: TypeAlias = tuple[list[Step], Step]
 
 _STAY = (0, 0, 0)
 # An image is a volume with one row in each plane, so that strips are runs of planes in both.
-_RING = [(0, 0, 1), (1, 0, 1), (1, 0, 0), (1, 0, -1), (0, 0, -1), (-1, 0, -1), (-1, 0, 0), (-1, 0, 1)]
+_FORWARDS: list[Step] = [(0, 0, 1), (1, 0, 1), (1, 0, 0), (1, 0, -1)]
+_RING = _FORWARDS + [tuple(-length for length in step) for step in _FORWARDS]
 
 
 class Neighbourhood(NamedTuple):

@@ -85,7 +85,7 @@ def checked_pass(loop: Pass, tree: ComponentTree, values: ArrayLike, combine: st
     checked_choice(combine, "combine", ("sum", "min", "max"))
     array = checked_per_node(tree, values, "values", (1, 2))
     dtype = array.dtype.newbyteorder("=")
-    wide = array.astype(np.float64 if dtype.kind == "f" else np.int64, order="C")
+    wide: Array = array.astype(np.float64 if dtype.kind == "f" else np.int64, order="C")
     if dtype.kind == "f":
         wide += 0.0  # The least of -0.0 and +0.0 would depend on the order.
     # Flipping the top bit gives uint64 values the same order as int64 ones.

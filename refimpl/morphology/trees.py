@@ -56,7 +56,7 @@ def _component_tree(
         node_of_component = np.zeros(count + 1, np.int32)
         for pixel in sorted(last_pixel_of.values()):
             node_of_component[component.flat[pixel]] = len(parent)
-            parent.append(smallest_node.flat[pixel])
+            parent.append(int(smallest_node.flat[pixel]))
             level.append(k)
         smallest_node = np.maximum(smallest_node, node_of_component[component])
 
