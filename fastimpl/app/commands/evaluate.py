@@ -179,8 +179,9 @@ def _write_page(path: Path, images: "Examples", outcome: Outcome, settings: "Set
         names, truths = [images.names[at] for at in positions], [images.labels[at] for at in positions]
         review.add(names, descriptions, recogniser.decide(descriptions, backend), truths)
     result = outcome.evaluation
-    summary = (
-        f"Accuracy {result.accuracy:.2%} over {len(result.accuracies)} trial(s). "
-        f"This page shows the first, with {result.accuracies[0]:.2%}."
-    )
+    summary = f"Accuracy {result.accuracies[0]:.2%}."
+    if len(result.accuracies) > 1:
+        summary += (
+            f" This is the first of {len(result.accuracies)} trials, whose mean is {result.accuracy:.2%}."
+        )
     write_report(path, "Evaluation", summary, review.rows())
