@@ -11,8 +11,14 @@ cdef extern from *:
     """
     typedef __int128 wide_t __attribute__((aligned(8)));
     typedef unsigned __int128 wrapping_t __attribute__((aligned(8)));
-    typedef uint64_t four_t __attribute__((vector_size(32), aligned(8)));
-    #define add_four(sums, more) (*(four_t *)(sums) += *(const four_t *)(more))
+    #ifdef __AVX2__
+    typedef uint64_t lanes_t __attribute__((vector_size(32), aligned(8)));
+    #else
+    typedef uint64_t lanes_t __attribute__((vector_size(16), aligned(8)));
+    #endif
+    static inline void add_four(uint64_t *sums, const uint64_t *more) {
+        for (size_t i = 0; i < 32 / sizeof(lanes_t); i++) ((lanes_t *)sums)[i] += ((const lanes_t *)more)[i];
+    }
     """
     ctypedef long long wide_t
     ctypedef unsigned long long wrapping_t
@@ -91,8 +97,9 @@ def shapes(
     int64_t[::1] area,
     double[::1] shape,
 ):
-    """`zeros` has four entries for the pixels outside the mask, and then four for each node."""
-    cdef uint64_t* sums = &zeros[4]
+    """`zeros` has four entries for each node, four for the pixels outside the mask, and four to spare."""
+    # Sums that straddled two cache lines would be fetched ahead only in part.
+    cdef uint64_t* sums = &zeros[8] - <size_t>&zeros[0] % 32 // 8
     cdef const uint64_t* m
     cdef Py_ssize_t block, start, stop, node
     with nogil:

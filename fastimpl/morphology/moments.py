@@ -68,7 +68,7 @@ def _area_and_shape(tree: ComponentTree, corrected: bool) -> tuple[Counts, Float
     rows, columns = tree.node_of_pixel.shape
     area, shape = np.empty(len(tree), np.int64), np.empty(len(tree))
     if rows * columns * (rows**2 + columns**2) // 3 < _NARROW_LIMIT:
-        sums = np.zeros(4 * len(tree) + 4, np.uint64)
+        sums = np.zeros(4 * len(tree) + 8, np.uint64)
         _moments.shapes(tree.parent, tree.node_of_pixel, sums, corrected, area, shape)
     else:
         raw = _raw_moments(tree, None, terms_of(tree, [(2, 0), (0, 2)]))
