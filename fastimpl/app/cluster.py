@@ -1,5 +1,6 @@
 """Running on a Dask cluster that somebody else started."""
 
+import asyncio
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -32,11 +33,23 @@ def connect(address: str) -> Iterator["Client"]:
     from distributed import Client
 
     try:
+        asyncio.run(_greet(address))
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ClusterError(f"cannot reach a Dask scheduler at {address}: {explained(error)}") from None
     with client:
         yield client
+
+
+async def _greet(address: str) -> None:
+    """A `Client` would wait for ever on a port that accepts the call and then says nothing."""
+    from distributed import Security, comm
+
+    calling = comm.connect(address, _CONNECT_SECONDS, **Security().get_connection_args("client"))
+    try:
+        (await asyncio.wait_for(calling, _CONNECT_SECONDS)).abort()
+    except TimeoutError:
+        raise OSError(f"no answer in {_CONNECT_SECONDS} s") from None
 
 
 def checked_slots(client: "Client") -> int:

@@ -38,8 +38,8 @@ def vote_scores(distances: ArrayLike, owners: ArrayLike, sizes: ArrayLike, w_cat
     array([0.5, 2. ])
     """
     distances = checked_array(distances, "distances", (2,)).astype(np.float64)
-    sizes = _checked_counts(sizes, "sizes", 1)
-    owners = _checked_counts(owners, "owners", 2)
+    sizes = checked_counts(sizes, "sizes", 1)
+    owners = checked_counts(owners, "owners", 2)
     w_cat = checked_number(w_cat, "w_cat", 0, MAX_W_CAT)
     if owners.shape != distances.shape:
         raise ValueError(f"owners has shape {owners.shape}, but distances has shape {distances.shape}")
@@ -89,14 +89,14 @@ def category_scores_with(
     k: int,
     w_cat: float,
 ) -> Floats:
-    categories = _checked_counts(categories, "categories", 1)
+    categories = checked_counts(categories, "categories", 1)
     if categories.shape != np.shape(descriptors)[:1]:
         raise ValueError(f"there are {len(categories)} categories for descriptors of {np.shape(descriptors)}")
     distances, indices = nearest(queries, descriptors, k)
     return vote_scores(distances, categories[indices], np.bincount(categories), w_cat)
 
 
-def _checked_counts(values: ArrayLike, name: str, axes: int) -> Counts:
+def checked_counts(values: ArrayLike, name: str, axes: int) -> Counts:
     array = checked_array(values, name, (axes,))
     if array.size and array.dtype.kind == "f":
         raise TypeError(f"{name} must hold whole numbers, not {array.dtype}")

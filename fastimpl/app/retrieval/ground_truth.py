@@ -37,9 +37,7 @@ def read_ground_truth(path: FilePath, images: Sequence[Path]) -> dict[Path, list
     if not any(matches.values()):
         raise ValueError(f"{path}: names no query that is among the images together with one of its matches")
     if absent:
-        note(
-            f"{path}: ignoring {len(absent)} name(s) that are not among the images, such as {next(iter(absent))}"
-        )
+        note(f"{path}: ignoring {len(absent)} name(s) with no image, such as {next(iter(absent))}")
     return {query: list(matches[query]) for query in images if matches.get(query)}
 
 
@@ -47,10 +45,10 @@ def _records(path: FilePath, finder: "_Finder") -> Iterator[tuple[int, str, list
     """(line number, query, matches). A query with a colon also owns the lines below it."""
     query, in_block = None, False
     for number, line in read_lines(path):
-        if line.lstrip("\"'").startswith("#") and not finder.candidates(_cells(line, finder)[0]):
-            continue
         cells = _cells(line, finder)
-        head, *rest = [cells[0]] if finder.candidates(cells[0]) else _QUERY_END.split(cells[0], 1)
+        if cells[0].startswith("#") and not finder.knows(cells[0].removesuffix(":")):
+            continue
+        head, *rest = [cells[0]] if finder.knows(cells[0]) else _QUERY_END.split(cells[0], 1)
         if rest or cells[1:2] == [":"]:
             query, in_block = head.strip(), True
             cells = [*rest, *cells[1:]] if rest else cells[2:]
@@ -63,7 +61,7 @@ def _records(path: FilePath, finder: "_Finder") -> Iterator[tuple[int, str, list
 def _cells(text: str, finder: "_Finder") -> list[str]:
     """Cut at the first kind of separator that the text has, unless it is one image's name as it stands."""
     separator = next((mark for mark in _SEPARATORS if mark in text), None)
-    if separator is None or finder.candidates(text.removesuffix(":").rstrip()):
+    if separator is None or finder.knows(text.removesuffix(":").rstrip()):
         return [text.strip('"')]
     if separator == " " and (colon := _QUERY_END.search(text)) and colon.end() < len(text):
         return [text[: colon.end()], text[colon.end() :]]
@@ -78,11 +76,13 @@ class _Finder:
         for image in images:
             self._by_stem[_stem_of(_parts_of(image.name))].append(image)
 
+    def knows(self, text: str) -> bool:
+        """Whether all of the text is one image. "a/1.jpg, b/2.jpg" is not 2.jpg in an odd folder."""
+        return any(_ends_with(image, _parts_of(text)[:-1]) for image in self.candidates(text))
+
     def candidates(self, name: str) -> list[Path]:
         parts = _parts_of(name)
         found = self._by_stem.get(_stem_of(parts), [])
-        if re.search(r"[\t;,| ]", name) and not any(_ends_with(image, parts[:-1]) for image in found):
-            return []  # "a/1.jpg, b/2.jpg" is not 2.jpg in an odd folder
         tests = [
             *(lambda image, n=n: _ends_with(image, parts[-n:-1]) for n in range(2, len(parts) + 1)),
             lambda image: _parts_of(image.name) == parts[-1:],

@@ -80,6 +80,7 @@ class ImageIndex:
         client: "Client | None" = None,
     ) -> None:
         package_of(backend)
+        is_temporary = path is None
         if path is None:
             path = tempfile.mkdtemp(prefix="morphotex-")
             weakref.finalize(self, _remove_folder, path, os.getpid())
@@ -92,6 +93,8 @@ class ImageIndex:
         self._matcher: Matcher | None = None
         if not self._exists():
             self._method = method_of(self.features, None, backend)
+        if is_temporary:
+            self._create()
 
     @property
     def store(self) -> Store:
@@ -152,10 +155,7 @@ class ImageIndex:
 
     def update(self, wanted: Sequence[Wanted], progress: Progress = no_progress) -> Changes:
         """The work of `add`, which returns its failures."""
-        if not self._exists():
-            Store.open_or_create(
-                self.path, KIND, {"features": self.features, "method": self._method.parameters}
-            )
+        self._create()
         kept = {key: category for key, (category, _) in self.store.stamps().items()}
         wanted = [Wanted(one.key, one.source, one.label or kept.get(one.key)) for one in wanted]
         wanted.sort(key=lambda one: os.fsencode(one.key))  # rows in key order are scanned without a copy
@@ -227,9 +227,7 @@ class ImageIndex:
         sources, top = _listed(images), checked_integer(top, "top", 1)
         matcher, method = self._present_matcher(), self._voting(k=k, w_cat=w_cat)
         if matcher.lacks_shortlist and not exact:
-            note(
-                f"{self.path}: the shortlist is not up to date, which slows searching; run `morphotex index` on it"
-            )
+            note(f"{self.path}: the shortlist is not up to date; `morphotex index --check` will mend it")
         searcher = Searcher(self.backend, self.client)
         with progress("Searching", len(sources)) as advance:
 
@@ -247,6 +245,11 @@ class ImageIndex:
                     partial(description_of, method), sources[start : start + step], self.client
                 )
                 yield from in_threads(answer, list(queries))
+
+    def _create(self) -> None:
+        if not self._exists():
+            parameters = {"features": self.features, "method": self._method.parameters}
+            Store.open_or_create(self.path, KIND, parameters)
 
     def _exists(self) -> bool:
         return self._store is not None or (Store.exists(self.path) and self.store is not None)

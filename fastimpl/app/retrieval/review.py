@@ -20,8 +20,6 @@ def report_row(query: FilePath, matches: Sequence[Match], relevant: Collection[s
     if relevant is not None:
         is_right = best.key in relevant
         return Row(Tile(query, "query"), tiles, str(query), "fine" if is_right else "wrong", lead)
-    if best.verified is None:  # the paper's features verify nothing, so a clear lead has to do
-        is_sure = lead >= 0.5
-    else:
-        is_sure = any(match.verified for match in matches)
+    # The paper's features verify nothing, so there a clear lead has to do.
+    is_sure = lead >= 0.5 if best.verified is None else any(match.verified for match in matches)
     return Row(Tile(query, "query"), tiles, str(query), "fine" if is_sure else "doubtful", lead)

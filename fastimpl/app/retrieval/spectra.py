@@ -1,6 +1,6 @@
 """The search of Bosilj et al. 2016: local pattern spectra of MSERs, and the vote of Eq. 5."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
@@ -37,9 +37,12 @@ class Spectra:
         self.longest_side = checked_integer(parameters["longest_side"], "longest_side", 1)
         self._backend = backend
         self._regions = {name: parameters["regions"][name] for name in _REGIONS}
-        self._settings = LpsSettings(**parameters["spectra"])
+        self._settings = LpsSettings(
+            **{one.name: parameters["spectra"][one.name] for one in fields(LpsSettings)}
+        )
         self._k = checked_integer(parameters["k"], "k", 1, MOST_NEIGHBOURS)
         self._w_cat = checked_number(parameters["w_cat"], "w_cat", 0, MAX_W_CAT)
+        package_of(backend).mser(np.zeros((1, 1), np.uint8), **self._regions)  # which checks them
 
     def describe(self, picture: Picture) -> Description:
         impl = package_of(self._backend)

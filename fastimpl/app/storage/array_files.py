@@ -20,7 +20,7 @@ from fastimpl.app.storage.catalogue import DamagedStoreError, reading
 from refimpl.arrays import Array
 
 FILE_PATTERN = re.compile(r"rows-[0-9a-f]{16}\.bin")
-WINDOW_BYTES = 64 * 2**20
+WINDOW_BYTES = 32 * 2**20
 
 _DTYPE_PATTERN = re.compile(r"[<|][biufU]\d+")
 

@@ -1,0 +1,164 @@
+"""The shortlist, on small indexes of made-up descriptors with its thresholds lowered."""
+
+import numpy as np
+import pytest
+
+from fastimpl import ImageIndex
+from fastimpl.app.notes import Note
+from fastimpl.app.retrieval import listing, shortlist
+from fastimpl.app.retrieval.collection import InMemory
+from fastimpl.app.retrieval.stored import Layout, Stored
+from fastimpl.app.retrieval.windows import Searcher
+from fastimpl.app.storage import array_files
+from fastimpl.app.storage.store import Entry
+from refimpl.testing import assert_identical
+from tests.app.pictures import scene, view_of
+
+ROWS = 100
+
+
+@pytest.fixture(autouse=True)
+def small_thresholds(monkeypatch):
+    monkeypatch.setattr(shortlist, "MIN_IMAGES", 20)
+    monkeypatch.setattr(shortlist, "MOST_UNLISTED_ROWS", 2 * ROWS)
+    monkeypatch.setattr(listing, "ROWS_PER_LIST", 16)
+    monkeypatch.setattr(array_files, "WINDOW_BYTES", 50_000)
+
+
+def descriptors(number):
+    return np.random.default_rng(number).integers(20, 236, (ROWS, 66), np.uint8)
+
+
+def near(number):
+    return descriptors(number) + np.random.default_rng(0).integers(4, size=(ROWS, 66), dtype=np.uint8)
+
+
+def grow(index, numbers, rows=descriptors):
+    index.store.put([Entry(f"{number:03}", None, {"descriptors": rows(number)}) for number in numbers])
+    index.tidy()
+    return index
+
+
+def collection(index, exact=False, searcher=None):
+    snapshot = index.store.snapshot()
+    segments = [] if exact else shortlist.segments_of(snapshot)
+    return Stored(snapshot, Layout(snapshot), segments, searcher or Searcher("fast"))
+
+
+def spans(index):
+    snapshot = index.store.snapshot()
+    segments = shortlist.segments_of(snapshot)
+    assert len(segments) == len(snapshot.derived)
+    return [(segment.start // ROWS, segment.stop // ROWS) for segment in segments]
+
+
+def share_found(index, number):
+    """How many of an image's slightly changed descriptors find their originals."""
+    found = collection(index).nearest(near(number), 5)
+    is_right = np.array(index.keys())[found.images[:, 0]] == f"{number:03}"
+    return np.mean(is_right & (found.rows[:, 0] == np.arange(ROWS)))
+
+
+@pytest.fixture
+def index():
+    return grow(ImageIndex(features="si-lps"), range(99, 19, -1))
+
+
+def test_it_finds_close_neighbours_at_their_true_distances_without_scanning(index):
+    assert share_found(index, 50) > 0.95
+    found, exact = (collection(index, exact).nearest(near(50), 5) for exact in (False, True))
+    stored = np.stack([descriptors(number) for number in range(20, 100)])[found.images, found.rows]
+    assert (found.distances == abs(stored.astype(int) - near(50)[:, np.newaxis]).sum(axis=2)).all()
+    assert (found.distances >= exact.distances).all() and (found.distances > exact.distances).any()
+
+
+def test_the_scan_and_a_probe_of_every_list_equal_the_plain_search(index, monkeypatch):
+    index.remove(["021", "060"])
+    plain = InMemory([{"descriptors": descriptors(int(key))} for key in index.keys()], "reference")  # noqa: SIM118
+    expected = plain.nearest(near(50)[:20], 5)
+    assert_identical(collection(index, exact=True).nearest(near(50)[:20], 5), expected)
+    monkeypatch.setattr(shortlist, "CELLS_PROBED", 1000)
+    monkeypatch.setattr(shortlist, "LISTS_PROBED", 1000)
+    assert_identical(collection(index).nearest(near(50)[:20], 5), expected)
+
+
+def test_it_follows_additions_and_removals():
+    index = ImageIndex(features="si-lps")
+    steps = [
+        (range(19), []),
+        (range(19, 40), [(0, 40)]),
+        (range(40, 42), [(0, 40)]),
+        (range(42, 43), [(0, 40), (40, 43)]),
+        (range(43, 46), [(0, 40), (40, 46)]),
+        (range(46, 56), [(0, 56)]),
+    ]
+    for numbers, expected in steps:
+        assert spans(grow(index, numbers)) == expected
+        assert min(share_found(index, 3), share_found(index, numbers[-1])) > 0.95
+    index.remove("003")
+    assert spans(index) == [(0, 56)]
+    assert collection(index).nearest(near(3), 5).distances.min() > 1000
+    assert share_found(index, 4) > 0.95
+    index.remove(index.keys()[:20])
+    assert spans(index) == [(0, 35)] and share_found(index, 55) > 0.95
+    index.remove(index.keys()[:20])
+    assert spans(index) == []
+
+
+def test_a_crowd_of_removed_copies_does_not_leave_a_query_short(index):
+    grow(index, range(200, 220), lambda _: np.tile(descriptors(0)[:1], (ROWS, 1)))
+    index.remove([str(number) for number in range(200, 220)])
+    assert spans(index) == [(0, 80), (80, 100)]
+    found, exact = (collection(index, exact).nearest(descriptors(0)[:1], 5) for exact in (False, True))
+    assert found.images.shape == (1, 5) and found.images.max() < 80
+    assert exact.distances.max() <= found.distances.max() < 1.1 * exact.distances.max()
+
+
+def test_it_is_seeded_and_the_same_on_both_backends():
+    fast, slow = (grow(ImageIndex(None, "si-lps", backend=name), range(20)) for name in ("fast", "reference"))
+    assert_identical(*(index.store.snapshot().derived["shortlist-0"].arrays for index in (fast, slow)))
+    assert_identical(
+        collection(fast).nearest(near(1), 5),
+        collection(slow, searcher=Searcher("reference")).nearest(near(1), 5),
+    )
+
+
+def test_a_very_large_index_is_cut_into_segments(monkeypatch):
+    monkeypatch.setattr(listing, "MOST_SEGMENT_ROWS", 12 * ROWS + 50)
+    index = grow(ImageIndex(features="si-lps"), range(30))
+    assert spans(index) == [(0, 12), (12, 25), (25, 30)]
+    assert min(share_found(index, number) for number in (0, 12, 29)) > 0.95
+
+
+@pytest.mark.parametrize("name", ["rows", "origins", "list_bounds"])
+def test_a_lost_or_damaged_shortlist_is_rebuilt(index, name):
+    index.add([scene(seed) for seed in range(8)], list("abcdefgh"))
+    exact = index.search(view_of(1), exact=True)
+
+    def path():
+        return index.store.snapshot().derived["shortlist-0"].opened[name].source.path
+
+    path().write_bytes(path().read_bytes()[::-1])
+    with pytest.warns(Note, match="being rebuilt"):
+        index.check()
+    assert index.store.snapshot().derived["shortlist-0"].is_intact()
+    path().unlink()
+    with pytest.warns(Note, match="not up to date"):
+        assert ImageIndex(index.path).search(view_of(1)) == exact
+    index.tidy()
+    assert index.search(view_of(1))[0].key == "b" and len(spans(index)) == 1
+
+
+def test_exact_forces_the_scan(index, monkeypatch):
+    index.add([scene(seed) for seed in range(8)], list("abcdefgh"))
+    exact = index.search(view_of(1), exact=True)
+    monkeypatch.setattr(shortlist, "LISTS_PROBED", 1)
+    assert index.search(view_of(1)) != exact == index.search(view_of(1), exact=True)
+
+
+def test_shards_on_a_cluster_give_the_local_neighbours(index, cluster):
+    index.remove("030")
+    grow(index, [5])
+    for exact in (False, True):
+        local, sharded = (collection(index, exact, Searcher("fast", one)) for one in (None, cluster.client))
+        assert_identical(sharded.nearest(near(50), 5), local.nearest(near(50), 5))
