@@ -2,6 +2,7 @@
 
 from numpy.typing import ArrayLike
 
+from fastimpl.morphology.spectra import pattern_spectrum
 from fastimpl.morphology.stable_regions import mser
 from fastimpl.retrieval.neighbours import nearest_l1
 from fastimpl.retrieval.patches import halved, pooled_gradients, sample_patches
@@ -14,7 +15,7 @@ from refimpl.retrieval.verification import Verification
 def search_description(
     grey: ArrayLike, colour: ArrayLike | None = None, parameters: SearchParameters = DEFAULTS
 ) -> SearchDescription:
-    loops = Loops(mser, halved, sample_patches, pooled_gradients)
+    loops = Loops(mser, pattern_spectrum, halved, sample_patches, pooled_gradients)
     return description.described(loops, grey, colour, parameters)
 
 

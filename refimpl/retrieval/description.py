@@ -1,4 +1,4 @@
-"""A picture as the default search sees it: two descriptors for each stable region, and a palette."""
+"""A picture as the default search sees it: two descriptors a region, a palette and a spectrum."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Bytes, Singles
+from refimpl.arrays import Bytes, Floats, Singles
 from refimpl.morphology.regions import Regions
+from refimpl.morphology.spectra import pattern_spectrum
 from refimpl.morphology.stable_regions import mser
 from refimpl.retrieval.cells import cell_windows, sample_steps, unit_vectors, window
 from refimpl.retrieval.colours import NEUTRAL, as_bytes, chroma, detail, palette
@@ -29,17 +30,21 @@ class SearchDescription:
         (row, column, a, b, c, d): the patch's point (v, u) lies at (row + a v + b u, column + c v + d u).
     palette : uint8 array (972,)
         The whole picture's mix of colour, brightness and detail.
+    spectrum : uint8 array (120,)
+        Its mix of sizes and shapes: the pattern spectra of its max-tree and its min-tree.
     """
 
     descriptors: Bytes
     frames: Singles
     palette: Bytes
+    spectrum: Bytes
 
 
 class Loops(NamedTuple):
     """The hot loops of one package."""
 
     mser: Callable[..., Regions]
+    pattern_spectrum: Callable[..., Floats]
     halved: Callable[[ArrayLike], Bytes]
     sample_patches: Callable[[ArrayLike, ArrayLike, ArrayLike], Singles]
     pooled_gradients: Callable[[ArrayLike, ArrayLike, ArrayLike, float], Singles]
@@ -68,7 +73,8 @@ def search_description(
     >>> search_description(grey).frames[:, :2].tolist()
     [[15.0, 35.0], [15.0, 35.0]]
     """
-    return described(Loops(mser, halved, sample_patches, pooled_gradients), grey, colour, parameters)
+    loops = Loops(mser, pattern_spectrum, halved, sample_patches, pooled_gradients)
+    return described(loops, grey, colour, parameters)
 
 
 def described(
@@ -80,7 +86,11 @@ def described(
     chromas = _chroma_pyramids(loops, colour, greys.level(1), parameters)
     steps = sample_steps(parameters.samples, border=1)
 
-    upright = _region_frames(loops, grey, parameters)
+    regions = _regions(loops, grey, parameters)
+    kept = strongest(regions, parameters.max_regions, parameters.base_variation)
+    upright = upright_frames(
+        regions.centroid[kept], regions.covariance[kept], parameters.blur, parameters.reach
+    )
     patches = greys.patches(upright, steps)
     turned = turned_frames(upright, _dominant_direction(loops, patches, parameters))
     upright_shapes = _shape_values(loops, patches, parameters)
@@ -91,7 +101,12 @@ def described(
 
     details = _Pyramid(loops, detail(grey), parameters)
     quarter_size = chromas[0].level(1), chromas[1].level(1), greys.level(2), details.level(2)
-    return SearchDescription(descriptors, np.vstack([upright, turned]), palette(quarter_size, parameters))
+    return SearchDescription(
+        descriptors,
+        np.vstack([upright, turned]),
+        palette(quarter_size, parameters),
+        _spectrum(loops, regions, parameters),
+    )
 
 
 class _Pyramid:
@@ -127,8 +142,8 @@ def _chroma_pyramids(
     return [_Pyramid(loops, plane, parameters) for plane in chroma(red, green, blue, parameters)]
 
 
-def _region_frames(loops: Loops, grey: Bytes, parameters: SearchParameters) -> Singles:
-    regions = loops.mser(
+def _regions(loops: Loops, grey: Bytes, parameters: SearchParameters) -> Regions:
+    return loops.mser(
         grey,
         parameters.delta,
         parameters.min_area,
@@ -136,8 +151,13 @@ def _region_frames(loops: Loops, grey: Bytes, parameters: SearchParameters) -> S
         max_variation=parameters.max_variation,
         min_diversity=parameters.min_diversity,
     )
-    kept = strongest(regions, parameters.max_regions, parameters.base_variation)
-    return upright_frames(regions.centroid[kept], regions.covariance[kept], parameters.blur, parameters.reach)
+
+
+def _spectrum(loops: Loops, regions: Regions, parameters: SearchParameters) -> Bytes:
+    """255 x the fourth root of each bin's share."""
+    bins = parameters.size_bins, parameters.shape_bins
+    volumes = np.ravel([loops.pattern_spectrum(tree, bins=bins) for tree in regions.trees])
+    return as_bytes(255 * np.sqrt(np.sqrt(volumes / max(volumes.sum(), 1))))
 
 
 def _dominant_direction(loops: Loops, patches: Singles, parameters: SearchParameters) -> Singles:

@@ -1,4 +1,4 @@
-"""One score from votes, palettes and verification.
+"""One score from votes, whole-picture histograms and verification.
 
 The weights are fixed, and nothing is standardised over the index, so one image scores as 100,000 do.
 """
@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 from refimpl.arrays import Array, Bytes, Floats, Singles
 
 NEIGHBOURS = 20
-PALETTE_WEIGHT = 0.06
+LIKENESS_WEIGHT = 0.05
+RELAY_WEIGHT = 0.5
+RELAYED_REGIONS = 400
 VERIFIED_BONUS = 1.0
 PATIENCE = 16  # verification stops once so many candidates in a row have failed
 MOST_CANDIDATES = 100
@@ -23,14 +25,16 @@ def centrality(frames: Singles, shape: Array) -> Floats:
     return np.minimum(4 * np.sqrt(y * (1 - y) * x * (1 - x)), 1)
 
 
-def palette_likeness(
-    l1_distances: Callable[[ArrayLike, ArrayLike], Array], query: Bytes, stored: Bytes
-) -> Floats:
-    """1 - |p - s| / (|p| + |s|) under L1, for each stored palette s: 1 if equal, 0 with no bin in common."""
+def likeness(l1_distances: Callable[[ArrayLike, ArrayLike], Array], query: Bytes, stored: Bytes) -> Floats:
+    """1 - |p - s| / (|p| + |s|) under L1, for each stored row s: 1 if equal, 0 if they share no bin."""
     apart, size = l1_distances(np.stack([query, np.zeros_like(query)]), stored)
     return 1 - apart / np.maximum(size + int(query.sum()), 1)
 
 
-def first_scores(votes: Floats, likeness: Floats) -> Floats:
-    """The scores before verification."""
-    return np.sqrt(votes) + PALETTE_WEIGHT * likeness
+def first_scores(votes: Floats, palette_likeness: Floats, spectrum_likeness: Floats) -> Floats:
+    return np.sqrt(votes) + LIKENESS_WEIGHT * (palette_likeness + spectrum_likeness)
+
+
+def relayed_scores(query_for_best: float, best_for_each: Floats) -> Floats:
+    """What each image gains through the best match, from the weaker of the two links' votes."""
+    return RELAY_WEIGHT * np.sqrt(np.minimum(query_for_best, best_for_each))

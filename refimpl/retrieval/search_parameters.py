@@ -38,6 +38,8 @@ _RANGES = {
     "chroma_edges": (0, 254),
     "grey_edges": (0, 254),
     "detail_edges": (0, 254),
+    "size_bins": (1, 64),
+    "shape_bins": (1, 64),
 }
 
 
@@ -78,6 +80,8 @@ class SearchParameters:
         A cell's chroma c is stored as 128 + colour_gain x c / sqrt(|c| + faint_chroma).
     chroma_edges, grey_edges, detail_edges : tuple of int
         The palette's bins: the last level in each but the top one.
+    size_bins, shape_bins : int
+        The bins of the whole picture's pattern spectra, by area and by noncompactness.
 
     Examples
     --------
@@ -116,6 +120,8 @@ class SearchParameters:
     chroma_edges: tuple[int, ...] = (80, 104, 116, 124, 132, 140, 152, 176)
     grey_edges: tuple[int, ...] = (63, 127, 191)
     detail_edges: tuple[int, ...] = (8, 32)
+    size_bins: int = 10
+    shape_bins: int = 6
 
     def __post_init__(self) -> None:
         checks: dict[Any, Any] = {int: checked_integer, float: checked_number}

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from refimpl.arrays import Array, Counts, Floats
 from refimpl.checks import checked_array
-from refimpl.retrieval.votes import _checked_counts as checked_counts
+from refimpl.retrieval.votes import checked_counts
 
 
 def adaptive_votes(

@@ -36,7 +36,7 @@ def index_of(paths):
 
 
 def shipped_matches(task, top):
-    """Through ImageIndex, as a user searches: for each query, (position in task.stored, match), best first."""
+    """Through ImageIndex: for each query, (position in task.stored, match), best first."""
     index = index_of(tuple(task.stored))
     position = {key_of(path): n for n, path in enumerate(task.stored)}
 

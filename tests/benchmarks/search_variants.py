@@ -7,7 +7,7 @@ import numpy as np
 import fastimpl
 from fastimpl.app.retrieval.auto import Auto
 from fastimpl.app.retrieval.method import DESCRIPTORS, Ranked
-from refimpl.retrieval.fusion import NEIGHBOURS, first_scores
+from refimpl.retrieval.fusion import NEIGHBOURS
 
 
 def plain_votes(query, collection):
@@ -38,11 +38,20 @@ class RootSift:
 
 class Unverified(Auto):
     def rank(self, query, collection, top):
-        return by_score(first_scores(self.votes(query, collection), self.likeness(query, collection)), top)
+        return by_score(self.scores(query, collection), top)
 
 
-class NoPalette(Auto):
-    def likeness(self, query, collection):
+class Without(Auto):
+    def __init__(self, histogram):
+        super().__init__()
+        self.histogram = histogram
+
+    def likeness(self, name, query, collection):
+        return super().likeness(name, query, collection) * (name != self.histogram)
+
+
+class NoRelay(Auto):
+    def relayed_votes(self, best, collection):
         return np.zeros(len(collection.counts))
 
 
@@ -57,7 +66,7 @@ class NoCentrality(Auto):
 
 
 class OneKind(Auto):
-    """Only the upright rows (0) or the turned ones (1). Verification is given them twice."""
+    """Only the upright rows (0) or the turned ones (1). Steps that expect both kinds get them twice."""
 
     def __init__(self, half):
         super().__init__()
@@ -67,9 +76,13 @@ class OneKind(Auto):
         return self.changed(super().describe(picture), lambda rows: np.split(rows, 2)[self.half])
 
     def match(self, query, stored):
-        return super().match(
-            *(self.changed(one, lambda rows: np.tile(rows, (2, 1))) for one in (query, stored))
-        )
+        return super().match(self.doubled(query), self.doubled(stored))
+
+    def relayed_votes(self, best, collection):
+        return super().relayed_votes(self.doubled(best), collection)
+
+    def doubled(self, description):
+        return self.changed(description, lambda rows: np.tile(rows, (2, 1)))
 
     def changed(self, description, change):
         return description | {name: change(description[name]) for name in (DESCRIPTORS, "frames")}
@@ -91,7 +104,9 @@ ABLATIONS = {
     ),
     "No votes": NoVotes(),
     "No weight on the query's middle": NoCentrality(),
-    "No palette": NoPalette(),
+    "No palette": Without("palette"),
     "No detail in the palette": with_parameters(detail_edges=()),
+    "No spectrum": Without("spectrum"),
+    "No relay through the best match": NoRelay(),
     "No verification": Unverified(),
 }

@@ -1,7 +1,8 @@
-"""The default search: region patches and a palette choose candidates, and geometry verifies them."""
+"""The default search: region patches and two histograms choose candidates, and geometry verifies them."""
 
 import json
 from dataclasses import asdict, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from refimpl.retrieval.search_parameters import SearchParameters
 from refimpl.retrieval.verification import Verification, homography_of
 from refimpl.retrieval.weighing import adaptive_votes
 
+_WHOLE = ("palette", "spectrum")
 _AFFINE = 1e9  # a stiffness that allows no perspective
 
 
@@ -35,11 +37,12 @@ class Auto:
             DESCRIPTORS: found.descriptors,
             "frames": found.frames,
             "palette": found.palette[None],
+            "spectrum": found.spectrum[None],
             "size": np.array([[*picture.grey.shape, picture.reduction]]),
         }
 
     def rank(self, query: Description, collection: Collection, top: int) -> list[Ranked]:
-        scores = fusion.first_scores(self.votes(query, collection), self.likeness(query, collection))
+        scores = self.scores(query, collection)
         ranking = []
         failures = 0
         for place, image in enumerate(_best_first(scores, max(top, fusion.MOST_CANDIDATES)).tolist()):
@@ -50,15 +53,28 @@ class Auto:
             ranking.append(ranked)
         return sorted(ranking, key=lambda one: (-one.score, one.image))[:top]
 
+    def scores(self, query: Description, collection: Collection) -> Floats:
+        """Each image's score before verification."""
+        votes = self.votes(query, collection)
+        scores = fusion.first_scores(votes, *(self.likeness(name, query, collection) for name in _WHOLE))
+        best = int(scores.argmax())
+        relayed = self.relayed_votes(collection.arrays_of(best), collection)
+        return scores + fusion.relayed_scores(votes[best], relayed)
+
     def votes(self, query: Description, collection: Collection) -> Floats:
         near = collection.nearest(query[DESCRIPTORS], fusion.NEIGHBOURS)
         say = fusion.centrality(query["frames"], query["size"][0, :2])
         return adaptive_votes(near.distances, near.images, near.rows, collection.counts, say)
 
-    def likeness(self, query: Description, collection: Collection) -> Floats:
+    def likeness(self, name: str, query: Description, collection: Collection) -> Floats:
         l1_distances = package_of(self._backend).l1_distances
-        return collection.per_image(
-            "palette", lambda rows: fusion.palette_likeness(l1_distances, query["palette"][0], rows)
+        return collection.per_image(name, partial(fusion.likeness, l1_distances, query[name][0]))
+
+    def relayed_votes(self, best: Description, collection: Collection) -> Floats:
+        """The votes of the best match's strongest upright rows, which reach views that the query misses."""
+        rows = min(len(best["frames"]) // 2, fusion.RELAYED_REGIONS)
+        return self.votes(
+            {**best, **{name: best[name][:rows] for name in (DESCRIPTORS, "frames")}}, collection
         )
 
     def match(self, query: Description, stored: Description) -> Verification:
@@ -92,7 +108,9 @@ def _stored_settings(parameters: dict[str, Any]) -> SearchParameters:
 
 
 def _record(description: Description) -> SearchDescription:
-    return SearchDescription(description[DESCRIPTORS], description["frames"], description["palette"][0])
+    return SearchDescription(
+        description[DESCRIPTORS], description["frames"], *(description[name][0] for name in _WHOLE)
+    )
 
 
 def _best_first(scores: Floats, count: int) -> Counts:
