@@ -29,17 +29,17 @@ def shapes(max_side: int = 24, axes: int = 2) -> st.SearchStrategy[tuple[int, ..
 
 def grey_levels(dtype: DTypeLike) -> st.SearchStrategy[Any]:
     """Finite values of the dtype, with its extremes and both zeros over-represented."""
-    dtype = np.dtype(dtype)
+    scalar: np.dtype[Any] = np.dtype(dtype)
     extremes: list[Any]
-    if dtype.kind == "b":
+    if scalar.kind == "b":
         return st.booleans()
-    if dtype.kind == "f":
-        floats = np.finfo(dtype)
+    if scalar.kind == "f":
+        floats = np.finfo(scalar)
         extremes = [0.0, -0.0, floats.min, floats.max, floats.smallest_subnormal]
     else:
-        integers = np.iinfo(dtype)
+        integers = np.iinfo(scalar)
         extremes = [0, integers.min, integers.max, integers.max - 1]
-    anything = from_dtype(dtype, allow_nan=False, allow_infinity=False)
+    anything = from_dtype(scalar, allow_nan=False, allow_infinity=False)
     return st.one_of(st.integers(0, 127), st.sampled_from(extremes), anything)
 
 

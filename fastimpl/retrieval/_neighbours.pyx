@@ -113,7 +113,9 @@ cdef inline int32_t float_bound(Lanes sums, Py_ssize_t size) noexcept nogil:
     return bound.bits
 
 
-cdef void scan_rows(const Value* query, Rows rows, Py_ssize_t start, Py_ssize_t stop, Heap heap) noexcept nogil:
+cdef void scan_rows(
+    const Value* query, Rows rows, Py_ssize_t start, Py_ssize_t stop, Heap heap
+) noexcept nogil:
     cdef const uint8_t* values = <const uint8_t*>query
     cdef const uint8_t* first
     cdef Py_ssize_t last = (rows.size - 1) // WIDTH * WIDTH, row = start, offset
@@ -301,14 +303,15 @@ def nearest_within(
     uint64_t[:, ::1] heaps
 ):
     cdef Rows rows = rows_of(&vectors[0, 0], vectors.shape[0], vectors.shape[1])
-    cdef Py_ssize_t query, part, line
+    cdef Py_ssize_t query, part, line, lines
     cdef Heap heap
     with nogil:
         for query in range(queries.shape[0]):
             heap = Heap(&heaps[query, 0], heaps.shape[1])
             # The ranges are far apart, so ask for the head of each before waiting for the first.
             for part in range(ranges.shape[1]):
-                for line in range(min(4, (ranges[query, part, 1] - ranges[query, part, 0]) * rows.size // 64)):
+                lines = (ranges[query, part, 1] - ranges[query, part, 0]) * rows.size // 64
+                for line in range(min(4, lines)):
                     prefetch(rows.data + ranges[query, part, 0] * rows.size + line * 64)
             for part in range(ranges.shape[1]):
                 scan_rows(&queries[query, 0], rows, ranges[query, part, 0], ranges[query, part, 1], heap)

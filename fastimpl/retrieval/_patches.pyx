@@ -45,7 +45,9 @@ cdef inline void blur_rows(
 cdef inline void halve_row(const uint16_t* sums, Py_ssize_t width, uint8_t* half) noexcept nogil:
     cdef Py_ssize_t x
     for x in range(width):
-        half[x] = <uint16_t>(sums[2 * x] + 3 * (sums[2 * x + 1] + sums[2 * x + 2]) + sums[2 * x + 3] + 32) >> 6
+        half[x] = <uint16_t>(
+            sums[2 * x] + 3 * (sums[2 * x + 1] + sums[2 * x + 2]) + sums[2 * x + 3] + 32
+        ) >> 6
 
 
 def halve(const uint8_t[:, ::1] image, uint8_t[:, ::1] half, Py_ssize_t start, Py_ssize_t stop):
@@ -114,7 +116,9 @@ def sample(
             for part in range((v.shape[0] + SWEEP - 1) // SWEEP):
                 start = part * SWEEP
                 count = min(<Py_ssize_t>SWEEP, v.shape[0] - start)
-                locate(&sweep, &frames[patch, 0], &v[start], &u[start], count, padded.shape[0], padded.shape[1])
+                locate(
+                    &sweep, &frames[patch, 0], &v[start], &u[start], count, padded.shape[0], padded.shape[1]
+                )
                 fetch(&sweep, &padded[0, 0], padded.shape[1], count)
                 interpolate(&sweep, count, &patches[patch, start])
 
@@ -146,7 +150,9 @@ cdef inline void respond(const Gradients* g, float e_v, float e_u, float* respon
         response[lane] = max(g.v[lane] * e_v + g.u[lane] * e_u - g.least[lane], zero)
 
 
-cdef inline void add_weighted(float* sums, float weight, const float* values, Py_ssize_t count) noexcept nogil:
+cdef inline void add_weighted(
+    float* sums, float weight, const float* values, Py_ssize_t count
+) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(count):
         sums[i] += weight * values[i]
@@ -178,5 +184,7 @@ def pool(
                         respond(&g, directions[e, 0], directions[e, 1], responses + e * BATCH)
                     for window in range(windows.shape[0]):
                         if windows[window, v, u] != 0:
-                            add_weighted(sums + window * per_window, windows[window, v, u], responses, per_window)
+                            add_weighted(
+                                sums + window * per_window, windows[window, v, u], responses, per_window
+                            )
             transpose(sums, length, count, BATCH, &pooled[start, 0, 0], length)

@@ -117,7 +117,7 @@ cdef void pull_on_all(Search *search, const double *correlations) noexcept nogil
 
 
 cdef void make_shortlist(Search *search, double limit) noexcept nogil:
-    """List the pulls over `limit`. If there are many, a bar that each lane's strongest passes leaves some 50."""
+    """List the pulls over `limit`. If many, a bar that each lane's strongest passes leaves some 50."""
     cdef double maxima[SHORTLIST_LANES]
     cdef double bar = INFINITY
     cdef const double *pulls = search.pulls

@@ -32,7 +32,7 @@ def palette(planes: tuple[Bytes, Bytes, Bytes, Bytes], parameters: SearchParamet
     for plane, edges in zip(planes, all_edges, strict=True):
         bins = bins * (len(edges) + 1) + np.searchsorted(edges, np.arange(256)).take(plane)
         count *= len(edges) + 1
-    down, across = (np.arange(1, side + 1) * np.arange(side, 0, -1.0) for side in bins.shape)
+    down, across = (np.arange(1, side + 1) * np.arange(side, 0, -1.0) for side in planes[0].shape)
     weights = np.bincount(bins.ravel(), (down[:, None] * across).ravel(), count)
     return as_bytes(255 * np.sqrt(weights / weights.sum()))
 

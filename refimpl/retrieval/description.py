@@ -208,7 +208,7 @@ def _length(vectors: Singles) -> Singles:
 
 def _ratio(above: Singles, below: Singles) -> Singles:
     """Zero for a flat patch, where both are zero."""
-    return above / np.where(below > 0, below, np.float32(1))
+    return np.divide(above, np.where(below > 0, below, np.float32(1)))
 
 
 def _checked_colour(colour: ArrayLike | None, grey: Bytes) -> Bytes | None:

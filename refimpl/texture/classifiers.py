@@ -94,7 +94,7 @@ def fit_classifier(
     """
     regularisation = checked_regularisation(method, regularisation)
     pool, classes = pools.pooled(examples, classes)
-    matrix = np.empty((0, 0))
+    matrix: Array = np.empty((0, 0))
     if method == "nmc":
         pool, classes = pools.class_means(pool, classes), np.unique(classes)
     elif method == "crc":

@@ -117,7 +117,7 @@ def checked_tables(square: ArrayLike, rows: ArrayLike, *names: str) -> tuple[Flo
         )
     for table, name in zip((square, rows), names, strict=True):
         checked_array(table[:0], name, (2,))
-    return np.require(square, np.float64, "CA"), np.require(rows, np.float64, "CA")
+    return np.require(square, np.float64, ["C", "A"]), np.require(rows, np.float64, ["C", "A"])
 
 
 def step_limit(examples: int) -> int:

@@ -1,7 +1,7 @@
 """From signatures to unit vectors whose dot product says how alike two textures are.
 
-A texture varies between its own quarters, and as it is shrunk. Whatever varies so says little about its class,
-so each histogram is whitened against that variation. docs/methods/texture-default.md numbers the equations.
+A texture varies between its own quarters, and as it is shrunk. Whatever varies so says little about its
+class, so each histogram is whitened against it. docs/methods/texture-default.md numbers the equations.
 """
 
 from collections.abc import Iterator
@@ -54,7 +54,7 @@ def variations(histogram: Singles) -> Singles:
 
 
 def nuisance_axes(rows: Singles) -> Floats:
-    """A, such that I - A'A is the inverse root of rows' rows + floor I, scaled to leave quiet directions alone.
+    """A, such that I - A'A is the inverse root of rows' rows + floor I, scaled to spare quiet directions.
 
     The floor is NOISE_FLOOR times the mean eigenvalue. Eq. 7
     """

@@ -105,7 +105,9 @@ def _divided_by_total_scatter(
     pools.check_ridge_size(pool)
     if len(pool) > pool.shape[1]:
         scatter = sum(pools.gram_matrix((block - mean).T) for _, block in pools.blocks(pool))
-        return np.linalg.solve(pools.add_ridge(np.asarray(scatter), regularisation), between.T).T
+        return pools.doubles(
+            np.linalg.solve(pools.add_ridge(np.asarray(scatter), regularisation), between.T).T
+        )
     centred = pool - mean
     members = classes[:, None] == np.arange(len(between))
     gram = pools.add_ridge(pools.gram_matrix(centred), regularisation)

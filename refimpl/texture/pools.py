@@ -134,8 +134,8 @@ def gram_matrix(rows: Array) -> Floats:
 def check_ridge_size(pool: Array) -> None:
     if min(pool.shape) > MAX_RIDGE_SIDE:
         raise ValueError(
-            f"CRC, LRC and LDA need at most {MAX_RIDGE_SIDE:,} example cells or dimensions, whichever is fewer, "
-            f"but there are {pool.shape[0]:,} and {pool.shape[1]:,}"
+            f"CRC, LRC and LDA need at most {MAX_RIDGE_SIDE:,} example cells or dimensions, "
+            f"whichever is fewer, but there are {pool.shape[0]:,} and {pool.shape[1]:,}"
         )
 
 

@@ -1,4 +1,4 @@
-"""Kernel ridge classification of texture signatures. docs/methods/texture-default.md numbers the equations."""
+"""Kernel ridge on texture signatures. docs/methods/texture-default.md numbers the equations."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -140,13 +140,13 @@ def centres_among(classes: Counts) -> Counts:
     """Every example, or evenly spaced ones up to the same quota from each class."""
     sizes = np.bincount(classes)
     quotas = np.arange(1, min(sizes.max(), MAX_CENTRES) + 1)
-    quota = max(1, np.count_nonzero(np.minimum(sizes, quotas[:, None]).sum(axis=1) <= MAX_CENTRES))
+    quota = max(1, int((np.minimum(sizes, quotas[:, None]).sum(axis=1) <= MAX_CENTRES).sum()))
     members = np.split(np.argsort(classes, kind="stable"), np.cumsum(sizes)[:-1])
     return np.concatenate([m[np.arange(k := min(len(m), quota)) * len(m) // k] for m in members])
 
 
 def kernel(similarities: Singles, sharpness: float) -> Floats:
-    """k = exp(g (s - 1)) / g: a Gaussian of the distance, whose slope at s = 1 is the same for every g. Eq. 10"""
+    """k = exp(g (s - 1)) / g: a Gaussian of the distance, with slope 1 at s = 1 for every g. Eq. 10"""
     values = np.subtract(similarities, 1, dtype=np.float64)
     values *= sharpness
     return np.divide(np.exp(values, out=values), sharpness, out=values)
@@ -155,7 +155,7 @@ def kernel(similarities: Singles, sharpness: float) -> Floats:
 def solutions(similarities: Singles, chosen: Counts, classes: Counts) -> Iterator[Solution]:
     """Ridge regression onto one-hot classes, at every sharpness and ridge. Eqs. 11 and 12
 
-    It runs on orthogonal features that span the centres. With every example a centre, that is plain kernel ridge.
+    It runs on orthogonal features that span the centres. If all examples are centres, that is kernel ridge.
     """
     targets = np.equal.outer(classes, np.arange(classes.max() + 1)).astype(np.float64)
     for sharpness in SHARPNESSES:
@@ -176,7 +176,7 @@ def solutions(similarities: Singles, chosen: Counts, classes: Counts) -> Iterato
 
 
 def left_out_error(left_out: Floats, classes: Counts) -> float:
-    """A smooth count of mistakes, in which classes weigh the same. A lone example cannot be left out. Eq. 13"""
+    """A smooth count of mistakes, with classes weighing the same. Lone examples are not counted. Eq. 13"""
     sizes, rows = np.bincount(classes)[classes], np.arange(len(classes))
     rivals = left_out.copy()
     rivals[rows, classes] = -np.inf

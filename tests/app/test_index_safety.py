@@ -19,7 +19,12 @@ from tests.app.pictures import scene, view_of, write
 from tests.command import error_of, rows_of
 
 # The real command, committing after every image so that a few images are enough to interrupt it.
-EAGER = "from fastimpl.app import cli; from fastimpl.app.storage import updates; updates._COMMIT_SECONDS = 0; cli.main()"
+EAGER = """
+from fastimpl.app import cli
+from fastimpl.app.storage import updates
+updates._COMMIT_SECONDS = 0
+cli.main()
+"""
 CAPPED = """
 import re, resource, sys
 import PIL.PngImagePlugin, fastimpl.app.retrieval.index, fastimpl.morphology

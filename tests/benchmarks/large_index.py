@@ -44,7 +44,8 @@ BATCH = 200
 NEIGHBOURS = 20
 PEAK_OF_COMMAND = """
 import atexit, re, sys
-atexit.register(lambda: print(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
+peak = lambda: re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]
+atexit.register(lambda: print(peak(), file=sys.stderr))
 from fastimpl.app.cli import main
 main()
 """

@@ -41,7 +41,7 @@ def spams_lasso(queries, gram, correlations):
 
 
 def numpy_innc(between, distances):
-    """The same recurrence on the same matrix, in blocks of queries that stay in cache, with no temporaries."""
+    """The same recurrence on the same matrix, in blocks of queries that stay in cache, in place."""
     weights = step_weights(LAMBDA)
     chosen = np.empty((len(weights), len(distances)), np.int64)
     height = max(1, 40_000 // len(between))

@@ -23,7 +23,24 @@ from tests.benchmarks.timing import data_folder
 
 # In covers-40, other covers that lie in view beside a photo's own. These are model-labelled, from looking at
 # every photo that was verified against another cover. Counts are printed with and without them.
-ALSO_IN_VIEW = {}
+ALSO_IN_VIEW = {
+    "001-palm": ["002"],
+    "002-palm": ["003"],
+    "003-palm": ["004"],
+    "004-palm": ["005", "007"],
+    "005-palm": ["007"],
+    "007-palm": ["008"],
+    "008-palm": ["009"],
+    "016-palm": ["017"],
+    "017-palm": ["018"],
+    "022-palm": ["023"],
+    "023-palm": ["024"],
+    "024-palm": ["025"],
+    "025-palm": ["026"],
+    "026-palm": ["028"],
+    "037-canon": ["040"],
+    "037-palm": ["038"],
+}
 
 ROOTSIFT = RootSift()
 

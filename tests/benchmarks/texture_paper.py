@@ -2,8 +2,8 @@
 
     python -m tests.benchmarks.texture_paper [SET ...] [--copy SET=FOLDER] [--trials N] [--only PATTERN]
 
-With no SET, it runs the copies given, or else ours. A copy has a folder for each class; that of kth-tips2b has
-one folder for each physical sample within those. A copy is split as in the paper.
+With no SET, it runs the copies given, or else ours. A copy has a folder for each class; that of kth-tips2b
+has one folder for each physical sample within those. A copy is split as in the paper.
 """
 
 import argparse

@@ -27,7 +27,13 @@ from fastimpl.app.commands.upkeep import (
 if TYPE_CHECKING:
     from fastimpl.app.storage.updates import Wanted
 
-SearchFeatures = StrEnum("SearchFeatures", {name: name for name in ("auto", "si-lps", "sv-lps")})
+
+class SearchFeatures(StrEnum):
+    auto = "auto"
+    si_lps = "si-lps"
+    sv_lps = "sv-lps"
+
+
 FeaturesOption = Annotated[
     SearchFeatures | None,
     typer.Option(

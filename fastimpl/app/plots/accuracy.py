@@ -1,6 +1,7 @@
 """Pictures of an evaluation."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -24,7 +25,7 @@ def plot_confusion(confusion: ArrayLike, classes: Sequence[str], ax: Axes | None
     # A square-root scale, so that rare mistakes show.
     shading = ax.imshow(percent, cmap="Blues", norm=PowerNorm(0.5, 0, 100))
     ax.figure.colorbar(shading, ax=ax, label="% of the true class", shrink=0.8)
-    style = {"parse_math": False, "fontsize": min(9, max(2, 400 / len(classes)))}
+    style: dict[str, Any] = {"parse_math": False, "fontsize": min(9, max(2, 400 / len(classes)))}
     ax.set_xticks(range(len(classes)), list(map(str, classes)), rotation=90, **style)
     ax.set_yticks(range(len(classes)), list(map(str, classes)), **style)
     ax.set(xlabel="Answer", ylabel="True class")

@@ -41,15 +41,15 @@ def plot_bif(codes: ArrayLike, oriented: bool = False, orientations: int = 4, ax
     return ax
 
 
-def _oriented_legend(orientations: int) -> list[tuple[str, tuple[float, ...]]]:
+def _oriented_legend(orientations: int) -> list[tuple[str, tuple[float, float, float]]]:
     """The hue gives the angle, and the shade gives the class."""
-    legend: list[tuple[str, tuple[float, ...]]] = []
+    legend: list[tuple[str, tuple[float, float, float]]] = []
     for number, name in enumerate(BIF_NAMES):
         if number not in _SHADES:
             legend.append((name, to_rgb(_COLOURS[number])))
             continue
         count = 2 * orientations if name == "slope" else orientations
         for step in range(count):
-            colour = hsv_to_rgb((step / count, *_SHADES[number]))
-            legend.append((f"{name} {180 * step / orientations:.3g}°", tuple(colour)))
+            red, green, blue = hsv_to_rgb((step / count, *_SHADES[number]))
+            legend.append((f"{name} {180 * step / orientations:.3g}°", (red, green, blue)))
     return legend

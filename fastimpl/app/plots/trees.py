@@ -37,7 +37,7 @@ def plot_tree(tree: ComponentTree, ax: Axes | None = None) -> Axes:
             -2 * half_width - 0.1, row, f"{'≥' if tree.bright else '≤'} {level:g}", ha="right", va="center"
         )
     columns = 0.6 + 0.55 * _columns(tree.parent)
-    for node, (parent, pixels) in enumerate(zip(tree.parent, area(tree), strict=True)):
+    for node, parent, pixels in zip(np.arange(len(tree)), tree.parent, area(tree), strict=True):
         ax.plot(columns[[node, parent]], rows[[node, parent]], color="0.5", linewidth=1, zorder=1)
         box = {"boxstyle": "round", "facecolor": colours[node], "edgecolor": "none"}
         ax.text(columns[node], rows[node], str(pixels), ha="center", va="center", fontsize="small", bbox=box)

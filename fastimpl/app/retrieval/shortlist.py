@@ -67,8 +67,9 @@ def segments_of(snapshot: Snapshot) -> list[Segment]:
     start = 0
     while len(snapshot) >= MIN_IMAGES and (kept := snapshot.derived.get(owner_of(start))):
         stop, stored = kept.details.get("stop"), snapshot.opened[DESCRIPTORS]
-        current = kept.generation == snapshot.generation and isinstance(stop, int)
-        if not (current and start < stop <= stored.shape[0] and _is_well_formed(kept.opened, stored)):
+        if kept.generation != snapshot.generation or not isinstance(stop, int):
+            break
+        if not (start < stop <= stored.shape[0] and _is_well_formed(kept.opened, stored)):
             break
         segments.append(Segment(start, stop, kept.opened))
         start = stop

@@ -25,7 +25,7 @@ from refimpl.arrays import Array, Floats, Singles
 if TYPE_CHECKING:
     from distributed import Client
 
-_LABEL_READERS = {"i": int, "u": int, "f": float, "b": ("False", "True").index}
+_LABEL_READERS: dict[str, Any] = {"i": int, "u": int, "f": float, "b": ("False", "True").index}
 _LABEL_DTYPES = {"i": np.int64, "u": np.uint64, "f": np.float64, "b": np.bool_}
 
 
@@ -164,7 +164,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
     def _adopt(self, recogniser: Recogniser, examples: Examples, label_type: str) -> Self:
         """Galleries hold labels as text, whose order may differ from that of the labels themselves."""
         try:
-            labels = np.array(
+            labels: Array = np.array(
                 [*map(_LABEL_READERS[label_type], recogniser.classes)], _LABEL_DTYPES[label_type]
             )
         except (KeyError, ValueError):  # text, or numbers to which `enroll` has since added named classes

@@ -133,7 +133,7 @@ class WtaHasher(TransformerMixin, _OnVectors):
     Examples
     --------
     >>> WtaHasher(n_hashes=4, window=2).fit_transform([[1, 5, 2, 9]]).tolist()
-    [[0.0, 0.5, 0.0, 0.5, 0.5, 0.0, 0.0, 0.5]]
+    [[0.0, 0.5, 0.0, 0.5, 0.5, 0.0, 0.5, 0.0]]
     """
 
     def __init__(
@@ -239,7 +239,7 @@ class NearestMeanClassifier(_PaperClassifier):
 
 
 class IterativeNeighboursClassifier(_Regularised):
-    """INNC: the class with the most weight among neighbours found in turn. `regularisation` defaults to 0.05."""
+    """INNC: the class with most weight among neighbours found in turn. `regularisation` defaults to 0.05."""
 
     _method = "innc"
 

@@ -61,7 +61,8 @@ class Settings:
     def chosen(cls, **options: Any) -> "Settings":
         """An option that is None takes its default."""
         features = chosen_features(**_given(options, FEATURE_OPTIONS))
-        return cls(features, Method(**{"classifier": _classifier_for(features)} | _given(options)))
+        classifier = _given(options).get("classifier", _classifier_for(features))
+        return cls(features, Method(**dict(_given(options), classifier=classifier)))
 
     @classmethod
     def recorded(cls, record: Mapping[str, Any]) -> "Settings":
