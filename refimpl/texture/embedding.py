@@ -11,9 +11,8 @@ import numpy as np
 from refimpl.arrays import Array, Counts, Floats, Singles
 from refimpl.texture.recipe import LENGTH, PARTS, QUARTERS
 
-OWN_SIZE = (2, 1, 1, 0)  # the weight of the picture and of each smaller copy
-ZOOMED_OUT = (0, 2, 1, 1)
-NOISE_FLOOR = 0.05  # added to every direction's variance, as a share of their mean
+BLEND = np.array([3, 2, 2, 1], np.float32) / 8  # the weight of the picture and of each smaller copy
+NOISE_FLOOR = 0.02  # added to every direction's variance, as a share of their mean
 LEAST_WEIGHT = 0.1  # added to every histogram's weight, as a share of their mean
 MOST_COLOUR = 0.25  # so that grey queries can still be answered
 BATCH = 256
@@ -39,17 +38,16 @@ def levels_of(signatures: Singles) -> Singles:
     return np.concatenate([whole[:, None], signatures[:, QUARTERS:]], axis=1)
 
 
-def blended(signatures: Singles, blend: tuple[int, ...] = OWN_SIZE) -> Singles:
+def blended(signatures: Singles) -> Singles:
     """One vector for each signature: a weighted mean of its levels. Eq. 5"""
-    weights = np.array(blend, np.float32) / np.float32(sum(blend))
-    return np.concatenate([weights @ levels_of(signatures[batch]) for batch in batches(len(signatures))])
+    return np.concatenate([BLEND @ levels_of(signatures[batch]) for batch in batches(len(signatures))])
 
 
 def variations(histogram: Singles) -> Singles:
     """How each quarter departs from its share of the whole, and each level from their mean. Eq. 6"""
     quarters, levels = histogram[:, :QUARTERS], levels_of(histogram)
     between_quarters = quarters - lengths(quarters) * levels[:, :1]
-    between_levels = (levels - levels.mean(axis=1, keepdims=True)) / 2
+    between_levels = (levels - levels.mean(axis=1, keepdims=True)) / 3
     return np.concatenate([between_quarters, between_levels], axis=1)
 
 

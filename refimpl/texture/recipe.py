@@ -69,7 +69,7 @@ class SignatureParameters:
     longest_side: int = 3500
     sigma: float = 0.75
     level_step: float = 1.414
-    reach: float = 3.0
+    reach: float = 5.0
     flat_below: float = 0.05
     lowest_contrast: float = 0.5
     growth_step: float = 1.414
@@ -105,9 +105,7 @@ class Tables(NamedTuple):
     brightness: Singles
     growth: Singles
     shape: Singles
-    along: (
-        Counts  # (HEADINGS, 2): the step in rows and columns along an edge, a quarter turn from the heading
-    )
+    along: Counts  # (HEADINGS, 2): the step along an edge, a quarter turn from the heading
 
 
 @lru_cache(maxsize=16)

@@ -15,7 +15,6 @@ from refimpl.texture.recipe import LENGTH, PARTS, VIEWS
 MAX_CENTRES = 2000
 SHARPNESSES = (0.1, 1.0, 3.0)
 RIDGES = (0.01, 0.1, 1.0)
-ZOOM_MARGIN = 0.02  # how much more alike a query must look when zoomed out, to be taken so
 ONE_EXAMPLE_THRESHOLD = 0.4  # when no class has an example to leave out
 
 
@@ -122,15 +121,9 @@ def ridge_scores(model: RidgeModel, signatures: ArrayLike) -> tuple[Floats, Floa
     """
     signatures = _checked_signatures(signatures)
     scores, familiarity = np.empty((len(signatures), model.coefficients.shape[1])), np.empty(len(signatures))
-
-    def similarities_of(batch: Singles, blend: tuple[int, ...]) -> Singles:
-        vectors = embedding.whitened(embedding.blended(batch, blend), model.mean, model.nuisance)
-        return embedding.weighted(vectors, model.weights) @ model.centres.T
-
     for batch in embedding.batches(len(signatures)):
-        own = similarities_of(signatures[batch], embedding.OWN_SIZE)
-        zoomed = similarities_of(signatures[batch], embedding.ZOOMED_OUT)
-        similarities = np.where((zoomed.max(axis=1) > own.max(axis=1) + ZOOM_MARGIN)[:, None], zoomed, own)
+        vectors = embedding.whitened(embedding.blended(signatures[batch]), model.mean, model.nuisance)
+        similarities = embedding.weighted(vectors, model.weights) @ model.centres.T
         scores[batch] = kernel(similarities, model.sharpness) @ model.coefficients
         familiarity[batch] = familiarity_of(similarities, scores[batch])
     return scores, familiarity

@@ -117,7 +117,6 @@ def ablation(tasks, methods, trials):
     settings = {
         "whitening": patch.object(embedding, "NOISE_FLOOR", 1e9),
         "histogram weights": patch.object(embedding, "LEAST_WEIGHT", 1e9),
-        "zooming out": patch.object(ridge, "ZOOM_MARGIN", np.inf),
         "leave-one-out choice": patch.multiple(ridge, SHARPNESSES=(1.0,), RIDGES=(0.1,)),
     }
     for name in [*edits, *settings]:
