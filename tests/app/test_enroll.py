@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,8 +17,6 @@ from fastimpl.app.storage.store import Store
 from fastimpl.app.texture.gallery import Gallery
 from refimpl.testing import assert_identical
 from tests.command import COMMAND, error_of, morphotex, rows_of
-
-FIXTURES = Path(__file__).parent / "fixtures"
 
 
 @pytest.fixture
@@ -106,7 +103,13 @@ def test_a_damaged_model_is_refitted_and_damaged_rows_are_refused(gallery, queri
 
 
 @pytest.mark.parametrize(
-    "parameters", ["{}", '{"features": 3, "method": {}}', '{"features": {"features": "x"}}']
+    "parameters",
+    [
+        "{}",
+        '{"features": 3, "method": {}}',
+        '{"features": {"features": "x"}}',
+        '{"features": {"features": "auto"}, "method": {"classifier": "ridge"}}',
+    ],
 )
 def test_parameters_that_make_no_sense_are_damage(examples, tmp_path, parameters):
     Store.open_or_create(tmp_path / "g", "gallery", json.loads(parameters))

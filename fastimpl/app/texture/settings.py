@@ -66,7 +66,11 @@ class Settings:
 
     @classmethod
     def recorded(cls, record: Mapping[str, Any]) -> "Settings":
-        return cls(recorded_features(record["features"]), Method(**record["method"]))
+        features = recorded_features(record["features"])
+        # Today's default could differ from what the gallery was made with.
+        if missing := features.record().keys() - record["features"].keys():
+            raise ValueError(f"these parameters are missing: {', '.join(sorted(missing))}")
+        return cls(features, Method(**record["method"]))
 
     def record(self) -> dict[str, Any]:
         return {"features": self.features.record(), "method": asdict(self.method)}
