@@ -40,6 +40,7 @@ def read(tmp_path, text, images=IMAGES, encoding="utf-8"):
         "My matches\n\nQuery;Match\nq1;a\nq2;c\nq1;b\nq1;a\n;\n",
         "Ground truth:\nquery,match\nq1,a\nq1,b\nq2,c",
         '"q1.jpg","a.jpg"\n,"b.jpg"\n"q2.jpg", "c.jpg"',
+        "Match,Query\na,q1\nb,q1\nc,q2",
         'q1,"a, b"\nq2,c',
         "q1,q1,a,b,absent\nabsent,a\nq2,c",
         "C:\\photos\\q1.jpg,C:\\photos\\a.jpg,./b.jpg\nphotos/q2.jpg elsewhere/c.jpg",
@@ -53,6 +54,12 @@ def test_layouts_and_separators(tmp_path, text):
 def test_byte_order_marks_and_accents(tmp_path, encoding):
     query = Path("/photos/cafe\u0301.jpg")
     assert read(tmp_path, "CAFÉ.jpg,a.jpg\n", [query, A], encoding) == {query: [A]}
+
+
+@pytest.mark.parametrize("name", ["Moë Bâvô-Taçlômé", "ÅÄÖ", "拙礁表"])
+def test_a_short_list_in_utf_8_is_never_taken_for_another_encoding(tmp_path, name):
+    query = Path(f"/photos/{name}.jpg")
+    assert read(tmp_path, f"{name}.jpg:\na.jpg\n", [query, A]) == {query: [A]}
 
 
 def test_names_may_hold_separators(tmp_path):

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from fastimpl.app.decoding import FilePath
 from fastimpl.app.folders import IMAGE_SUFFIXES
 from fastimpl.app.notes import note
-from fastimpl.app.text_files import read_lines
+from fastimpl.app.text_files import comparable_parts, read_lines
 
 _QUERY_END = re.compile(r":(?![\\/])")  # not the colon of C:\photos
 _SEPARATORS = "\t;,| "
@@ -43,11 +42,15 @@ def read_ground_truth(path: FilePath, images: Sequence[Path]) -> dict[Path, list
 
 def _records(path: FilePath, finder: "_Finder") -> Iterator[tuple[int, str, list[str]]]:
     """(line number, query, matches). A query with a colon also owns the lines below it."""
-    query, in_block = None, False
+    query, in_block, query_column = None, False, 0
     for number, line in read_lines(path):
         cells = _cells(line, finder)
         if cells[0].startswith("#") and not finder.knows(cells[0].removesuffix(":")):
             continue
+        if "query" in (headings := [cell.casefold() for cell in cells]) and not finder.knows("query"):
+            query_column = headings.index("query")
+        if query_column < len(cells):
+            cells.insert(0, cells.pop(query_column))
         head, *rest = [cells[0]] if finder.knows(cells[0]) else _QUERY_END.split(cells[0], 1)
         if rest or cells[1:2] == [":"]:
             query, in_block = head.strip(), True
@@ -74,18 +77,18 @@ class _Finder:
     def __init__(self, images: Sequence[Path]) -> None:
         self._by_stem = defaultdict(list)
         for image in images:
-            self._by_stem[_stem_of(_parts_of(image.name))].append(image)
+            self._by_stem[_stem_of(comparable_parts(image.name))].append(image)
 
     def knows(self, text: str) -> bool:
         """Whether all of the text is one image. "a/1.jpg, b/2.jpg" is not 2.jpg in an odd folder."""
-        return any(_ends_with(image, _parts_of(text)[:-1]) for image in self.candidates(text))
+        return any(_ends_with(image, comparable_parts(text)[:-1]) for image in self.candidates(text))
 
     def candidates(self, name: str) -> list[Path]:
-        parts = _parts_of(name)
+        parts = comparable_parts(name)
         found = self._by_stem.get(_stem_of(parts), [])
         tests = [
             *(lambda image, n=n: _ends_with(image, parts[-n:-1]) for n in range(2, len(parts) + 1)),
-            lambda image: _parts_of(image.name) == parts[-1:],
+            lambda image: comparable_parts(image.name) == parts[-1:],
             lambda image: name.endswith((image.name, image.stem)),
         ]
         for test in tests:
@@ -94,14 +97,9 @@ class _Finder:
         return found
 
 
-def _parts_of(name: str) -> list[str]:
-    parts = re.split(r"[\\/]", unicodedata.normalize("NFC", name).casefold())
-    return [part for part in parts[:-1] if part not in ("", ".")] + parts[-1:]
-
-
 def _stem_of(parts: list[str]) -> str:
     return parts[-1].rpartition(".")[0] if parts[-1].endswith(IMAGE_SUFFIXES) else parts[-1]
 
 
 def _ends_with(image: Path, folders: list[str]) -> bool:
-    return not folders or _parts_of(str(image.absolute()))[-len(folders) - 1 : -1] == folders
+    return not folders or comparable_parts(str(image.absolute()))[-len(folders) - 1 : -1] == folders

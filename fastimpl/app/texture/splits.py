@@ -2,20 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from fastimpl.app.decoding import FilePath
 from fastimpl.app.folders import IMAGE_SUFFIXES
-from fastimpl.app.text_files import read_lines
+from fastimpl.app.text_files import comparable_parts, read_lines
 from refimpl.arrays import Flags
 from refimpl.checks import checked_integer
 
-_LINE = re.compile(
-    r"""[\s,;"]*(?P<image>.*?)(?:[\s,;|"]+(?P<role>train|test)(?:ing)?)?[\s,;"]*""", re.IGNORECASE
-)
+_ROLE = re.compile(r"(train|test)(?:ing)?", re.IGNORECASE)
+_NAME_AND_ROLE = re.compile(rf"""[\s,;"]*(.*?)(?:[\s,;|"]+{_ROLE.pattern})?[\s,;"]*""", re.IGNORECASE)
 
 
 def random_splits(
@@ -60,30 +59,24 @@ def physical_sample(folder: FilePath, image: FilePath) -> str:
 def listed_split(file: FilePath, images: Sequence[Path]) -> dict[Path, bool]:
     """Whether each image that takes part is an example, from a file with one image on each line.
 
-    A line gives the end of an image's path, then perhaps `train` (the default) or `test`. If no line
+    A line gives the end of an image's path, and perhaps `train` (the default) or `test`. If no line
     says `test`, every image that is not listed is tested.
     """
     by_ending = defaultdict(list)
     for image in images:
-        for start in range(len(parts := image.absolute().parts)):
-            by_ending[_comparable("/".join(parts[start:]))].append(image)
+        for start in range(len(parts := comparable_parts(str(image.absolute())))):
+            by_ending[tuple(parts[start:])].append(image)
     roles: dict[Path, bool] = {}
     for number, line in read_lines(file):
-        fields = _LINE.fullmatch(line)
-        assert fields is not None  # every part of the pattern is optional
-        name, is_example = fields["image"], (fields["role"] or "train").lower() == "train"
-        is_heading = not roles and not any(suffix in name.lower() for suffix in IMAGE_SUFFIXES)
-        if not name or line.startswith("#") or is_heading:
+        is_heading = not roles and not any(suffix in line.lower() for suffix in IMAGE_SUFFIXES)
+        if line.startswith("#") or is_heading or not line.strip(',;"|'):
             continue
-        matches = by_ending.get(_comparable(name), [])
-        matches = [image for image in matches if image.as_posix().endswith(name)] or matches
-        if len(matches) != 1:
-            cause = (
-                "names several images; give its class folder too" if matches else "is not among the images"
-            )
-            raise ValueError(f"{file}, line {number}: {name} {cause}")
-        if roles.setdefault(matches[0], is_example) != is_example:
-            raise ValueError(f"{file}, line {number}: {name} is listed for both train and test")
+        try:
+            image, is_example = _entry(line, by_ending)
+            if roles.setdefault(image, is_example) != is_example:
+                raise ValueError(f"{image} is listed for both train and test")
+        except ValueError as error:
+            raise ValueError(f"{file}, line {number}: {error}") from None
     if not any(roles.values()):
         raise ValueError(f"{file}: lists no images to train on")
     if all(roles.values()):
@@ -91,5 +84,21 @@ def listed_split(file: FilePath, images: Sequence[Path]) -> dict[Path, bool]:
     return {image: roles[image] for image in images if image in roles}
 
 
-def _comparable(path: str) -> str:
-    return Path(path.replace("\\", "/")).as_posix().strip("/").casefold()
+def _entry(line: str, by_ending: Mapping[tuple[str, ...], list[Path]]) -> tuple[Path, bool]:
+    """A name may hold separators, so the line is cut into columns only if it is not a name and a role."""
+    fields = _NAME_AND_ROLE.fullmatch(line)
+    assert fields is not None  # every part of the pattern is optional
+    name, role = fields.groups("train")
+    cells = [cell.strip(' "') for cell in re.split(r"[,;|\t]", line)]
+    names = [cell for cell in cells if tuple(comparable_parts(cell)) in by_ending]
+    if names and tuple(comparable_parts(name)) not in by_ending:
+        said = [found[1] for found in map(_ROLE.fullmatch, cells) if found]
+        if len(said) != 1 or len(names) != 1:
+            raise ValueError(f"{line} must have one image, and one column that says train or test")
+        name, role = names[0], said[0]
+    matches = by_ending.get(tuple(comparable_parts(name)), [])
+    matches = [image for image in matches if image.as_posix().endswith(name)] or matches
+    if len(matches) != 1:
+        cause = "names several images; give its class folder too" if matches else "is not among the images"
+        raise ValueError(f"{name} {cause}")
+    return matches[0], role.lower() == "train"
