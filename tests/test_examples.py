@@ -37,3 +37,14 @@ def test_docstrings(source):
         import_module(source.removesuffix(".py").replace("/", ".")), optionflags=OPTIONS
     )
     assert outcome.attempted and not outcome.failed
+
+
+def test_the_table_from_the_papers_names_only_code_that_exists():
+    folders = [ROOT / name for name in ("refimpl", "fastimpl", "tests")]
+    files = [path for folder in folders for path in folder.rglob("*.p[yx]*") if path.suffix != ".pyc"]
+    code = "\n".join(path.read_text(encoding="utf-8") for path in files)
+    known = {path.name for path in files} | set(re.findall(r"(?m)^ *(?:c?def|class) .*?(\w+)[(:]", code))
+    rows = re.findall(r"(?m)^\|.*", (ROOT / "docs/papers.md").read_text(encoding="utf-8"))
+    named = re.findall(r"`([\w.]+)`", "".join(rows))
+    assert len(named) > 100
+    assert [name for name in named if not {name, name.rpartition(".")[2]} & known] == []
