@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Starting and joining a thread costs about 0.1 ms, so less work than this is not worth one.
-SMALLEST_SHARE_NS = 400_000
+# Waking an idle core and filling its caches costs up to 0.5 ms, so less work than this is not worth a thread.
+SMALLEST_SHARE_NS = 1_000_000
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 

@@ -23,7 +23,11 @@ def checked_array(values: ArrayLike, name: str, axes: Collection[int]) -> Array:
         raise TypeError(f"{name} must hold bools, integers or floats of up to 64 bits, not {array.dtype}")
     if array.ndim not in axes:
         raise ValueError(f"{name} must have {' or '.join(map(str, axes))} axes, not shape {array.shape}")
-    if array.dtype.kind == "f" and array.size and not np.isfinite([array.min(), array.max()]).all():
+    if (
+        array.dtype.kind == "f"
+        and array.size
+        and not (math.isfinite(array.min()) and math.isfinite(array.max()))
+    ):
         raise ValueError(f"{name} holds NaN or infinity")
     if array.dtype.kind == "b":
         # Pillow stores True as 255, which a kernel would read as a grey level.

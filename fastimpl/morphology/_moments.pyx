@@ -1,8 +1,8 @@
 # vectorised
 """Moments as exact integers, which are rounded at the same step as the oracle's.
 
-Inertia needs four 64-bit sums, and a pixel adds to all of them in one vector step. Other moments take
-128 bits, and are summed a run at a time over the chosen nodes alone, from tables of sums of powers.
+Inertia needs four 64-bit sums, and a pixel adds to all of them in one vector step. Other moments are summed
+a run at a time over the chosen nodes alone, from tables of sums of powers, in 128 bits if 64 could overflow.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
@@ -20,14 +20,18 @@ cdef extern from *:
         for (size_t i = 0; i < 32 / sizeof(lanes_t); i++) ((lanes_t *)sums)[i] += ((const lanes_t *)more)[i];
     }
     """
+    ctypedef unsigned long narrow_t "uint64_t"  # Cython would take uint64_t for wrapping_t
     ctypedef long long wide_t
     ctypedef unsigned long long wrapping_t
     void add_four(uint64_t* sums, const uint64_t* more) noexcept nogil
     void prefetch "__builtin_prefetch"(const void*) noexcept nogil
     ctypedef double* doubles_only "double* __restrict"
 
+ctypedef fused Sum:
+    narrow_t
+    wrapping_t
+
 cdef enum:
-    POWERS = 5
     BLOCK = 512
     AHEAD = 96
 
@@ -117,13 +121,13 @@ def shapes(
             finish(&area[start], &shape[start], stop - start, corrected)
 
 
-def wide_shapes(const uint64_t[:, ::1] raw, bint corrected, int64_t[::1] area, double[::1] shape):
+def wide_shapes(const uint64_t[:, :, ::1] raw, bint corrected, int64_t[::1] area, double[::1] shape):
     """`shapes` from the raw moments 00, 01, 02, 10 and 20, where the sum of squares may pass 64 bits."""
     cdef const wrapping_t* m
     cdef Py_ssize_t node
     with nogil:
         for node in range(raw.shape[0]):
-            m = <const wrapping_t*>&raw[node, 0]
+            m = <const wrapping_t*>&raw[node, 0, 0]
             area[node] = <int64_t>m[0]
             shape[node] = area_times_inertia(area[node], <uint64_t>m[3], <uint64_t>m[1], m[2] + m[4])
         finish(&area[0], &shape[0], raw.shape[0], corrected)
@@ -147,11 +151,70 @@ def contract(
                 count += 1
 
 
-cdef inline void powers_of(uint64_t value, wrapping_t* powers) noexcept nogil:
-    cdef int power
-    powers[0] = 1
-    for power in range(1, POWERS):
-        powers[power] = powers[power - 1] * value
+cdef inline void fill_powers(
+    Sum* powers, uint64_t value, const int64_t[:, ::1] terms, int axis
+) noexcept nogil:
+    """`value` to each term's power along one axis."""
+    cdef Py_ssize_t term, _
+    for term in range(terms.shape[0]):
+        powers[term] = 1
+        for _ in range(terms[term, axis]):
+            powers[term] *= value
+
+
+cdef inline Py_ssize_t find_runs(
+    const int32_t* nodes, Py_ssize_t columns, const int32_t* slot_of, int32_t* starts
+) noexcept nogil:
+    cdef Py_ssize_t x, count = 1
+    starts[0] = 0
+    for x in range(1, columns):
+        starts[count] = x
+        count += slot_of[nodes[x]] != slot_of[nodes[x - 1]]
+    starts[count] = columns
+    return count
+
+
+cdef inline void add_run(
+    Sum* sums, const Sum* first, const Sum* last, const Sum* of_y, Py_ssize_t stride
+) noexcept nogil:
+    cdef narrow_t[4] run
+    cdef Py_ssize_t term, group
+    if Sum is narrow_t:
+        for group in range(0, stride, 4):
+            for term in range(4):
+                run[term] = (last[group + term] - first[group + term]) * of_y[group + term]
+            add_four(<uint64_t*>sums + group, <uint64_t*>run)
+    else:
+        for term in range(stride):
+            sums[term] += (last[term] - first[term]) * of_y[term]
+
+
+cdef void sum_runs(
+    const int32_t[:, ::1] node_of_pixel, const int32_t* slot_of, const int32_t[::1] slot_parent,
+    const int64_t[:, ::1] terms, Sum* of_y, int32_t* starts, Sum* sums, Py_ssize_t stride,
+) noexcept nogil:
+    cdef Py_ssize_t columns = node_of_pixel.shape[1], x, y, term, slot, run, runs
+    cdef Sum* before = of_y + stride  # [x, term]: the sum of the term's powers of the columns below x
+    cdef const int32_t* nodes
+    for x in range(columns):
+        fill_powers(of_y, x, terms, 0)
+        for term in range(stride):
+            before[(x + 1) * stride + term] = before[x * stride + term] + of_y[term]
+    for y in range(node_of_pixel.shape[0]):
+        fill_powers(of_y, y, terms, 1)
+        nodes = &node_of_pixel[y, 0]
+        runs = find_runs(nodes, columns, slot_of, starts)
+        for run in range(runs):
+            prefetch(sums + slot_of[nodes[starts[min(run + 24, runs - 1)]]] * stride)
+            slot = slot_of[nodes[starts[run]]]
+            if slot >= 0:
+                add_run(
+                    sums + slot * stride, before + starts[run] * stride, before + starts[run + 1] * stride,
+                    of_y, stride,
+                )
+    for slot in range(slot_parent.shape[0] - 1, 0, -1):
+        for term in range(stride):
+            sums[slot_parent[slot] * stride + term] += sums[slot * stride + term]
 
 
 def raw_moments(
@@ -159,60 +222,51 @@ def raw_moments(
     const int32_t[::1] slots,
     const int32_t[::1] slot_parent,
     const int64_t[:, ::1] terms,
-    uint64_t[:, ::1] workspace,
-    uint64_t[:, ::1] raw,
+    uint64_t[:, :, ::1] workspace,
+    int32_t[::1] starts,
+    uint64_t[:, :, ::1] raw,
 ):
-    """Fill `raw`, which starts as zeros, with each slot's sum of x^p y^q for each (p, q) of `terms`."""
-    cdef Py_ssize_t columns = node_of_pixel.shape[1], count = terms.shape[0], x, y, start, term, slot
-    cdef const int32_t* slot_of = &slots[1]
-    cdef const int32_t* nodes
-    cdef wrapping_t* before = <wrapping_t*>&workspace[0, 0]  # [x, p]: the sum of the p-th powers below x
-    cdef wrapping_t* sums = <wrapping_t*>&raw[0, 0]
-    cdef wrapping_t powers[POWERS]
-    cdef wrapping_t run
+    """Fill `raw`, which starts as zeros, with each slot's sum of x^p y^q for each (p, q) of `terms`.
+
+    The last axis holds a sum's one or two words. Rows of one-word sums are padded to a multiple of four.
+    """
     with nogil:
-        for x in range(columns):
-            powers_of(x, powers)
-            for term in range(POWERS):
-                before[(x + 1) * POWERS + term] = before[x * POWERS + term] + powers[term]
-        for y in range(node_of_pixel.shape[0]):
-            powers_of(y, powers)
-            nodes = &node_of_pixel[y, 0]
-            x = 0
-            while x < columns:
-                start = x
-                slot = slot_of[nodes[x]]
-                x += 1
-                while x < columns and slot_of[nodes[x]] == slot:
-                    x += 1
-                if slot < 0:
-                    continue
-                for term in range(count):
-                    run = before[x * POWERS + terms[term, 0]] - before[start * POWERS + terms[term, 0]]
-                    sums[slot * count + term] += run * powers[terms[term, 1]]
-        for slot in range(slot_parent.shape[0] - 1, 0, -1):
-            for term in range(count):
-                sums[slot_parent[slot] * count + term] += sums[slot * count + term]
+        if raw.shape[2] == 1:
+            sum_runs(
+                node_of_pixel, &slots[1], slot_parent, terms, <narrow_t*>&workspace[0, 0, 0], &starts[0],
+                <narrow_t*>&raw[0, 0, 0], raw.shape[1],
+            )
+        else:
+            sum_runs(
+                node_of_pixel, &slots[1], slot_parent, terms, <wrapping_t*>&workspace[0, 0, 0], &starts[0],
+                <wrapping_t*>&raw[0, 0, 0], raw.shape[1],
+            )
+
+
+cdef inline void about_centroid(
+    Sum* m, Py_ssize_t term_10, const int64_t[:, ::1] steps, double[:, ::1] result, Py_ssize_t slot
+) noexcept nogil:
+    cdef uint64_t[2] origin = [<uint64_t>m[term_10] // <uint64_t>m[0], <uint64_t>m[1] // <uint64_t>m[0]]
+    cdef Py_ssize_t i
+    for i in range(steps.shape[0]):
+        m[steps[i, 0]] -= m[steps[i, 1]] * origin[steps[i, 2]]
+    result[0, slot] = origin[0]
+    result[1, slot] = origin[1]
+    for i in range(result.shape[0] - 2):
+        result[2 + i, slot] = <double><int64_t>m[i] if Sum is narrow_t else rounded(m[i])
 
 
 def about_centroids(
-    uint64_t[:, ::1] raw, Py_ssize_t term_10, const int64_t[:, ::1] steps, double[:, ::1] result
+    uint64_t[:, :, ::1] raw, Py_ssize_t term_10, const int64_t[:, ::1] steps, double[:, ::1] result
 ):
     """Move each origin to the centroid, rounded down. The rows of `result` are x0, y0 and then the terms.
 
     A step (target, source, axis) is one of Horner's. Steps may wrap around, but the results fit.
     """
-    cdef wrapping_t* m
-    cdef uint64_t origin[2]
-    cdef Py_ssize_t slot, i
+    cdef Py_ssize_t slot
     with nogil:
         for slot in range(raw.shape[0]):
-            m = <wrapping_t*>&raw[slot, 0]
-            origin[0] = <uint64_t>m[term_10] // <uint64_t>m[0]
-            origin[1] = <uint64_t>m[1] // <uint64_t>m[0]
-            for i in range(steps.shape[0]):
-                m[steps[i, 0]] -= m[steps[i, 1]] * origin[steps[i, 2]]
-            result[0, slot] = origin[0]
-            result[1, slot] = origin[1]
-            for i in range(result.shape[0] - 2):
-                result[2 + i, slot] = rounded(m[i])
+            if raw.shape[2] == 1:
+                about_centroid(<narrow_t*>&raw[slot, 0, 0], term_10, steps, result, slot)
+            else:
+                about_centroid(<wrapping_t*>&raw[slot, 0, 0], term_10, steps, result, slot)

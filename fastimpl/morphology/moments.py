@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 else:
     _moments = Kernel("fastimpl.morphology._moments")
 
-# The most that the 64-bit sum of x^2 + y^2 may reach. Only images millions of pixels long pass it.
+# Sums that could reach this take 128 bits.
 _NARROW_LIMIT = 2**64
 
 
@@ -77,7 +77,10 @@ def _area_and_shape(tree: ComponentTree, corrected: bool) -> tuple[Counts, Float
 
 
 def _raw_moments(tree: ComponentTree, nodes: Nodes | None, terms: Sequence[Order]) -> Array:
-    """A row of 128-bit sums for each node, as pairs of uint64."""
+    """(nodes, terms and padding, words): sums of one or two uint64."""
+    rows, columns = tree.node_of_pixel.shape
+    narrow = all(2 * columns ** (p + 1) * rows ** (q + 1) < _NARROW_LIMIT for p, q in terms)
+    row = (len(terms) + -len(terms) % 4, 1) if narrow else (len(terms), 2)
     if nodes is None:
         slots, slot_parent = np.arange(-1, len(tree), dtype=np.int32), tree.parent
     else:
@@ -85,9 +88,11 @@ def _raw_moments(tree: ComponentTree, nodes: Nodes | None, terms: Sequence[Order
         chosen[0] = chosen[nodes] = 1
         slots, slot_parent = np.empty(len(tree) + 1, np.int32), np.empty(np.count_nonzero(chosen), np.int32)
         _moments.contract(tree.parent, chosen, slots, slot_parent)
-    workspace = np.zeros((tree.node_of_pixel.shape[1] + 1, 2 * (HIGHEST_ORDER + 1)), np.uint64)
-    raw = np.zeros((len(slot_parent), 2 * len(terms)), np.uint64)
-    _moments.raw_moments(tree.node_of_pixel, slots, slot_parent, np.array(terms, np.int64), workspace, raw)
+    workspace, starts = np.zeros((columns + 2, *row), np.uint64), np.empty(columns + 1, np.int32)
+    raw = np.zeros((len(slot_parent), *row), np.uint64)
+    _moments.raw_moments(
+        tree.node_of_pixel, slots, slot_parent, np.array(terms, np.int64), workspace, starts, raw
+    )
     return raw if nodes is None else raw[slots[1:][nodes]]
 
 

@@ -31,6 +31,7 @@ cdef enum:
     TILE_ROWS = 4  # by two registers of queries
     BLOCK_BYTES = 16384  # of rows, which stay in the first-level cache while the queries pass
     FEW_QUERIES = 4
+    AHEAD = 2048  # bytes
     INFINITY_BITS = 0x7F800000
 
 cdef struct Rows:
@@ -113,13 +114,16 @@ cdef inline int32_t float_bound(Lanes sums, Py_ssize_t size) noexcept nogil:
     return bound.bits
 
 
-cdef void scan_rows(
-    const Value* query, Rows rows, Py_ssize_t start, Py_ssize_t stop, Heap heap
+cdef bint scan_rows(
+    const Value* query, Rows rows, Py_ssize_t start, Py_ssize_t stop, Heap heap, Py_ssize_t ahead
 ) noexcept nogil:
+    """Fetches `ahead` bytes beyond each row. Returns True only if every float distance was finite."""
     cdef const uint8_t* values = <const uint8_t*>query
     cdef const uint8_t* first
     cdef Py_ssize_t last = (rows.size - 1) // WIDTH * WIDTH, row = start, offset
     cdef Lanes keep = load(KEEP + WIDTH - (rows.size - last)), ending, sums, next_sums
+    cdef Lanes spread = spread_lane(0)  # a NaN or an infinity in any sum ends up here
+    cdef bint finite = True
     cdef uint8_t[WIDTH] padded
     cdef int32_t limit = limit_of(heap), bound, next_bound
     cdef uint64_t both
@@ -128,6 +132,10 @@ cdef void scan_rows(
     ending = load(padded)
     while row + 2 <= min(stop, rows.roomy):
         first = rows.data + row * rows.size
+        offset = 0
+        while offset < 2 * rows.size:
+            prefetch(first + ahead + offset)
+            offset += 64
         sums = add_gaps(query, spread_lane(0), ending, load(first + last) & keep)
         next_sums = add_gaps(query, spread_lane(0), ending, load(first + rows.size + last) & keep)
         offset = 0
@@ -136,6 +144,7 @@ cdef void scan_rows(
             next_sums = add_gaps(query, next_sums, load(values + offset), load(first + rows.size + offset))
             offset += WIDTH
         if Value is float:
+            spread = add_float_gaps(spread, sums, next_sums)
             bound = float_bound(sums, rows.size)
             next_bound = float_bound(next_sums, rows.size)
         else:
@@ -148,8 +157,11 @@ cdef void scan_rows(
             limit = limit_of(heap)
         row += 2
     while row < stop:
-        offer(heap, distance_to(query, rows, row), row)
+        bound = distance_to(query, rows, row)
+        offer(heap, bound, row)
+        finite &= bound & INT32_MAX < INFINITY_BITS
         row += 1
+    return finite and float_total(spread) <= FLT_MAX
 
 
 # Many queries at a time. A word is what one lane takes in a step: one float, or 8 bytes and a spare lane.
@@ -275,14 +287,13 @@ def nearest(
     cdef Rows rows = rows_of(&vectors[0, 0], vectors.shape[0], vectors.shape[1])
     cdef Py_ssize_t count = queries.shape[0], across = tile_queries(kind), k = heaps.shape[1]
     cdef Py_ssize_t end, middle, tile, query
+    cdef Heap heap
+    cdef bint finite
     cdef bytearray room = bytearray()
     cdef const uint8_t* words = transposed(queries, room) if count > FEW_QUERIES else NULL
     with nogil:
         while start < stop:
             end = min(stop, start + block_rows(rows))
-            if Value is float:
-                if not all_finite(<const int32_t*>&vectors[start, 0], (end - start) * vectors.shape[1]):
-                    break
             middle = tiled_stop(rows, start, end) if words else start
             if middle > start:
                 for tile in range((count + across - 1) // across):
@@ -291,9 +302,15 @@ def nearest(
                         kind, words + tile * tile_size(kind, rows.size), min(across, count - query), rows,
                         start, middle, Heap(&heaps[query, 0], k),
                     )
+            finite = middle == start
             if middle < end:
                 for query in range(count):
-                    scan_rows(&queries[query, 0], rows, middle, end, Heap(&heaps[query, 0], k))
+                    heap = Heap(&heaps[query, 0], k)
+                    finite &= scan_rows(&queries[query, 0], rows, middle, end, heap, AHEAD)
+            # Checked last, when the block is in cache: the scan hides the wait for memory, and this would not.
+            if Value is float and not finite:
+                if not all_finite(<const int32_t*>&vectors[start, 0], (end - start) * vectors.shape[1]):
+                    break
             start = end
     return start == stop
 
@@ -314,7 +331,7 @@ def nearest_within(
                 for line in range(min(4, lines)):
                     prefetch(rows.data + ranges[query, part, 0] * rows.size + line * 64)
             for part in range(ranges.shape[1]):
-                scan_rows(&queries[query, 0], rows, ranges[query, part, 0], ranges[query, part, 1], heap)
+                scan_rows(&queries[query, 0], rows, ranges[query, part, 0], ranges[query, part, 1], heap, 256)
 
 
 def distances(

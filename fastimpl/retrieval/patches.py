@@ -29,7 +29,7 @@ def sample_patches(image: ArrayLike, frames: ArrayLike, steps: ArrayLike) -> Sin
     patches = np.empty((len(frames), side * side), np.float32)
     if patches.size:
         padded = _with_last_pixels_repeated(image)
-        v, u = steps.repeat(side), np.tile(steps, side)
+        v, u = steps.repeat(side), steps[None].repeat(side, axis=0).ravel()
         in_shares(
             lambda start, stop: _patches.sample(padded, frames[start:stop], v, u, patches[start:stop]),
             len(frames),

@@ -21,7 +21,7 @@ cdef inline Lanes slope_direction(Lanes s10, Lanes s01, const float* axes, int n
         size = lanes_abs(along)
         axis = if_greater(size, best_size, lanes_of(k), axis)
         best = if_greater(size, best_size, along, best)
-        best_size = if_greater(size, best_size, size, best_size)
+        best_size = lanes_max(size, best_size)
     return if_greater(lanes_of(0), best, axis + lanes_of(n), axis)
 
 

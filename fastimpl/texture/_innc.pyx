@@ -19,6 +19,14 @@ from fastimpl.texture._doubles cimport WIDTH, Doubles, all_finite, doubles_of, l
 from fastimpl.texture._lanes cimport line_aligned, rounded_up, scratch
 
 cdef extern from *:
+    """
+    #ifdef __SSE2__
+    #define lanes_min(one, other) WIDEST(min_pd)(one, other)
+    #else
+    #define lanes_min(one, other) where_greater(other, one, one, other)
+    #endif
+    """
+    Doubles lanes_min(Doubles one, Doubles other) nogil  # `other` unless `one` is less
     void prefetch "__builtin_prefetch" (const void *address) nogil
 
 cdef enum:
@@ -29,10 +37,6 @@ cdef enum:
 cdef struct Leaders:
     Doubles distance  # the least that each lane has seen
     Doubles start  # of the block in which it first saw that
-
-
-cdef inline Doubles lanes_min(Doubles one, Doubles other) noexcept nogil:
-    return where_greater(other, one, one, other)
 
 
 cdef inline double least_lane(Doubles values) noexcept nogil:

@@ -10,10 +10,19 @@ cdef extern from *:
     """
     #if defined(__AVX512F__)
     #define LANES 16
+    #define WIDEST(step) _mm512_##step
     #elif defined(__AVX__)
     #define LANES 8
+    #define WIDEST(step) _mm256_##step
     #else
     #define LANES 4
+    #define WIDEST(step) _mm_##step
+    #endif
+    #ifdef __SSE2__
+    #include <immintrin.h>
+    #define lanes_max(a, b) WIDEST(max_ps)(a, b)
+    #else
+    #define lanes_max(a, b) if_greater(a, b, a, b)
     #endif
     typedef float Lanes __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
     typedef int LaneBits __attribute__((vector_size(4 * LANES)));
@@ -32,6 +41,7 @@ cdef extern from *:
     ctypedef float Lanes
     Lanes lanes_of(float value) nogil
     Lanes lanes_abs(Lanes a) nogil
+    Lanes lanes_max(Lanes a, Lanes b) nogil  # b unless a is greater; quicker than comparing and choosing
     Lanes lanes_sqrt(Lanes a) nogil
     Lanes if_greater(Lanes a, Lanes b, Lanes yes, Lanes no) nogil
 
@@ -42,10 +52,6 @@ cdef inline Lanes load(const float* source) noexcept nogil:
 
 cdef inline void store(float* target, Lanes values) noexcept nogil:
     (<Lanes*>target)[0] = values
-
-
-cdef inline Lanes lanes_max(Lanes a, Lanes b) noexcept nogil:
-    return if_greater(a, b, a, b)
 
 
 cdef inline Py_ssize_t blocks(Py_ssize_t count, Py_ssize_t size) noexcept nogil:

@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from fastimpl.texture._lanes cimport LANES, Lanes, blocks, if_greater, line_aligned, scratch
+from fastimpl.texture._lanes cimport LANES, Lanes, blocks, if_greater, lanes_max, line_aligned, scratch
 
 # Here Lanes is one register, of floats, of doubles or of packed codes.
 cdef extern from *:
@@ -30,7 +30,13 @@ cdef extern from *:
         Masks greater = (Masks)((Doubles)a > (Doubles)b);
         return (Lanes)((greater & (Masks)yes) | (~greater & (Masks)no));
     }
+    #ifdef __SSE2__
+    #define double_max(a, b) ((Lanes)WIDEST(max_pd)((Doubles)(a), (Doubles)(b)))
+    #else
+    #define double_max(a, b) if_double_greater(a, b, a, b)
+    #endif
     """
+    Lanes double_max(Lanes a, Lanes b) nogil
     Lanes count_equal_bytes(Lanes counts, const uint8_t* a, const uint8_t* b) nogil
     Lanes lanes_of_bits(uint64_t bits) nogil
     Lanes lanes_or(Lanes a, Lanes b) nogil
@@ -65,10 +71,10 @@ cdef inline Lanes winners(
             values = registers[windows[j * window + position]]
             if Real is float:
                 code[j] = if_greater(values, best[j], here, code[j])
-                best[j] = if_greater(values, best[j], values, best[j])
+                best[j] = lanes_max(values, best[j])
             else:
                 code[j] = if_double_greater(values, best[j], here, code[j])
-                best[j] = if_double_greater(values, best[j], values, best[j])
+                best[j] = double_max(values, best[j])
     for j in range(GROUP):
         word = lanes_or(word, moved_to_byte(code[j], first_byte + j, sizeof(Real)))
     return word

@@ -127,10 +127,10 @@ class _Pyramid:
         largest_frame = self._widest_step / float(steps[1] - steps[0]) * 2 ** np.arange(24)
         levels = np.searchsorted(largest_frame * largest_frame, determinant(frames))
         patches = np.empty((len(frames), len(steps), len(steps)), np.float32)
-        for level in np.unique(levels).tolist():
-            here = levels == level
-            shrunk = shrunk_frames(frames[here], level)
-            patches[here] = self._loops.sample_patches(self.level(level), shrunk, steps)
+        shrunk = shrunk_frames(frames, levels[:, None])
+        for level in np.flatnonzero(np.bincount(levels)).tolist():
+            here = np.flatnonzero(levels == level)
+            patches[here] = self._loops.sample_patches(self.level(level), shrunk[here], steps)
         return patches
 
 
@@ -186,8 +186,9 @@ def _colour_values(plane: _Pyramid, frames: Singles, parameters: SearchParameter
     patches = plane.patches(shrunk_frames(frames, 1), sample_steps(parameters.colour_samples)) - NEUTRAL
     windows = _windows(parameters.colour_samples, parameters)
     cells = np.zeros((len(windows), len(frames)), np.float32)
+    by_sample = np.ascontiguousarray(patches.transpose(1, 2, 0))
     for v, u in np.ndindex(windows.shape[1:]):
-        cells += windows[:, v, u, None] * patches[:, v, u]
+        cells += windows[:, v, u, None] * by_sample[v, u]
     values = _less_mean(cells.T, parameters.mean_removed)
     return as_bytes(
         NEUTRAL + parameters.colour_gain * values / np.sqrt(abs(values) + parameters.faint_chroma)

@@ -31,10 +31,11 @@ def turned_frames(frames: Singles, direction: Singles) -> Singles:
     return np.column_stack([row, column, a * v + b * u, b * v - a * u, c * v + d * u, d * v - c * u])
 
 
-def shrunk_frames(frames: Singles, halvings: int) -> Singles:
-    """The same frames in a picture that was halved so many times."""
-    shrunk = frames / np.float32(2**halvings)
-    shrunk[:, :2] += np.float32((1 / 2**halvings - 1) / 2)
+def shrunk_frames(frames: Singles, halvings: int | Counts) -> Singles:
+    """The same frames in a picture that was halved so many times: one number, or a column of them."""
+    scale = np.ldexp(np.float32(1), -halvings)
+    shrunk = frames * scale
+    shrunk[:, :2] += (scale - 1) / 2
     return shrunk
 
 

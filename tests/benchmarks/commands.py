@@ -116,9 +116,7 @@ def large_files(scratch):
     Image.fromarray(picture("photograph", 2048)).resize((6000, 4000)).convert("RGB").save(
         scratch / "phone.jpg"
     )
-    command = partial(
-        morphotex, "filter", scratch / "large.tif", scratch / "filtered.tif", "--threshold", 100
-    )
+    command = partial(morphotex, "filter", scratch / "large.tif", scratch / "filtered.tif", "--min", 100)
     ours, floor = seconds(command, lambda: area_opening(read_image(scratch / "large.tif"), 100), rounds=3)
     row("`filter` a 4096² TIFF", ours, "reading and opening", floor)
     index = ImageIndex(scratch / "index")

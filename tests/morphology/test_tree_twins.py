@@ -105,10 +105,10 @@ def test_attributes_across_blocks_of_pixels_and_nodes():
 
 
 @given(built_trees(axes=[2]))
-def test_inertia_is_the_same_in_128_bits(tree):
-    expected = fastimpl.inertia(tree), fastimpl.noncompactness(tree)
+def test_moments_are_the_same_in_128_bits(tree):
+    names = ("inertia", "noncompactness", "centroid", "covariance", "normalised_moments")
     with patch.object(moments, "_NARROW_LIMIT", 0):
-        assert_identical((fastimpl.inertia(tree), fastimpl.noncompactness(tree)), expected)
+        assert_twins(lambda impl: [getattr(impl, name)(tree) for name in names])
 
 
 @given(inputs(), st.integers(0, 40))

@@ -121,9 +121,10 @@ def test_other_dtypes_are_compared_as_float32(dtype):
 @both_packages
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("queries", [0, 1, 300])
-def test_vectors_must_be_finite(impl, bad, queries):
+@pytest.mark.parametrize("row", [0, 201, 499])
+def test_vectors_must_be_finite(impl, bad, queries, row):
     vectors = np.zeros((500, 66), np.float32)
-    vectors[-1, -1] = bad
+    vectors[row, -1] = bad
     with pytest.raises(ValueError, match="vectors holds NaN or infinity"):
         impl.nearest_l1(np.zeros((queries, 66), np.float32), vectors, 1)
 
