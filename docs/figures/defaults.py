@@ -19,7 +19,7 @@ def texture_marks():
         "Fine BIF": (marks["tone"][0], "Accent"),
         "Fine energy": (marks["tone"][1], "magma"),
         "Middle shape": (marks["shapes"][1], "coolwarm"),
-        "Heading ahead": (marks["hinge"][0], "twilight"),
+        "Coarse oBIF": (marks["oriented"][1], "tab20"),
     }
     figure, panels = plt.subplots(1, len(maps), figsize=(10, 2.3), layout="constrained")
     for panel, (title, (values, colours)) in zip(panels, maps.items(), strict=True):

@@ -307,7 +307,7 @@ def nearest(
                 for query in range(count):
                     heap = Heap(&heaps[query, 0], k)
                     finite &= scan_rows(&queries[query, 0], rows, middle, end, heap, AHEAD)
-            # Checked last, when the block is in cache: the scan hides the wait for memory, and this would not.
+            # Checked last, once the scan has hidden the wait for memory.
             if Value is float and not finite:
                 if not all_finite(<const int32_t*>&vectors[start, 0], (end - start) * vectors.shape[1]):
                     break

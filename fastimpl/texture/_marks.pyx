@@ -22,7 +22,6 @@ cdef enum:
     SHAPES = TONE + 6 * 9 * 8
     ORIENTED = SHAPES + 8 * 8 * 8
     TURNS = ORIENTED + 22 * 22
-    HINGE = TURNS + HEADINGS * HEADINGS
     AT_PIXEL = 4  # histograms that need no other pixel
     FLAT = HEADINGS  # added to the heading of a pixel that is not counted
 
@@ -164,7 +163,6 @@ cdef inline Py_ssize_t clamped(Py_ssize_t position, Py_ssize_t length) noexcept 
 cdef inline void count_arms(size_t heading, size_t ahead, size_t behind, int32_t* counts) noexcept nogil:
     """Unsigned remainders wrap round the circle, and drop the arms' FLAT."""
     counts[TURNS + (ahead - heading) % HEADINGS * HEADINGS + (behind - heading) % HEADINGS] += 1
-    counts[HINGE + ahead % HEADINGS * HEADINGS + behind % HEADINGS] += 1
 
 
 cdef void count_arms_inside(

@@ -54,7 +54,6 @@ def pixel_marks(image: Array, parameters: SignatureParameters) -> tuple[dict[str
         "shapes": shapes,
         "oriented": (bif_kind(fine, orientations=4), bif_kind(coarse, orientations=4)),
         "turns": ((ahead - heading) % HEADINGS, (behind - heading) % HEADINGS),
-        "hinge": (ahead, behind),
     }
     return marks, energies[0] > tables.flat
 

@@ -24,7 +24,6 @@ HISTOGRAMS = {
     "shapes": (8, 8, 8),
     "oriented": (22, 22),
     "turns": (HEADINGS, HEADINGS),
-    "hinge": (HEADINGS, HEADINGS),
     "colour": (7, 7, 4),
 }
 _BOUNDS = [0, *accumulate(map(math.prod, HISTOGRAMS.values()))]

@@ -94,7 +94,7 @@ def texture_signature(
     Examples
     --------
     >>> texture_signature(np.eye(40, dtype=np.uint8) * 200).shape
-    (7, 2388)
+    (7, 2132)
     """
     grey, colour = checked_picture(grey, colour)
     check_oracle_size(grey.size)

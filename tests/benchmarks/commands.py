@@ -14,8 +14,8 @@ from PIL import Image
 
 from fastimpl import ImageIndex, TextureClassifier, area_opening, read_image, thread_limit
 from fastimpl.app.folders import find_examples, find_images
-from fastimpl.app.images import as_picture
 from fastimpl.app.retrieval.auto import Auto
+from fastimpl.app.retrieval.features import description_of
 from fastimpl.app.texture.settings import Settings
 from fastimpl.app.texture.splits import random_splits
 from tests.benchmarks.timing import alternate, data_folder, picture
@@ -64,32 +64,29 @@ def single_images(scratch, data):
 def batches(scratch, data):
     fresh = (scratch / f"store-{number}" for number in count())
     features, method = Settings.chosen().features, Auto()
-    describers = {
-        "enroll": (data / "fmd-third", lambda path: features.describe(path, "fast")),
-        "index": (
-            data / "ucid-500/images",
-            lambda path: method.describe(as_picture(path, method.longest_side)),
-        ),
-    }
-    for command, (folder, describe) in describers.items():
-        paths = find_images([folder])
+    textures, photographs = (
+        [data / "fmd-third", data / "muscima-140"],
+        [data / "ucid-500", data / "covers-40"],
+    )
+    describe_texture = partial(features.describe, backend="fast")
+    for command, store, folders, describe in (
+        ("enroll", lambda: next(fresh), textures, describe_texture),
+        ("classify", lambda: scratch / "gallery", textures, describe_texture),
+        ("index", lambda: next(fresh), photographs, partial(description_of, method)),
+    ):
+        paths = find_images(folders)
 
         def bare(paths=paths, describe=describe):
             with thread_limit(1):
                 for path in paths:
                     describe(path)
 
-        def whole(jobs, command=command, folder=folder):
-            morphotex(command, next(fresh), folder, "--jobs", jobs)
+        def whole(jobs, command=command, store=store, folders=folders):
+            morphotex(command, store(), *folders, "--jobs", jobs)
 
-        one, two, floor = seconds(partial(whole, 1), partial(whole, 2), bare, rounds=2)
-        row(
-            f"`{command}` {len(paths)} images, one thread",
-            one,
-            "decoding and describing",
-            floor,
-            "under 1.11",
-        )
+        one, two, floor = seconds(partial(whole, 1), partial(whole, 2), bare, rounds=1)
+        job = f"`{command}` {len(paths)} images, one thread"
+        row(job, one, "decoding and describing", floor, "under 1.11")
         row("The same on two threads", two, "one thread", one, "under 0.59")
 
 

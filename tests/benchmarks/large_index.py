@@ -9,8 +9,6 @@ some of the descriptors of one of those crops, with noise added.
 
 import argparse
 import statistics
-import subprocess
-import sys
 import time
 import warnings
 from functools import cache
@@ -27,6 +25,7 @@ from fastimpl.app.retrieval.ground_truth import read_ground_truth
 from fastimpl.app.retrieval.stored import Layout, Stored
 from fastimpl.app.retrieval.windows import Searcher
 from fastimpl.app.storage.store import Entry
+from tests.benchmarks.memory import run_command
 from tests.benchmarks.timing import data_folder
 
 OTHER_SETS = (
@@ -42,13 +41,6 @@ OTHER_SETS = (
 MOST_DESCRIBED = 10_000
 BATCH = 200
 NEIGHBOURS = 20
-PEAK_OF_COMMAND = """
-import atexit, re, sys
-peak = lambda: re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]
-atexit.register(lambda: print(peak(), file=sys.stderr))
-from fastimpl.app.cli import main
-main()
-"""
 
 
 @cache
@@ -124,14 +116,6 @@ def seconds_of(call, *arguments, **options):
     start = time.perf_counter()
     call(*arguments, **options)
     return time.perf_counter() - start
-
-
-def run_command(*arguments):
-    """Seconds and peak megabytes of a whole command, on one thread."""
-    command = [sys.executable, "-c", PEAK_OF_COMMAND, *map(str, arguments), "--jobs", "1"]
-    start = time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    return time.perf_counter() - start, int(done.stderr.split()[-1]) * 1024 / 1e6
 
 
 def timing_row(index):

@@ -6,7 +6,7 @@ import numpy as np
 
 import fastimpl
 from tests.benchmarks.opencv_regions import detector, sift_on_boxes
-from tests.benchmarks.timing import Race, deepened, picture
+from tests.benchmarks.timing import Race, deepened, picture, tiles
 
 SINGLE_PASS = fastimpl.LpsSettings(single_pass=True)
 VARIANT = fastimpl.LpsSettings(reference_scale=None)
@@ -69,8 +69,33 @@ def races(sides, kinds):
                 check=check_one_row_each,
                 floor=trees,
             )
+            if side <= 64:
+                yield from _races_on_different_tiles(
+                    tiles(kind, side), opencv, f"{kind} {side}², 64 different"
+                )
             if kind == "photograph" and side in (512, 2048):
                 yield from _races_without_opencv(image, side)
+
+
+def _races_on_different_tiles(images, opencv, case):
+    def on_each(call):
+        return lambda: list(map(call, images))
+
+    race = partial(Race, case=case, target=2, units=len(images) * images[0].size, unit="pixel")
+    yield race(
+        "MSER, both polarities",
+        ours=on_each(fastimpl.mser),
+        peer=on_each(opencv.detectRegions),
+        peer_name="OpenCV detectRegions",
+        floor=on_each(both_trees),
+    )
+    yield race(
+        "MSER + local pattern spectra",
+        ours=on_each(regions_and_spectra),
+        peer=on_each(partial(opencv_regions_and_sift, opencv)),
+        peer_name="Tuned OpenCV MSER + SIFT",
+        floor=on_each(both_trees),
+    )
 
 
 def _races_without_opencv(image, side):

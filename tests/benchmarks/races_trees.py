@@ -10,7 +10,7 @@ import numpy as np
 
 import fastimpl
 from refimpl.morphology.filters import RULES
-from tests.benchmarks.timing import Race, deepened, picture
+from tests.benchmarks.timing import Race, deepened, picture, tiles
 
 AREA = 50
 ATTRIBUTES = """area contrast height volume bounding_box centroid covariance inertia noncompactness
@@ -153,12 +153,6 @@ def with_peers(images, case, slow_peers):
     if slow_peers and dtype != np.uint8:
         yield race(*opening, diplib_opening, "DIPlib", 2, equal)
         yield race(*spectrum, partial(higra_spectrum, edges=edges), "Higra", 5, same_spectrum)
-
-
-def tiles(kind, side):
-    """Different small pictures. A branch predictor learns a single one by heart, which flatters flooding."""
-    rows = np.split(picture(kind, 8 * side), 8)
-    return [tile.copy() for row in rows for tile in np.split(row, 8, axis=1)]
 
 
 def other_features(image, case):

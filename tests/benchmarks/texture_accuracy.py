@@ -150,7 +150,7 @@ TABLES = {
     "robustness": (robustness, 20),
     "unknown": (unknown, 20),
     "imbalance": (imbalance, 20),
-    "ablation": (ablation, 10),
+    "ablation": (ablation, 20),
 }
 
 

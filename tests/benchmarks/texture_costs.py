@@ -1,19 +1,21 @@
-"""What many trials and large pools cost, as Markdown tables.
+"""What many images and large pools cost, as Markdown tables.
 
-python -m tests.benchmarks.texture_costs [trials] [memory]
+python -m tests.benchmarks.texture_costs [growth] [memory]
 """
 
 import sys
 import time
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from PIL import Image
 
 import fastimpl
-from fastimpl.app.texture.evaluation import evaluate
 from fastimpl.app.texture.settings import Settings
 from fastimpl.app.texture.splits import random_splits
-from tests.benchmarks.memory import peak_megabytes
+from tests.benchmarks.memory import peak_megabytes, run_command
 from tests.benchmarks.texture_paper import described, print_cells, print_heading
 from tests.benchmarks.timing import data_folder
 
@@ -27,22 +29,32 @@ def timed(call):
     return result, time.perf_counter() - start
 
 
-def bare_solve(vectors, split):
-    """CRC's codes for the test images, and no decision."""
-    examples, queries = vectors[split], vectors[~split]
-    return np.linalg.solve(examples @ examples.T + 0.001 * np.eye(len(examples)), examples @ queries.T)
+def write_pieces(folder, each):
+    """Random 96 x 96 pieces of 20 Brodatz textures."""
+    random = np.random.default_rng(0)
+    for texture in sorted((data_folder() / "brodatz").glob("*/"))[:20]:
+        tiles = [fastimpl.read_image(path) for path in sorted(texture.iterdir())]
+        (folder / texture.name).mkdir(parents=True)
+        for number in range(each):
+            top, left = random.integers(len(tiles[0]) - 96, size=2)
+            piece = tiles[number % len(tiles)][top : top + 96, left : left + 96]
+            Image.fromarray(piece).save(folder / texture.name / f"{number}.png", compress_level=1)
+    return folder
 
 
-def trials():
-    settings = Settings.chosen(features="bif", classifier="crc")
-    images, describing = timed(partial(described, data_folder() / "kth-tips", settings.features))
-    splits, vectors = list(random_splits(images.labels, 41, 100)), images.descriptions.astype(np.float64)
-    _, solving = timed(lambda: [bare_solve(vectors, split).shape for split in splits])
-    _, evaluating = timed(partial(evaluate, images, splits, settings))
-    ratio = (describing + evaluating) / (describing + solving)
-    print("\n100 trials of CRC on kth-tips, in seconds\n")
-    print_heading(["Features", "Bare solves", "Trials", "(Features + trials) / (features + solves)"])
-    print_cells(f"{value:.2f}" for value in (describing, solving, evaluating, ratio))
+def growth():
+    print("\nWhole commands on one thread, with 20 classes of pictures of 96 x 96 pixels\n")
+    print_heading(["Images", "`enroll`, with the fit", "`classify`", "`index`"])
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        for each in (100, 1000):
+            pieces = write_pieces(scratch / f"pieces-{each}", each)
+            costs = (
+                run_command("enroll", scratch / f"gallery-{each}", pieces),
+                run_command("classify", scratch / "gallery-100", pieces, "--format", "csv"),
+                run_command("index", scratch / f"index-{each}", pieces),
+            )
+            print_cells([f"{20 * each:,}", *(f"{seconds:.1f} s, {peak:,.0f} MB" for seconds, peak in costs)])
 
 
 def classify(images, split, method, count):
@@ -65,5 +77,5 @@ def memory():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["trials", "memory"]:
-        {"trials": trials, "memory": memory}[part]()
+    for part in sys.argv[1:] or ["growth", "memory"]:
+        {"growth": growth, "memory": memory}[part]()

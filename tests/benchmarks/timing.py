@@ -55,6 +55,12 @@ def picture(kind, side):
     return mosaic[start : start + side, start : start + side].copy()
 
 
+def tiles(kind, side):
+    """Different small pictures. A branch predictor learns a single one by heart, which flatters flooding."""
+    rows = np.split(picture(kind, 8 * side), 8)
+    return [tile.copy() for row in rows for tile in np.split(row, 8, axis=1)]
+
+
 def deepened(image, dtype):
     """A uint16 or float32 image whose extra depth is filled with sensor-like noise."""
     fine = image + np.random.default_rng(1).random(image.shape)

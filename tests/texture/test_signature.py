@@ -47,7 +47,7 @@ def test_a_ramp_is_a_slope_with_straight_edges():
     marks, counted = pixel_marks(ramp, DEFAULTS)
     centre = {name: [int(mark[30, 30]) for mark in maps] for name, maps in marks.items()}
     assert counted[30, 30]
-    assert centre["growth"][:2] == centre["oriented"] == centre["turns"] == centre["hinge"] == [0, 0]
+    assert centre["growth"][:2] == centre["oriented"] == centre["turns"] == [0, 0]
     # Its strength is 2 x 0.75 x 2 = 3 grey levels, past the edges 0.5, 1 and 2; its brightness is 60.
     assert centre["tone"] == [0, 3, 1]
 
@@ -76,12 +76,12 @@ def test_each_quarter_counts_its_own_pixels():
     assert refimpl.texture_signature(image)[:QUARTERS].any(axis=1).tolist() == [False, True, False, False]
 
 
-def test_a_quarter_turn_changes_only_the_histograms_that_keep_direction():
+def test_a_quarter_turn_changes_only_the_oriented_histogram():
     image = texture("grain", 0, 96)
     upright, turned = map(fastimpl.texture_signature, (image, np.rot90(image)))
     change = {name: abs(histogram(upright, name) - histogram(turned, name)).sum() for name in HISTOGRAMS}
     assert max(change[name] for name in ("growth", "tone", "shapes", "turns")) < 0.01
-    assert min(change["oriented"], change["hinge"]) > 1
+    assert change["oriented"] > 1
 
 
 @pytest.mark.parametrize("name", [one.name for one in fields(DEFAULTS) if one.name != "longest_side"])
