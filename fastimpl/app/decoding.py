@@ -4,12 +4,12 @@ import io
 import math
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from fastimpl.app.notes import note
 from refimpl.arrays import Array
@@ -47,10 +47,12 @@ def opened(path: FilePath) -> Iterator[Image.Image]:
 def viewed(image: Image.Image) -> Image.Image | Array:
     """Upright and on a white ground: an L or RGB image, or a 2-D array if it is grey and deeper."""
     _rescale_transparent_key(image)
-    ImageOps.exif_transpose(image, in_place=True)
     tags = getattr(image, "tag_v2", {})
+    image.load()  # which turns a TIFF upright by itself
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        image = ImageOps.exif_transpose(image)
     if image.mode[0] in "IF" or (image.mode == "L" and tags.get(_SAMPLE_FORMAT_TAG) == (_SIGNED,)):
-        return _deep_grey(image)
+        return _deep_grey(image, tags)
     if image.has_transparency_data:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert(
             "RGB"
@@ -61,7 +63,6 @@ def viewed(image: Image.Image) -> Image.Image | Array:
         screen = ImageCms.createProfile("sRGB")
         return ImageCms.buildTransform(io.BytesIO(profile), screen, "CMYK", "RGB").apply(image)
     mode = "L" if image.mode in ("1", "L") else "RGB"
-    image.load()
     return image if image.mode == mode else image.convert(mode)
 
 
@@ -90,9 +91,8 @@ def _rescale_transparent_key(image: Image.Image) -> None:
         image.info["transparency"] = tuple(sample >> 8 for sample in key)
 
 
-def _deep_grey(image: Image.Image) -> Array:
+def _deep_grey(image: Image.Image, tags: Mapping[int, Any]) -> Array:
     grey = np.asarray(image)
-    tags = getattr(image, "tag_v2", {})
     # Pillow holds several sample types in its modes L and I; give each its own dtype back.
     dtype = grey.dtype.newbyteorder("=")
     if image.mode in ("I", "L") and tags:

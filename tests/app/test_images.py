@@ -191,3 +191,10 @@ def test_every_sample_format_loads_and_copies_of_one_picture_agree(data):
             ), name
         if name.startswith("basi"):
             assert_identical(image, images[name.replace("basi", "basn")])
+
+
+def test_a_users_pillow_image_is_shown_upright_and_left_as_it_was():
+    image = Image.fromarray(np.uint8([[0, 1, 2], [3, 4, 5]]))
+    image.getexif()[0x0112] = 6
+    assert as_picture(image).grey.tolist() == [[3, 0], [4, 1], [5, 2]]
+    assert (image.size, image.getexif()[0x0112]) == ((3, 2), 6)

@@ -4,11 +4,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fastimpl.app.texture.examples import Examples
 from fastimpl.app.texture.recogniser import Recogniser
 from fastimpl.app.texture.settings import Settings
+from fastimpl.threads import in_threads, thread_count, thread_limit
 from refimpl.arrays import Counts, Flags, Floats
+
+_BYTES_AT_ONCE = 2**28  # of descriptions, which each running trial copies
 
 
 @dataclass(frozen=True)
@@ -37,9 +41,8 @@ def evaluate(
     advance: Callable[[], None] = lambda: None,
 ) -> Evaluation:
     """Fit on the images that each split marks, and test on the others."""
-    accuracies = []
-    confusion = np.zeros((len(images.classes),) * 2, np.int64)
-    for split in splits:
+
+    def truth_and_answers(split: Flags) -> Counts:
         examples, truth = images.subset(np.flatnonzero(split)), images.class_numbers[~split]
         if examples.classes != images.classes:
             lacking = ", ".join(sorted(set(images.classes) - set(examples.classes)))
@@ -48,7 +51,19 @@ def evaluate(
             raise ValueError("no images are left to test")
         model = Recogniser.fitted(examples, settings, backend).model
         answers = model.scores(images.descriptions[~split], settings, backend)[0].argmax(axis=1)
-        accuracies.append(np.mean(answers == truth))
-        np.add.at(confusion, (truth, answers), 1)
         advance()
-    return Evaluation(images.classes, np.array(accuracies), confusion)
+        return np.array([truth, answers])
+
+    splits = list(splits)
+    at_once = min(thread_count(), len(splits), _BYTES_AT_ONCE // images.descriptions.nbytes)
+    if at_once > 1:
+        # Whole trials share out better than small solves do.
+        with thread_limit(at_once), threadpool_limits(1):
+            trials = in_threads(truth_and_answers, splits)
+    else:
+        trials = list(map(truth_and_answers, splits))
+    confusion = np.zeros((len(images.classes),) * 2, np.int64)
+    np.add.at(confusion, tuple(np.hstack(trials)), 1)
+    return Evaluation(
+        images.classes, np.array([np.mean(truth == answers) for truth, answers in trials]), confusion
+    )
