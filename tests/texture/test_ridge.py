@@ -133,3 +133,13 @@ def test_pictures_with_nothing_to_count_get_finite_scores(signatures):
 def test_bad_input_is_named(signatures, call, cause):
     with pytest.raises(ValueError, match=cause):
         call(signatures[:2, 0])
+
+
+def test_classes_that_differ_only_in_colour_are_told_apart():
+    def dyed(seed, dye):
+        grey = texture("weave", seed, 96)
+        return texture_signature(grey, np.uint8(grey[..., None] * dye))
+
+    dyes = np.array([[1, 0.6, 0.6], [0.6, 1, 0.6], [0.6, 0.6, 1]])
+    model = fitted(*[[dyed(3 * k + n, dye) for n in range(3)] for k, dye in enumerate(dyes)])
+    assert answers(model, [dyed(seed, dye) for seed in range(20, 24) for dye in dyes]) == [0, 1, 2] * 4
