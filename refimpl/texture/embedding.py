@@ -97,7 +97,7 @@ def histogram_weights(vectors: Singles, classes: Counts, shares: Floats) -> Sing
     np.fill_diagonal(alike, 0)
     alike *= shares[:, None] / alike.sum(axis=1, keepdims=True).clip(1e-300)
     separations = np.zeros(len(PARTS))
-    for k, part in enumerate(PARTS.values() if alike.any() else ()):
+    for k, part in enumerate(PARTS.values()):
         cosines = vectors[:, part] @ vectors[:, part].T
         usual = np.average(cosines, weights=apart)
         variance = np.average((cosines - usual) ** 2, weights=apart)
@@ -105,6 +105,17 @@ def histogram_weights(vectors: Singles, classes: Counts, shares: Floats) -> Sing
     weights = separations + (LEAST_WEIGHT * separations.mean() or 1)
     weights[-1] = min(weights[-1], weights[:-1].sum() * MOST_COLOUR / (1 - MOST_COLOUR))
     return (weights / weights.sum()).astype(np.float32)
+
+
+def lone_weights(signatures: Singles) -> Singles:
+    """With no pair of one class: the share of the examples' variance that is not sampling noise."""
+    weights = np.full(len(PARTS), LEAST_WEIGHT / len(PARTS), np.float32)
+    for k, part in enumerate(PARTS.values()):
+        histogram = signatures[:, :, part]
+        noise = (variations(histogram)[:, :QUARTERS] ** 2).sum() / (QUARTERS - 1) / len(histogram)
+        variance = levels_of(histogram)[:, 0].var(axis=0, ddof=1).sum()
+        weights[k] += max(variance - noise, 0) / (variance + 1e-9)
+    return weights / weights.sum()
 
 
 def weighted(vectors: Singles, weights: Singles) -> Singles:

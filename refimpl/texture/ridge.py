@@ -96,7 +96,10 @@ def fit_ridge(signatures: ArrayLike, classes: ArrayLike) -> RidgeModel:
 
     mean, nuisance = embedding.fitted_whitening(signatures[distinct[chosen]], shares)
     vectors = embedding.whitened(vectors, mean, nuisance)
-    weights = embedding.histogram_weights(vectors[chosen], classes[chosen], shares)
+    if shares.min() < 1:
+        weights = embedding.histogram_weights(vectors[chosen], classes[chosen], shares)
+    else:
+        weights = embedding.lone_weights(signatures[distinct[chosen]])
     vectors = embedding.weighted(vectors, weights)
     centres = vectors[chosen]
     similarities = vectors @ centres.T

@@ -101,14 +101,15 @@ def test_past_the_limit_each_class_keeps_the_same_quota_of_centres(signatures, m
     assert len(model.centres) == 10 and answers(model, signatures[:, -1]) == [0, 1, 2, 3, 4]
 
 
-def test_a_grey_query_is_answered_from_coloured_examples():
+@pytest.mark.parametrize("examples", [1, 3])
+def test_a_grey_query_is_answered_from_coloured_examples(examples):
     def coloured(name, seed):
         grey = texture(name, seed, 96)
         return texture_signature(
             grey, np.uint8(grey[..., None] * np.roll([1, 0.7, 0.4], TEXTURES.index(name)))
         )
 
-    model = fitted(*[[coloured(name, seed) for seed in range(3)] for name in TEXTURES[:3]])
+    model = fitted(*[[coloured(name, seed) for seed in range(examples)] for name in TEXTURES[:3]])
     assert answers(model, [texture_signature(texture(name, 9, 96)) for name in TEXTURES[:3]]) == [0, 1, 2]
 
 
@@ -135,11 +136,14 @@ def test_bad_input_is_named(signatures, call, cause):
         call(signatures[:2, 0])
 
 
-def test_classes_that_differ_only_in_colour_are_told_apart():
-    def dyed(seed, dye):
-        grey = texture("weave", seed, 96)
+@pytest.mark.parametrize("examples", [1, 3])
+def test_classes_that_differ_only_in_colour_are_told_apart(examples):
+    pieces = texture("weave", 0, 480).reshape(5, 96, 5, 96).swapaxes(1, 2).reshape(25, 96, 96)
+
+    def dyed(number, dye):
+        grey = pieces[number]
         return texture_signature(grey, np.uint8(grey[..., None] * dye))
 
     dyes = np.array([[1, 0.6, 0.6], [0.6, 1, 0.6], [0.6, 0.6, 1]])
-    model = fitted(*[[dyed(3 * k + n, dye) for n in range(3)] for k, dye in enumerate(dyes)])
-    assert answers(model, [dyed(seed, dye) for seed in range(20, 24) for dye in dyes]) == [0, 1, 2] * 4
+    model = fitted(*[[dyed(3 * k + n, dye) for n in range(examples)] for k, dye in enumerate(dyes)])
+    assert answers(model, [dyed(number, dye) for number in range(20, 24) for dye in dyes]) == [0, 1, 2] * 4
