@@ -115,9 +115,9 @@ cdef inline int32_t float_bound(Lanes sums, Py_ssize_t size) noexcept nogil:
 
 
 cdef bint scan_rows(
-    const Value* query, Rows rows, Py_ssize_t start, Py_ssize_t stop, Heap heap, Py_ssize_t ahead
+    const Value* query, Rows rows, Py_ssize_t start, Py_ssize_t stop, Heap heap
 ) noexcept nogil:
-    """Fetches `ahead` bytes beyond each row. Returns True only if every float distance was finite."""
+    """Returns True only if every float distance was finite."""
     cdef const uint8_t* values = <const uint8_t*>query
     cdef const uint8_t* first
     cdef Py_ssize_t last = (rows.size - 1) // WIDTH * WIDTH, row = start, offset
@@ -134,7 +134,7 @@ cdef bint scan_rows(
         first = rows.data + row * rows.size
         offset = 0
         while offset < 2 * rows.size:
-            prefetch(first + ahead + offset)
+            prefetch(first + AHEAD + offset)
             offset += 64
         sums = add_gaps(query, spread_lane(0), ending, load(first + last) & keep)
         next_sums = add_gaps(query, spread_lane(0), ending, load(first + rows.size + last) & keep)
@@ -306,7 +306,7 @@ def nearest(
             if middle < end:
                 for query in range(count):
                     heap = Heap(&heaps[query, 0], k)
-                    finite &= scan_rows(&queries[query, 0], rows, middle, end, heap, AHEAD)
+                    finite &= scan_rows(&queries[query, 0], rows, middle, end, heap)
             # Checked last, once the scan has hidden the wait for memory.
             if Value is float and not finite:
                 if not all_finite(<const int32_t*>&vectors[start, 0], (end - start) * vectors.shape[1]):
@@ -325,13 +325,11 @@ def nearest_within(
     with nogil:
         for query in range(queries.shape[0]):
             heap = Heap(&heaps[query, 0], heaps.shape[1])
-            # The ranges are far apart, so ask for the head of each before waiting for the first.
             for part in range(ranges.shape[1]):
                 lines = (ranges[query, part, 1] - ranges[query, part, 0]) * rows.size // 64
-                for line in range(min(4, lines)):
+                for line in range(min(AHEAD // 64, lines)):
                     prefetch(rows.data + ranges[query, part, 0] * rows.size + line * 64)
-            for part in range(ranges.shape[1]):
-                scan_rows(&queries[query, 0], rows, ranges[query, part, 0], ranges[query, part, 1], heap, 256)
+                scan_rows(&queries[query, 0], rows, ranges[query, part, 0], ranges[query, part, 1], heap)
 
 
 def distances(

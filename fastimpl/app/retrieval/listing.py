@@ -19,13 +19,13 @@ from fastimpl.app.storage.store import Store
 from fastimpl.app.storage.updates import Progress
 from refimpl.arrays import Array, Bytes, Counts
 
-ROWS_PER_LIST = 64
+ROWS_PER_LIST = 256
 MOST_SEGMENT_ROWS = 2**28
 
 _SEED = 0
-_ROUNDS = 4
+_ROUNDS = 6
 _SAMPLES_PER_CELL = 128
-_SAMPLES_PER_LIST = 24
+_SAMPLES_PER_LIST = 64
 # A new segment takes in those before it that are less than this many times its size. So there are few
 # segments, and a row is listed again only a few times while the index grows tenfold.
 _GROWTH = 4

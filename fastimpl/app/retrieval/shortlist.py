@@ -1,4 +1,4 @@
-"""Inverted lists over the stored descriptors, so that a query measures a few thousand of them, not all.
+"""Inverted lists over the stored descriptors, so that a query measures some ten thousand of them, not all.
 
 A segment holds a copy of the descriptors in one span of stored rows, sorted into lists of similar ones. The
 lists are grouped into cells, and both have centres. A query descriptor picks its nearest cells, then the
@@ -19,8 +19,8 @@ from refimpl.arrays import Array, Counts
 
 MIN_IMAGES = 1000
 MOST_UNLISTED_ROWS = 2**16
-CELLS_PROBED = 6
-LISTS_PROBED = 16
+CELLS_PROBED = 12
+LISTS_PROBED = 32
 
 
 @dataclass(frozen=True)
