@@ -65,7 +65,7 @@ def halved(image, random):
 
 def cropped(image, random):
     width, height = image.width // 2, image.height // 2
-    left, top = random.integers(width), random.integers(height)
+    left, top = int(random.integers(width)), int(random.integers(height))
     return image.crop((left, top, left + width, top + height))
 
 
