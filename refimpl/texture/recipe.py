@@ -37,9 +37,6 @@ class SignatureParameters:
 
     Parameters
     ----------
-    longest_side : int
-        The working size in pixels, to which the application reduces larger pictures before it calls
-        `texture_signature`.
     sigma : float
         The finest of three scales an octave apart, in pixels, from 0.25 to 8.
     level_step : float
@@ -65,7 +62,6 @@ class SignatureParameters:
     1.0
     """
 
-    longest_side: int = 3500
     sigma: float = 0.75
     level_step: float = 1.414
     reach: float = 5.0
@@ -88,8 +84,7 @@ class SignatureParameters:
             ("chroma_step", 0, 1),
         ]:
             object.__setattr__(self, name, checked_number(getattr(self, name), name, lowest, highest))
-        for name in "longest_side", "colour_samples":
-            object.__setattr__(self, name, checked_integer(getattr(self, name), name, 1))
+        object.__setattr__(self, "colour_samples", checked_integer(self.colour_samples, "colour_samples", 1))
 
 
 DEFAULTS = SignatureParameters()

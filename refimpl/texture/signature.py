@@ -80,7 +80,7 @@ def texture_signature(
     Parameters
     ----------
     grey : (height, width) uint8 array
-        The picture, of any size. It is not reduced to `parameters.longest_side` here.
+        The picture, of any size.
     colour : (height, width, 3) uint8 array, optional
         The same picture in RGB. Without it the colour histogram is zero.
     parameters : SignatureParameters

@@ -171,3 +171,10 @@ def test_predicting_needs_fitting_and_takes_no_images_too():
     with pytest.raises(NotFittedError):
         TextureClassifier().predict(QUERIES)
     assert TextureClassifier().fit(EXAMPLES, LABELS).predict([]).shape == (0,)
+
+
+def test_a_very_large_picture_keeps_its_scale():
+    fine = texture("cells", 0, 256)
+    coarse = fine.repeat(3, axis=0).repeat(3, axis=1)
+    classifier = TextureClassifier().fit([fine, coarse], ["fine", "coarse"])
+    assert classifier.predict([np.tile(coarse, (1, 14))]).tolist() == ["coarse"]

@@ -14,7 +14,6 @@ from fastimpl.app.batches import all_described
 from fastimpl.app.folders import find_examples
 from fastimpl.app.images import as_picture
 from refimpl.texture import ridge
-from refimpl.texture.recipe import DEFAULTS
 
 
 def rotated(pixels, random):
@@ -128,7 +127,7 @@ def descriptions(task, method, change="unchanged"):
     paths = [path for path, _ in images_of(task)]
 
     def describe(number):
-        picture = as_picture(paths[number], DEFAULTS.longest_side)
+        picture = as_picture(paths[number])
         pixels = picture.grey if picture.colour is None else picture.colour
         changed = CHANGES[change](pixels, np.random.default_rng(number))
         if changed is not pixels:

@@ -84,7 +84,7 @@ def test_a_quarter_turn_changes_only_the_oriented_histogram():
     assert change["oriented"] > 1
 
 
-@pytest.mark.parametrize("name", [one.name for one in fields(DEFAULTS) if one.name != "longest_side"])
+@pytest.mark.parametrize("name", [one.name for one in fields(DEFAULTS)])
 def test_every_parameter_changes_the_signature(name):
     value = {"flat_below": 9, "shape_step": 10, "colour_samples": 100}.get(name, 2 * getattr(DEFAULTS, name))
     changed = fastimpl.texture_signature(GREY, COLOUR, replace(DEFAULTS, **{name: value}))

@@ -26,7 +26,7 @@ class Signatures:
         return {"features": "auto", **asdict(self.parameters)}
 
     def describe(self, source: Source, backend: str) -> Singles:
-        picture = as_picture(source, self.parameters.longest_side)
+        picture = as_picture(source)  # never reduced: that would change the texture's scale
         return package_of(backend).texture_signature(picture.grey, picture.colour, self.parameters)
 
 
