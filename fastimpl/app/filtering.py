@@ -62,6 +62,10 @@ class Sieve:
         lowest = DEFAULT_AREA if self.lowest is None and self.highest is None else self.lowest or 0
         highest = math.inf if self.highest is None else self.highest
         for builder in _TREES[self.shapes]:
+            if self.attribute == "area" and self.highest is None:  # all rules agree, and this is quicker
+                sieve = impl.area_opening if builder == "max_tree" else impl.area_closing
+                image = sieve(image, math.ceil(min(lowest, image.size)), self.connectivity)
+                continue
             tree = getattr(impl, builder)(image, self.connectivity)
             values = getattr(impl, self.attribute)(tree)
             image = impl.attribute_filter(tree, (lowest <= values) & (values <= highest), self.rule)
