@@ -279,7 +279,7 @@ def test_a_ramp_of_a_million_levels_is_no_trouble():
 @pytest.mark.parametrize("number", [1, 100, 200, 300, 400])
 def test_twins_on_photographs(data, number):
     (file,) = (data / "ucid-500/images").glob(f"ucid{number:05}.*")
-    image = np.asarray(Image.open(file).convert("L").reduce(2))
+    image = np.asarray(Image.open(file).convert("L"))
 
     def regions_and_spectra(impl):
         regions = impl.mser(image)
