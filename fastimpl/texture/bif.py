@@ -42,7 +42,7 @@ class Coder:
         self.mask = _mask_bytes(mask, self.image.shape)
         self.dictionary = dictionary
         self.gain = gain(self.image)
-        self.ns_a_pixel = sum([0.5 if dictionary.shrinks(s) else 0.3 + 0.4 * s for s in dictionary.scales])
+        self.ns_a_pixel = sum([0.5 if dictionary.shrinks(s) else 0.9 + 0.55 * s for s in dictionary.scales])
 
     def code(self, source: Array, source_gain: float, sigma: float, top: int, out: Bytes) -> None:
         taps, turns = derivative_taps(sigma), directions(self.dictionary.orientations)
