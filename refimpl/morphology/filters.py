@@ -121,11 +121,11 @@ def _kept(loops: ModuleType, tree: ComponentTree, passing: Flags, rule: Rule) ->
 
 def _subtracted_levels(loops: ModuleType, tree: ComponentTree, kept: Flags) -> Array:
     if tree.level.dtype.kind != "f":
-        # Differences may wrap around, but the result fits, so it is still exact.
-        level = tree.level.view(f"u{tree.level.itemsize}")
-        removed = ((level - level[tree.parent]) * ~kept).astype(np.int64)
+        # Differences of 64-bit levels may wrap around, but the result fits, so it is still exact.
+        level = tree.level.astype(np.int64)
+        removed = (level - level.take(tree.parent)) * ~kept
         loops.towards_leaves(tree, removed, "sum")
-        return (level - removed.astype(level.dtype)).view(tree.level.dtype)
+        return (level - removed).astype(tree.level.dtype)
 
     # Quartering keeps the differences of the largest float64 levels finite.
     scale = 0.25 if float(np.abs(tree.level).max()) > 2.0**1021 else 1.0
