@@ -40,6 +40,8 @@ def read(tmp_path, text, images=IMAGES, encoding="utf-8"):
         "My matches\n\nQuery;Match\nq1;a\nq2;c\nq1;b\nq1;a\n;\n",
         "Ground truth:\nquery,match\nq1,a\nq1,b\nq2,c",
         '"q1.jpg","a.jpg"\n,"b.jpg"\n"q2.jpg", "c.jpg"',
+        "Matches per query\nq1,a,b\nq2,c",
+        "Match\tQuery\na\tq1\nb\tq1\nc\tq2",
         "Match,Query\na,q1\nb,q1\nc,q2",
         'q1,"a, b"\nq2,c',
         "q1,q1,a,b,absent\nabsent,a\nq2,c",

@@ -47,7 +47,9 @@ def _records(path: FilePath, finder: "_Finder") -> Iterator[tuple[int, str, list
         cells = _cells(line, finder)
         if cells[0].startswith("#") and not finder.knows(cells[0].removesuffix(":")):
             continue
-        if "query" in (headings := [cell.casefold() for cell in cells]) and not finder.knows("query"):
+        headings = [cell.casefold() for cell in cells]
+        is_title = " ".join(cells) == line  # its words are not columns
+        if "query" in headings and not is_title and not finder.knows("query"):
             query_column = headings.index("query")
         if query_column < len(cells):
             cells.insert(0, cells.pop(query_column))
