@@ -7,6 +7,8 @@ a run at a time over the chosen nodes alone, from tables of sums of powers, in 1
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
+from fastimpl.morphology._region_shapes cimport find_starts
+
 cdef extern from *:
     """
     typedef __int128 wide_t __attribute__((aligned(8)));
@@ -162,18 +164,6 @@ cdef inline void fill_powers(
             powers[term] *= value
 
 
-cdef inline Py_ssize_t find_runs(
-    const int32_t* nodes, Py_ssize_t columns, const int32_t* slot_of, int32_t* starts
-) noexcept nogil:
-    cdef Py_ssize_t x, count = 1
-    starts[0] = 0
-    for x in range(1, columns):
-        starts[count] = x
-        count += slot_of[nodes[x]] != slot_of[nodes[x - 1]]
-    starts[count] = columns
-    return count
-
-
 cdef inline void add_run(
     Sum* sums, const Sum* first, const Sum* last, const Sum* of_y, Py_ssize_t stride
 ) noexcept nogil:
@@ -203,7 +193,7 @@ cdef void sum_runs(
     for y in range(node_of_pixel.shape[0]):
         fill_powers(of_y, y, terms, 1)
         nodes = &node_of_pixel[y, 0]
-        runs = find_runs(nodes, columns, slot_of, starts)
+        runs = find_starts(nodes, columns, slot_of, starts)
         for run in range(runs):
             prefetch(sums + slot_of[nodes[starts[min(run + 24, runs - 1)]]] * stride)
             slot = slot_of[nodes[starts[run]]]

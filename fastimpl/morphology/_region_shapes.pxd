@@ -40,12 +40,12 @@ cdef struct Run:
     int32_t region
 
 
-cdef inline Py_ssize_t find_runs(
-    const int32_t* node, Py_ssize_t width, const int32_t* owner, int32_t least, int32_t* starts, Run* runs
+cdef inline Py_ssize_t find_starts(
+    const int32_t* node, Py_ssize_t width, const int32_t* owner, int32_t* starts
 ) noexcept nogil:
-    # The runs of one row whose owner is `least` or more.
-    cdef Py_ssize_t x, i
-    cdef Py_ssize_t count = 0, kept = 0
+    # Where each run of one owner starts in a row, and then the width. Returns how many runs there are.
+    cdef Py_ssize_t x
+    cdef Py_ssize_t count = 0
     cdef int32_t region
     cdef int32_t previous = -2
     for x in range(width):
@@ -54,6 +54,16 @@ cdef inline Py_ssize_t find_runs(
         count += region != previous
         previous = region
     starts[count] = width
+    return count
+
+
+cdef inline Py_ssize_t find_runs(
+    const int32_t* node, Py_ssize_t width, const int32_t* owner, int32_t least, int32_t* starts, Run* runs
+) noexcept nogil:
+    # The runs of one row whose owner is `least` or more.
+    cdef Py_ssize_t i
+    cdef Py_ssize_t count = find_starts(node, width, owner, starts), kept = 0
+    cdef int32_t region
     for i in range(count):
         region = owner[node[starts[i]]]
         runs[kept] = Run(starts[i], starts[i + 1], region)
