@@ -2,6 +2,7 @@ import csv
 import io
 import os
 import pty
+import resource
 import shutil
 import signal
 import subprocess
@@ -137,3 +138,16 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_gets_no_traceback(examples, t
     assert process.wait(timeout=60) == -signal.SIGINT
     assert b"Classifying" in shown and b"Traceback" not in shown and process.stdout.read() == b""
     os.close(ours)
+
+
+def test_too_many_pixels_or_bins_are_refused_at_once_under_a_memory_cap(tmp_path):
+    def refusal(*arguments):
+        def cap():
+            resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+
+        return error_of("classify", examples, *arguments, "--jobs", "1", preexec_fn=cap, timeout=60)
+
+    examples = write_textures(tmp_path / "examples", range(1))
+    (tmp_path / "huge.pgm").write_bytes(b"P5 60000 60000 255\n" + bytes(100))
+    assert "178956970" in refusal(tmp_path / "huge.pgm")
+    assert f"{2**23:,}" in refusal(examples, "--features", "obif", "--scales", "1,2,3,4,5,6,7")
