@@ -7,9 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fastimpl.app.images import read_image as read_image
+    from fastimpl.app.files.images import read_image as read_image
     from fastimpl.app.retrieval.index import ImageIndex as ImageIndex
     from fastimpl.app.texture.classifier import TextureClassifier as TextureClassifier
+    from fastimpl.extensions.region_search import *  # noqa: F403
+    from fastimpl.extensions.signatures import *  # noqa: F403
     from fastimpl.morphology import *  # noqa: F403
     from fastimpl.retrieval import *  # noqa: F403
     from fastimpl.texture import *  # noqa: F403
@@ -17,11 +19,17 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_KERNEL_PACKAGES = ("fastimpl.texture", "fastimpl.morphology", "fastimpl.retrieval")
+_KERNEL_PACKAGES = (
+    "fastimpl.texture",
+    "fastimpl.morphology",
+    "fastimpl.retrieval",
+    "fastimpl.extensions.signatures",
+    "fastimpl.extensions.region_search",
+)
 _OWN_NAMES = {
     "ImageIndex": "fastimpl.app.retrieval.index",
     "TextureClassifier": "fastimpl.app.texture.classifier",
-    "read_image": "fastimpl.app.images",
+    "read_image": "fastimpl.app.files.images",
     "thread_limit": "fastimpl.threads",
 }
 

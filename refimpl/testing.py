@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import from_dtype
 from numpy.typing import DTypeLike
 
-from refimpl.arrays import Array, Flags
+from refimpl._common.arrays import Array, Bools
 
 DTYPES = (
     *("uint8", "bool", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64"),
@@ -58,7 +58,7 @@ def images(draw: st.DrawFn, dtypes: Sequence[DTypeLike] = DTYPES, max_side: int 
 
 
 @st.composite
-def masks(draw: st.DrawFn, shape: tuple[int, ...]) -> Flags:
+def masks(draw: st.DrawFn, shape: tuple[int, ...]) -> Bools:
     """Masks of a given shape with at least one pixel set, often in several pieces."""
     random = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
     pattern = draw(st.sampled_from([_plateaus, _noise, _lines]))

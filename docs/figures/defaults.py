@@ -5,10 +5,10 @@ import numpy as np
 
 import fastimpl
 from fastimpl.app import samples
-from fastimpl.app.images import as_picture
-from refimpl.retrieval.cells import sample_steps
-from refimpl.retrieval.patches import sample_patches
-from refimpl.texture.marks import pixel_marks
+from fastimpl.app.files.images import as_picture
+from refimpl.extensions.region_search.cells import sample_steps
+from refimpl.extensions.region_search.patches import sample_patches
+from refimpl.extensions.signatures.marks import pixel_marks
 
 
 def texture_marks():

@@ -7,7 +7,7 @@ from matplotlib.patches import Rectangle
 import fastimpl
 from fastimpl.app import samples
 from fastimpl.app.plots.bif import plot_bif
-from fastimpl.app.texture.map_pictures import overlay
+from fastimpl.app.surfaces.map_pictures import overlay
 from fastimpl.app.texture.segmenting import segment
 from refimpl.texture.pooling import cell_edges
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from types import ModuleType
 
-from refimpl.checks import checked_choice
+from refimpl._common.checks import checked_choice
 
 _PACKAGES = {"fast": "fastimpl", "reference": "refimpl"}
 

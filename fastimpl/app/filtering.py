@@ -11,12 +11,12 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 from fastimpl.app.backends import package_of
-from fastimpl.app.decoding import FilePath, opened, viewed
+from fastimpl.app.files.decoding import FilePath, opened, viewed
+from fastimpl.app.files.outputs import check_output, signature, write_output
 from fastimpl.app.notes import note
-from fastimpl.app.outputs import check_output, signature, write_output
 from fastimpl.threads import in_threads
-from refimpl.arrays import Array
-from refimpl.checks import checked_array, checked_choice, checked_integer, checked_number
+from refimpl._common.arrays import Array
+from refimpl._common.checks import checked_array, checked_choice, checked_integer, checked_number
 from refimpl.morphology.filters import RULES
 from refimpl.morphology.spectra import NAMED_ATTRIBUTES
 

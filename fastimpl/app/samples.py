@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageEnhance
 
-from refimpl.arrays import Bytes, Floats
+from refimpl._common.arrays import Float64s, Uint8s
 
 TEXTURES = ("cells", "clouds", "grain", "pebbles", "weave")
 
 
-def texture(name: str, seed: int, side: int = 128) -> Bytes:
+def texture(name: str, seed: int, side: int = 128) -> Uint8s:
     """One of `TEXTURES`. Each seed gives another piece of it, at its own angle, scale and brightness."""
     random = np.random.default_rng([seed, TEXTURES.index(name)])
     angle, scale = random.uniform(-0.3, 0.3), random.uniform(0.9, 1.1)
@@ -20,11 +20,11 @@ def texture(name: str, seed: int, side: int = 128) -> Bytes:
     across = scale * (rows * np.cos(angle) - columns * np.sin(angle))
     radius = np.hypot(along, across)
 
-    def noise(passband: Floats) -> Floats:
+    def noise(passband: Float64s) -> Float64s:
         field = np.fft.ifft2(np.fft.fft2(random.normal(size=(side, side))) * passband).real
         return field / field.std()
 
-    def band(frequency: Floats, centre: float, width: float) -> Floats:
+    def band(frequency: Float64s, centre: float, width: float) -> Float64s:
         return np.exp(-(((np.abs(frequency) - centre) / width) ** 2))
 
     recipes = {

@@ -1,5 +1,5 @@
 from fastimpl.morphology.neighbourhoods import Neighbourhood
-from refimpl.arrays import Array
+from refimpl._common.arrays import Array
 
 def ranks(values: Array, order: Array, keys: Array) -> None: ...
 def float_keys(bits: Array, keys: Array) -> None: ...

@@ -1,29 +1,29 @@
-from refimpl.arrays import Bytes, Counts, Floats
+from refimpl._common.arrays import Float64s, Int64s, Uint8s
 from refimpl.morphology.component_tree import Nodes
 
 def measurement_regions(
     parent: Nodes,
-    area: Counts,
+    area: Int64s,
     nodes: Nodes,
-    by_area: Counts,
+    by_area: Int64s,
     growth: float,
-    region_of: Counts,
+    region_of: Int64s,
     owners: Nodes,
     links: Nodes,
 ) -> int: ...
 def subtree_volumes(
     parent: Nodes,
-    area: Counts,
-    noncompactness: Floats,
-    steps: Bytes | None,
-    ticks: Counts | None,
+    area: Int64s,
+    noncompactness: Float64s,
+    steps: Uint8s | None,
+    ticks: Int64s | None,
     owners: Nodes,
     links: Nodes,
-    area_edges: Counts,
-    shape_edges: Floats,
-    first_power: Counts | None,
-    volumes: Counts,
+    area_edges: Int64s,
+    shape_edges: Float64s,
+    first_power: Int64s | None,
+    volumes: Int64s,
 ) -> None: ...
 def five_moments(
-    node_of_pixel: Nodes, owners: Nodes, links: Nodes, moments: Floats, unmasked: bool
+    node_of_pixel: Nodes, owners: Nodes, links: Nodes, moments: Float64s, unmasked: bool
 ) -> None: ...

@@ -1,4 +1,4 @@
-from refimpl.arrays import Array
+from refimpl._common.arrays import Array
 
 def shapes(
     parent: Array, node_of_pixel: Array, zeros: Array, corrected: bool, area: Array, shape: Array

@@ -1,5 +1,5 @@
 from fastimpl.morphology.neighbourhoods import Neighbourhood
-from refimpl.arrays import Array
+from refimpl._common.arrays import Array
 
 class Strips:
     def __init__(

@@ -1,5 +1,5 @@
 from collections.abc import Iterable
 
-from refimpl.arrays import Array
+from refimpl._common.arrays import Array
 
 def add_detail(axes: Iterable[tuple[Array, Array]], area: Array, contrast: Array, sums: Array) -> None: ...

@@ -1,22 +1,22 @@
-from refimpl.arrays import Bytes, Counts, Floats
+from refimpl._common.arrays import Float64s, Int64s, Uint8s
 from refimpl.morphology.component_tree import Nodes
 from refimpl.morphology.regions import Rules
 
 def select(
     parent: Nodes,
     node_of_pixel: Nodes,
-    steps: Bytes | None,
-    ticks: Counts | None,
+    steps: Uint8s | None,
+    ticks: Int64s | None,
     limits: Rules,
     scratch: Nodes,
-    variations: Floats,
+    variations: Float64s,
 ) -> tuple[int, list[int]]: ...
 def measure(
     parent: Nodes,
     node_of_pixel: Nodes,
     scratch: Nodes,
-    area: Counts,
-    box: Counts,
-    centroid: Floats,
-    covariance: Floats,
+    area: Int64s,
+    box: Int64s,
+    centroid: Float64s,
+    covariance: Float64s,
 ) -> None: ...

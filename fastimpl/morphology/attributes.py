@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
-from fastimpl.morphology.documentation import twin_of
 from fastimpl.morphology.passes import accumulate, pixel_counts, towards_root
-from refimpl.arrays import Counts, Floats
+from refimpl._common.arrays import Float64s, Int64s
 from refimpl.morphology import attributes as oracle
 from refimpl.morphology.attributes import contrast, detail, entropy_with, step_from_parent
 from refimpl.morphology.component_tree import ComponentTree, Nodes, check_tree, checked_nodes
@@ -20,26 +20,26 @@ else:
 
 
 @twin_of(oracle.area)
-def area(tree: ComponentTree) -> Counts:
+def area(tree: ComponentTree) -> Int64s:
     check_tree(tree)
     return pixel_counts(tree).astype(np.int64)
 
 
 @twin_of(oracle.height)
-def height(tree: ComponentTree) -> Floats:
+def height(tree: ComponentTree) -> Float64s:
     check_tree(tree)
     return step_from_parent(tree, accumulate(tree, tree.level, "max" if tree.bright else "min"))
 
 
 @twin_of(oracle.volume)
-def volume(tree: ComponentTree) -> Floats:
+def volume(tree: ComponentTree) -> Float64s:
     total = detail(area(tree), contrast(tree))
     towards_root(tree, total, "sum")
     return total
 
 
 @twin_of(oracle.bounding_box)
-def bounding_box(tree: ComponentTree, nodes: ArrayLike | None = None) -> Counts:
+def bounding_box(tree: ComponentTree, nodes: ArrayLike | None = None) -> Int64s:
     check_tree(tree, planar=True)
     chosen = slice(None) if nodes is None else checked_nodes(tree, nodes)
     boxes = np.zeros((len(tree) + 1, 4), np.int32)
@@ -48,7 +48,7 @@ def bounding_box(tree: ComponentTree, nodes: ArrayLike | None = None) -> Counts:
 
 
 @twin_of(oracle.perimeter)
-def perimeter(tree: ComponentTree) -> Counts:
+def perimeter(tree: ComponentTree) -> Int64s:
     check_tree(tree, planar=True)
     sides = np.zeros(len(tree) + 1, np.int64)
     _attributes.count_sides(tree.node_of_pixel, sides)
@@ -57,11 +57,11 @@ def perimeter(tree: ComponentTree) -> Counts:
 
 
 @twin_of(oracle.entropy)
-def entropy(tree: ComponentTree) -> Floats:
+def entropy(tree: ComponentTree) -> Float64s:
     return entropy_with(_sums_over_histograms, tree, area(tree))
 
 
-def _sums_over_histograms(tree: ComponentTree, grey: Nodes, own_area: Counts, table: Counts) -> Counts:
+def _sums_over_histograms(tree: ComponentTree, grey: Nodes, own_area: Int64s, table: Int64s) -> Int64s:
     histogram, workspace = np.zeros(grey.max() + 1, np.int32), np.empty((5, len(tree)), np.int32)
     sums = np.empty((2, len(tree)), np.int64)
     _attributes.sums_over_histograms(tree.parent, grey, own_area, table, histogram, workspace, sums)

@@ -9,7 +9,7 @@ from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.neighbourhoods import as_planes, neighbourhood
 from fastimpl.morphology.passes import as_bits
 from fastimpl.threads import in_shares, in_threads, shares
-from refimpl.arrays import Array
+from refimpl._common.arrays import Array
 from refimpl.morphology.component_tree import Nodes, without_negative_zero
 
 if TYPE_CHECKING:

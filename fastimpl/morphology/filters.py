@@ -2,10 +2,10 @@
 
 from numpy.typing import ArrayLike
 
+from fastimpl.documentation import twin_of
 from fastimpl.morphology import passes
-from fastimpl.morphology.documentation import twin_of
 from fastimpl.morphology.trees import max_tree, min_tree
-from refimpl.arrays import Array
+from refimpl._common.arrays import Array
 from refimpl.morphology import filters as oracle
 from refimpl.morphology.component_tree import ComponentTree
 from refimpl.morphology.filters import Rule, area_filter_with, attribute_filter_with

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
-from fastimpl.morphology.documentation import twin_of
 from fastimpl.morphology.moments import area_and_noncompactness
 from fastimpl.morphology.stable_regions import for_both_trees, mser, steps_or_ticks
 from fastimpl.morphology.trees import max_tree, min_tree
-from refimpl.arrays import Counts, Floats, Singles
+from refimpl._common.arrays import Float32s, Float64s, Int64s
 from refimpl.morphology import local_spectra as oracle
 from refimpl.morphology.component_tree import ComponentTree, Nodes
 from refimpl.morphology.grey_scale import GreyScale, ValueRange
@@ -42,13 +42,13 @@ def local_pattern_spectra(
     *,
     connectivity: int = 1,
     value_range: ValueRange = None,
-) -> Singles:
+) -> Float32s:
     check_settings(settings)
     return region_spectra(mser(image, connectivity=connectivity, value_range=value_range), settings)
 
 
 @twin_of(oracle.region_spectra)
-def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Singles:
+def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Float32s:
     tasks = region_tasks(regions, settings)
     ns_each = regions.trees[0].node_of_pixel.size * DESCRIPTION_NS_PER_PIXEL
     return in_region_order(for_both_trees(lambda task: _describe(*task), tasks, ns_each), regions, settings)
@@ -57,7 +57,7 @@ def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Singles:
 @twin_of(oracle.node_spectra)
 def node_spectra(
     tree: ComponentTree, nodes: ArrayLike, settings: LpsSettings = SI_LPS, *, value_range: ValueRange = None
-) -> Singles:
+) -> Float32s:
     return node_spectra_with(_describe, tree, nodes, settings, value_range)
 
 
@@ -70,12 +70,12 @@ def mask_spectra(
     bright: ArrayLike = True,
     connectivity: int = 1,
     value_range: ValueRange = None,
-) -> Singles:
+) -> Float32s:
     builders = (max_tree, min_tree)
     return mask_spectra_with(_describe, builders, image, masks, settings, bright, connectivity, value_range)
 
 
-def _describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: LpsSettings) -> Singles:
+def _describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: LpsSettings) -> Float32s:
     """Nodes that share a measurement region share the work. The root is always among these regions."""
     area, noncompactness = area_and_noncompactness(tree)
     region_of, owners = np.empty(len(nodes), np.int64), np.empty(len(tree) + 1, np.int32)
@@ -103,7 +103,7 @@ def _describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: Lps
     return descriptors(volumes, region_area, moments, tree.bright, settings).take(region_of, axis=0)
 
 
-def _five_moments(tree: ComponentTree, owners: Nodes, links: Nodes, area: Counts) -> Floats:
+def _five_moments(tree: ComponentTree, owners: Nodes, links: Nodes, area: Int64s) -> Float64s:
     if tree.node_of_pixel.size > _SURELY_NO_OVERFLOW:
         terms_of(tree, PAPER_ORDERS)  # refuses an image so long that the sums would pass 128 bits
     moments = np.empty((len(area), len(PAPER_ORDERS)))

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
-from fastimpl.morphology.documentation import twin_of
-from refimpl.arrays import Array, Counts, Floats
+from refimpl._common.arrays import Array, Float64s, Int64s
 from refimpl.morphology import moments as oracle
 from refimpl.morphology.component_tree import ComponentTree, Nodes, check_tree, checked_nodes
 from refimpl.morphology.moments import HIGHEST_ORDER, PAPER_ORDERS, SECOND_ORDERS, Moments, Order, terms_of
@@ -24,33 +24,33 @@ _NARROW_LIMIT = 2**64
 
 
 @twin_of(oracle.centroid)
-def centroid(tree: ComponentTree, nodes: ArrayLike | None = None) -> Floats:
+def centroid(tree: ComponentTree, nodes: ArrayLike | None = None) -> Float64s:
     return moments(tree, nodes, ()).centroid()
 
 
 @twin_of(oracle.covariance)
-def covariance(tree: ComponentTree, nodes: ArrayLike | None = None) -> Floats:
+def covariance(tree: ComponentTree, nodes: ArrayLike | None = None) -> Float64s:
     return moments(tree, nodes, SECOND_ORDERS).covariance()
 
 
 @twin_of(oracle.normalised_moments)
 def normalised_moments(
     tree: ComponentTree, nodes: ArrayLike | None = None, orders: Sequence[Order] = PAPER_ORDERS
-) -> Floats:
+) -> Float64s:
     return moments(tree, nodes, orders).normalised(orders)
 
 
 @twin_of(oracle.inertia)
-def inertia(tree: ComponentTree) -> Floats:
+def inertia(tree: ComponentTree) -> Float64s:
     return _area_and_shape(tree, corrected=False)[1]
 
 
 @twin_of(oracle.noncompactness)
-def noncompactness(tree: ComponentTree) -> Floats:
+def noncompactness(tree: ComponentTree) -> Float64s:
     return area_and_noncompactness(tree)[1]
 
 
-def area_and_noncompactness(tree: ComponentTree) -> tuple[Counts, Floats]:
+def area_and_noncompactness(tree: ComponentTree) -> tuple[Int64s, Float64s]:
     return _area_and_shape(tree, corrected=True)
 
 
@@ -63,7 +63,7 @@ def moments(tree: ComponentTree, nodes: ArrayLike | None, orders: Sequence[Order
     return Moments(result[0], result[1], dict(zip(terms, result[2:], strict=True)))
 
 
-def _area_and_shape(tree: ComponentTree, corrected: bool) -> tuple[Counts, Floats]:
+def _area_and_shape(tree: ComponentTree, corrected: bool) -> tuple[Int64s, Float64s]:
     check_tree(tree, planar=True)
     rows, columns = tree.node_of_pixel.shape
     area, shape = np.empty(len(tree), np.int64), np.empty(len(tree))
@@ -97,7 +97,7 @@ def _raw_moments(tree: ComponentTree, nodes: Nodes | None, terms: Sequence[Order
 
 
 @lru_cache(maxsize=64)
-def _horner_steps(terms: tuple[Order, ...]) -> Counts:
+def _horner_steps(terms: tuple[Order, ...]) -> Int64s:
     """(target, source, axis): taking origin x source from target, in this order, moves the origin."""
     steps = [
         (terms.index((p, q)), terms.index((p, q - 1) if axis else (p - 1, q)), axis)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
-from fastimpl.morphology.documentation import twin_of
 from fastimpl.threads import in_shares, in_threads, shares, thread_limit
-from refimpl.arrays import Array, Flags
+from refimpl._common.arrays import Array, Bools
 from refimpl.morphology import passes as oracle
 from refimpl.morphology.component_tree import ComponentTree
 from refimpl.morphology.passes import Combine, checked_pass, only
@@ -36,7 +36,7 @@ def propagate(tree: ComponentTree, values: ArrayLike, combine: Combine = "sum") 
 
 
 @twin_of(oracle.node_mask)
-def node_mask(tree: ComponentTree, node: int) -> Flags:
+def node_mask(tree: ComponentTree, node: int) -> Bools:
     return paint(tree, propagate(tree, only(tree, node), "max"), False)
 
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology import attributes as grey_attributes
 from fastimpl.morphology import moments, passes
-from fastimpl.morphology.documentation import twin_of
-from refimpl.arrays import Array, Counts, Floats
+from refimpl._common.arrays import Array, Float64s, Int64s
 from refimpl.morphology import spectra as oracle
 from refimpl.morphology.attributes import step_from_parent
 from refimpl.morphology.component_tree import ComponentTree
@@ -29,7 +29,7 @@ _NODES_AT_ONCE = 16_384
 @twin_of(oracle.pattern_spectrum)
 def pattern_spectrum(
     tree: ComponentTree, attributes: Attributes = SHAPE_SIZE, bins: Bins = None, upper: Bounds = None
-) -> Floats:
+) -> Float64s:
     return oracle.pattern_spectrum_with(_LOOPS, tree, attributes, bins, upper)
 
 
@@ -40,7 +40,7 @@ def spectrum_detail(
     attributes: Attributes = SHAPE_SIZE,
     bins: Bins = None,
     upper: Bounds = None,
-) -> Floats:
+) -> Float64s:
     return oracle.spectrum_detail_with(_LOOPS, tree, index, attributes, bins, upper)
 
 
@@ -50,8 +50,8 @@ def granulometry(tree: ComponentTree, thresholds: ArrayLike, attribute: Attribut
 
 
 def _binned_detail(
-    tree: ComponentTree, area: Counts, values: Sequence[Array], edges: Sequence[Floats]
-) -> Floats:
+    tree: ComponentTree, area: Int64s, values: Sequence[Array], edges: Sequence[Float64s]
+) -> Float64s:
     shape = [len(axis) - 1 for axis in edges]
     sums = np.zeros(1 + math.prod(shape))
     for start in range(0, len(tree), _NODES_AT_ONCE):

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
-from fastimpl.morphology.documentation import twin_of
 from fastimpl.morphology.trees import max_tree, min_tree
 from fastimpl.threads import Item, Result, in_threads, shares
-from refimpl.arrays import Bytes, Counts
-from refimpl.checks import checked_image
+from refimpl._common.arrays import Int64s, Uint8s
+from refimpl._common.checks import checked_image
 from refimpl.morphology import stable_regions as oracle
 from refimpl.morphology.component_tree import ComponentTree
 from refimpl.morphology.grey_scale import EIGHT_BITS, GreyScale, ValueRange, grey_scale
@@ -54,7 +54,7 @@ def for_both_trees(work: Callable[[Item], Result], items: Sequence[Item], ns_eac
     return in_threads(work, items) if len(shares(2, ns_each)) > 1 else [work(item) for item in items]
 
 
-def steps_or_ticks(tree: ComponentTree, scale: GreyScale) -> tuple[Bytes | None, Counts | None]:
+def steps_or_ticks(tree: ComponentTree, scale: GreyScale) -> tuple[Uint8s | None, Int64s | None]:
     """The levels as the kernels take them."""
     return (tree.level, None) if scale is EIGHT_BITS else (None, scale.ticks(tree.level))
 

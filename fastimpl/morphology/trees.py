@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.deep_tree import deep_tree
-from fastimpl.morphology.documentation import twin_of
 from fastimpl.morphology.neighbourhoods import as_planes, neighbourhood
 from fastimpl.threads import in_threads, shares
-from refimpl.arrays import Array
+from refimpl._common.arrays import Array
 from refimpl.morphology import trees as oracle
 from refimpl.morphology.component_tree import OUTSIDE, ComponentTree, Nodes, checked_tree_input, trusted_tree
 

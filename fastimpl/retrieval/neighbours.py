@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.threads import in_shares
-from refimpl.arrays import Array, Counts
+from refimpl._common.arrays import Array, Int64s
 from refimpl.retrieval import neighbours as oracle
 from refimpl.retrieval.neighbours import checked_ranges, checked_vectors, empty_neighbours
 
@@ -33,7 +33,7 @@ def l1_distances(queries: ArrayLike, vectors: ArrayLike) -> Array:
     return bits.astype(np.int64) if queries.dtype == np.uint8 else bits.view(np.float32)
 
 
-def nearest_l1(queries: ArrayLike, vectors: ArrayLike, k: int) -> tuple[Array, Counts]:
+def nearest_l1(queries: ArrayLike, vectors: ArrayLike, k: int) -> tuple[Array, Int64s]:
     queries, vectors = _checked_but_for_nan(queries, vectors)
     distances, indices = empty_neighbours(queries, vectors, k)
     if not indices.size:
@@ -58,7 +58,7 @@ def nearest_l1(queries: ArrayLike, vectors: ArrayLike, k: int) -> tuple[Array, C
 
 def nearest_l1_within(
     queries: ArrayLike, vectors: ArrayLike, ranges: ArrayLike, k: int
-) -> tuple[Array, Counts]:
+) -> tuple[Array, Int64s]:
     queries, vectors = checked_vectors(queries, vectors)
     distances, indices = empty_neighbours(queries, vectors, k)
     ranges = checked_ranges(ranges, queries, vectors)
@@ -93,7 +93,7 @@ def _ns_per_vector(queries: Array) -> float:
     return (len(queries) + 8) * queries[0].nbytes * _NS_PER_BYTE
 
 
-def _unpacked(keys: Array, distances: Array, indices: Counts) -> tuple[Array, Counts]:
+def _unpacked(keys: Array, distances: Array, indices: Int64s) -> tuple[Array, Int64s]:
     """Sort the keys in place, and split the lowest into `distances` and `indices`."""
     keys.sort(axis=1)
     lowest = keys[:, : indices.shape[1]].view(np.int64)

@@ -1,13 +1,13 @@
-from refimpl.arrays import Array, Bytes, Singles
+from refimpl._common.arrays import Array, Float32s, Uint8s
 
 def code_rows(
     image: Array,
     gain: float,
-    taps: Singles,
+    taps: Float32s,
     flatness: float,
     leak: float,
-    directions: Singles,
+    directions: Float32s,
     top: int,
-    out: Bytes,
+    out: Uint8s,
 ) -> None: ...
-def jet_rows(image: Array, taps: Singles, top: int, bottom: int, out: Singles) -> None: ...
+def jet_rows(image: Array, taps: Float32s, top: int, bottom: int, out: Float32s) -> None: ...

@@ -1,12 +1,12 @@
-from refimpl.arrays import Floats
+from refimpl._common.arrays import Float64s
 
 def sparse_codes(
-    gram: Floats,
-    correlations: Floats,
+    gram: Float64s,
+    correlations: Float64s,
     regularisation: float,
     tolerance: float,
     damping: float,
     greatest_diagonal: float,
     step_limit: int,
-    codes: Floats,
+    codes: Float64s,
 ) -> bool: ...

@@ -1,13 +1,13 @@
-from refimpl.arrays import Array, Counts, Singles
+from refimpl._common.arrays import Array, Float32s, Int64s
 
 def shrink_rows(
     image: Array,
     gain: float,
     factor: float,
-    first_rows: Counts,
-    row_weights: Singles,
-    first_columns: Counts,
-    column_weights: Singles,
+    first_rows: Int64s,
+    row_weights: Float32s,
+    first_columns: Int64s,
+    column_weights: Float32s,
     top: int,
-    out: Singles,
+    out: Float32s,
 ) -> None: ...

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.pooling import bands, pooled
 from fastimpl.threads import in_shares
-from refimpl.arrays import Array, Bytes, Counts
-from refimpl.checks import checked_image, checked_mask
+from refimpl._common.arrays import Array, Int64s, Uint8s
+from refimpl._common.checks import checked_image, checked_mask
 from refimpl.texture.dictionary import Dictionary, Scaling, checked_dictionary, directions, gain
 from refimpl.texture.jets import derivative_taps
 from refimpl.texture.pooling import checked_levels
@@ -26,7 +26,7 @@ else:
 SMALL_RADIUS = 3  # of the 7x7 filters
 
 
-def _mask_bytes(mask: ArrayLike | None, shape: tuple[int, ...]) -> Bytes | None:
+def _mask_bytes(mask: ArrayLike | None, shape: tuple[int, ...]) -> Uint8s | None:
     """The kernel tests bytes against zero, so a mask of bytes needs no copy."""
     if not (isinstance(mask, np.ndarray) and mask.dtype in (bool, np.uint8) and mask.shape == shape):
         mask = checked_mask(mask, shape)
@@ -44,13 +44,13 @@ class Coder:
         self.gain = gain(self.image)
         self.ns_a_pixel = sum([0.5 if dictionary.shrinks(s) else 0.9 + 0.55 * s for s in dictionary.scales])
 
-    def code(self, source: Array, source_gain: float, sigma: float, top: int, out: Bytes) -> None:
+    def code(self, source: Array, source_gain: float, sigma: float, top: int, out: Uint8s) -> None:
         taps, turns = derivative_taps(sigma), directions(self.dictionary.orientations)
         _bif.code_rows(
             source, source_gain, taps, self.dictionary.flatness, self.dictionary.leak, turns, top, out
         )
 
-    def _code_map(self, sigma: float, top: int, bottom: int) -> tuple[Bytes, float, tuple[Counts, ...]]:
+    def _code_map(self, sigma: float, top: int, bottom: int) -> tuple[Uint8s, float, tuple[Int64s, ...]]:
         """The codes that cover the rows, how many times smaller they are, and the way from pixel to code."""
         if not self.dictionary.shrinks(sigma):
             codes = np.empty((bottom - top, self.width), np.uint8)
@@ -78,7 +78,7 @@ class Coder:
 
         in_shares(work_on_share, self.height, self.width * self.ns_a_pixel)
 
-    def histograms(self, levels: tuple[int, ...]) -> Counts:
+    def histograms(self, levels: tuple[int, ...]) -> Int64s:
         def count_band(grids: "_columns.Grids", top: int, bottom: int) -> None:
             self.band(top, bottom).count(grids)
 
@@ -94,7 +94,7 @@ def bif_codes(
     flatness: float = 1e-4,
     scaling: Scaling = "full",
     leak: float = 0.0,
-) -> Bytes:
+) -> Uint8s:
     """The type of local symmetry at each pixel; see `refimpl.bif_codes`."""
     coder = Coder(
         image, None, checked_dictionary([sigma], oriented, orientations, flatness, scaling, leak, "sigma")
@@ -137,7 +137,7 @@ def bif_histogram(
     flatness: float = 1e-4,
     scaling: Scaling = "full",
     leak: float = 0.0,
-) -> Counts:
+) -> Int64s:
     """How many pixels have each combination of codes across the scales; see `refimpl.bif_histogram`."""
     dictionary = checked_dictionary(scales, oriented, orientations, flatness, scaling, leak)
     return Coder(image, mask, dictionary).histograms((1,))[0]
@@ -154,7 +154,7 @@ def pooled_histograms(
     flatness: float = 1e-4,
     scaling: Scaling = "full",
     leak: float = 0.0,
-) -> Counts:
+) -> Int64s:
     """The histogram of every cell of several grids; see `refimpl.pooled_histograms`."""
     dictionary = checked_dictionary(scales, oriented, orientations, flatness, scaling, leak)
     return Coder(image, mask, dictionary).histograms(checked_levels(levels, dictionary.bins))

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.threads import in_shares
-from refimpl.arrays import Counts, Floats
-from refimpl.checks import checked_number
+from refimpl._common.arrays import Float64s, Int64s
+from refimpl._common.checks import checked_number
 from refimpl.texture import coding
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ else:
 WIDEST_BLOCK = 32  # the examples that INNC's kernel reads at once
 
 
-def sparse_codes(gram: ArrayLike, correlations: ArrayLike, regularisation: float = 0.05) -> Floats:
+def sparse_codes(gram: ArrayLike, correlations: ArrayLike, regularisation: float = 0.05) -> Float64s:
     """The lasso's coefficients for each query. See `refimpl.sparse_codes`."""
     matrix, queries = coding.checked_tables(gram, correlations, "gram", "correlations")
     regularisation = checked_number(regularisation, "regularisation", coding.LOWEST_REGULARISATION)
@@ -35,7 +35,7 @@ def sparse_codes(gram: ArrayLike, correlations: ArrayLike, regularisation: float
     return codes
 
 
-def iterative_neighbours(between: ArrayLike, distances: ArrayLike, regularisation: float = 0.05) -> Counts:
+def iterative_neighbours(between: ArrayLike, distances: ArrayLike, regularisation: float = 0.05) -> Int64s:
     """The example that INNC chooses at each step for each query. See `refimpl.iterative_neighbours`."""
     matrix, queries = coding.checked_tables(between, distances, "between", "distances")
     weights = coding.step_weights(regularisation)

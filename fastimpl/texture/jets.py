@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.threads import in_shares
-from refimpl.arrays import Singles
+from refimpl._common.arrays import Float32s
 from refimpl.texture.jets import checked_jet_image, checked_sigma, derivative_taps
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ else:
     _bif = Kernel("fastimpl.texture._bif")
 
 
-def gaussian_jet(image: ArrayLike, sigma: float = 1) -> Singles:
+def gaussian_jet(image: ArrayLike, sigma: float = 1) -> Float32s:
     """The responses s00, s10, s01, s20, s11 and s02; see `refimpl.gaussian_jet`."""
     array, taps = checked_jet_image(image), derivative_taps(checked_sigma(sigma))
     height, width = array.shape

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from fastimpl import threads
 from fastimpl.instruction_sets import Kernel
-from refimpl.arrays import Counts
+from refimpl._common.arrays import Int64s
 from refimpl.texture.pooling import checked_code_map, checked_levels
 
 if TYPE_CHECKING:
@@ -43,13 +43,13 @@ def pooled(
     bins: int,
     levels: tuple[int, ...],
     ns_a_pixel: float,
-) -> Counts:
+) -> Int64s:
     """The histograms of `levels`, from `count_band(grids, top, bottom)` over every band of rows."""
     counted = counted_levels(levels, bins, shape)
     cells = sum([level**2 for level in counted])
     copies = 4 if bins <= 2048 and math.prod(shape) >= 24 * cells * bins else 1
 
-    def count_share(start: int, stop: int) -> Counts:
+    def count_share(start: int, stop: int) -> Int64s:
         counts = np.zeros((cells, copies, bins + _columns.SPARE_BINS), np.int64)
         grids = _columns.Grids(counts, np.array(counted, np.int64), shape)
         for top, bottom in bands(start, stop, shape[1]):
@@ -64,7 +64,7 @@ def pooled(
     return np.ascontiguousarray(counts) if levels == counted else _summed_cells(counts, counted, levels)
 
 
-def _summed_cells(counts: Counts, counted: tuple[int, ...], levels: tuple[int, ...]) -> Counts:
+def _summed_cells(counts: Int64s, counted: tuple[int, ...], levels: tuple[int, ...]) -> Int64s:
     grids, start = {}, 0
     for level in counted:
         grids[level] = counts[start : start + level**2]
@@ -79,7 +79,7 @@ def _summed_cells(counts: Counts, counted: tuple[int, ...], levels: tuple[int, .
     return histograms
 
 
-def pool_codes(codes: ArrayLike, bins: int, levels: Sequence[int] = (1, 2, 3)) -> Counts:
+def pool_codes(codes: ArrayLike, bins: int, levels: Sequence[int] = (1, 2, 3)) -> Int64s:
     """Count the codes of any map in every cell of several grids; see `refimpl.pool_codes`."""
     array, bins = checked_code_map(codes, bins)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.threads import in_shares
-from refimpl.arrays import Array, Singles
+from refimpl._common.arrays import Array, Float32s
 from refimpl.texture.shrinking import shrinking
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ else:
     _shrinking = Kernel("fastimpl.texture._shrinking")
 
 
-def shrunk(grey: Array, factor: float) -> Singles:
+def shrunk(grey: Array, factor: float) -> Float32s:
     """A checked image, from 1 to 128 times smaller on each side."""
     down, across = shrinking(grey.shape[0], factor), shrinking(grey.shape[1], factor)
     small = np.empty((len(down.first), len(across.first)), np.float32)

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.threads import in_shares
-from refimpl.arrays import Array, Bytes, Counts
-from refimpl.checks import checked_array
+from refimpl._common.arrays import Array, Int64s, Uint8s
+from refimpl._common.checks import checked_array
 from refimpl.texture.jets import peak
 from refimpl.texture.wta import checked_hamming, checked_windows
 
@@ -28,7 +28,7 @@ def _as_floats(vectors: Array) -> Array:
     return vectors.astype(np.promote_types(vectors.dtype, np.float32), copy=False)
 
 
-def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> Bytes:
+def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> Uint8s:
     """For each hash, which of `window` randomly chosen entries is the greatest; see `refimpl.wta_hash`."""
     array = np.asarray(vectors)
     # The kernel looks for NaN as it reads, so floats that are ready for it skip the checking pass.
@@ -47,7 +47,7 @@ def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> B
     return codes if array.ndim == 2 else codes[0]
 
 
-def nearest_hamming(queries: ArrayLike, codes: ArrayLike, k: int) -> tuple[Counts, Counts]:
+def nearest_hamming(queries: ArrayLike, codes: ArrayLike, k: int) -> tuple[Int64s, Int64s]:
     """The k stored rows that differ from each query in the fewest codes; see `refimpl.nearest_hamming`."""
     asked, stored, k = checked_hamming(queries, codes, k)
     nearest = np.empty((len(asked), k), np.int64)

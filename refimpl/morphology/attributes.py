@@ -6,12 +6,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Counts, Floats
+from refimpl._common.arrays import Array, Float64s, Int64s
 from refimpl.morphology.component_tree import OUTSIDE, ComponentTree, Nodes, check_tree, checked_nodes
 from refimpl.morphology.passes import accumulate
 
 
-def area(tree: ComponentTree) -> Counts:
+def area(tree: ComponentTree) -> Int64s:
     """The number of pixels, or voxels, in each node.
 
     Examples
@@ -24,19 +24,19 @@ def area(tree: ComponentTree) -> Counts:
     return accumulate(tree, _own_area(tree))
 
 
-def contrast(tree: ComponentTree) -> Floats:
+def contrast(tree: ComponentTree) -> Float64s:
     """The step in grey levels from the parent's level to the node's. The root has 0."""
     check_tree(tree)
     return step_from_parent(tree, tree.level)
 
 
-def height(tree: ComponentTree) -> Floats:
+def height(tree: ComponentTree) -> Float64s:
     """The step in grey levels from the parent's level to the node's most extreme pixel."""
     check_tree(tree)
     return step_from_parent(tree, accumulate(tree, tree.level, "max" if tree.bright else "min"))
 
 
-def volume(tree: ComponentTree) -> Floats:
+def volume(tree: ComponentTree) -> Float64s:
     """The sum, over the node's pixels, of their distance in grey levels from the parent's level.
 
     It is summed in float64, and so is exact for integer images while it is below 2^53.
@@ -44,7 +44,7 @@ def volume(tree: ComponentTree) -> Floats:
     return accumulate(tree, detail(area(tree), contrast(tree)))
 
 
-def bounding_box(tree: ComponentTree, nodes: ArrayLike | None = None) -> Counts:
+def bounding_box(tree: ComponentTree, nodes: ArrayLike | None = None) -> Int64s:
     """(top, left, bottom, right) of each node, or of `nodes` alone: it lies in [top:bottom, left:right]."""
     check_tree(tree, planar=True)
     inside = tree.node_of_pixel != OUTSIDE
@@ -56,7 +56,7 @@ def bounding_box(tree: ComponentTree, nodes: ArrayLike | None = None) -> Counts:
     return boxes if nodes is None else boxes[checked_nodes(tree, nodes)]
 
 
-def perimeter(tree: ComponentTree) -> Counts:
+def perimeter(tree: ComponentTree) -> Int64s:
     """The number of pixel sides that face out of the node, at holes and the image's edge too.
 
     P = 4 A - 2 (pairs of 4-neighbours within the node)
@@ -69,7 +69,7 @@ def perimeter(tree: ComponentTree) -> Counts:
     return 4 * area(tree) - 2 * accumulate(tree, own_pairs)
 
 
-def entropy(tree: ComponentTree) -> Floats:
+def entropy(tree: ComponentTree) -> Float64s:
     """The entropy in bits of the grey levels of each node's pixels.
 
     H = -sum p log2 p = (A log2 A - sum c log2 c) / A, where c counts the pixels of each level.
@@ -77,13 +77,13 @@ def entropy(tree: ComponentTree) -> Floats:
     return entropy_with(_sums_over_histograms, tree, area(tree))
 
 
-def detail(area: Counts, contrast: Floats) -> Floats:
+def detail(area: Int64s, contrast: Float64s) -> Float64s:
     """What removing a node takes from the sum of the image: area x contrast."""
     with np.errstate(over="ignore"):
         return area * contrast
 
 
-def step_from_parent(tree: ComponentTree, level: Array, nodes: slice = slice(None)) -> Floats:
+def step_from_parent(tree: ComponentTree, level: Array, nodes: slice = slice(None)) -> Float64s:
     """|level - the parent's level|, rounded once."""
     below = tree.level.take(tree.parent[nodes])
     high, low = (level, below) if tree.bright else (below, level)
@@ -96,15 +96,15 @@ def step_from_parent(tree: ComponentTree, level: Array, nodes: slice = slice(Non
 
 
 def entropy_with(
-    sums_over_histograms: Callable[[ComponentTree, Nodes, Counts, Counts], Counts],
+    sums_over_histograms: Callable[[ComponentTree, Nodes, Int64s, Int64s], Int64s],
     tree: ComponentTree,
-    area: Counts,
-) -> Floats:
+    area: Int64s,
+) -> Float64s:
     """`entropy` on either package's loop. Each c log2 c is a fixed-point integer, which sums in any order."""
     check_tree(tree, planar=True)
     unit = 2.0 ** (57 - int(area[0]).bit_length())
 
-    def c_log_c(count: Counts) -> Counts:
+    def c_log_c(count: Int64s) -> Int64s:
         return np.rint(count * np.log2(np.maximum(count, 1)) * unit).astype(np.int64)
 
     own_area = area - np.bincount(tree.parent[1:], area[1:], len(tree)).astype(np.int64)
@@ -120,11 +120,11 @@ def _small_codes(level: Array) -> Nodes:
     return np.unique(level, return_inverse=True)[1].astype(np.int32)
 
 
-def _own_area(tree: ComponentTree) -> Counts:
+def _own_area(tree: ComponentTree) -> Int64s:
     return np.bincount(tree.node_of_pixel[tree.node_of_pixel != OUTSIDE], minlength=len(tree))
 
 
-def _sums_over_histograms(tree: ComponentTree, grey: Nodes, own_area: Counts, table: Counts) -> Counts:
+def _sums_over_histograms(tree: ComponentTree, grey: Nodes, own_area: Int64s, table: Int64s) -> Int64s:
     """For each node, the sum of table[c] over the counts c of its histogram."""
     histograms = [
         Counter({level: count}) for level, count in zip(grey.tolist(), own_area.tolist(), strict=True)

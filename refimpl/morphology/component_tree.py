@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from refimpl.arrays import Array
-from refimpl.checks import MAX_PIXELS, checked_array, checked_image, checked_integer, checked_mask
+from refimpl._common.arrays import Array
+from refimpl._common.checks import MAX_PIXELS, checked_array, checked_image, checked_integer, checked_mask
 
 Nodes: TypeAlias = NDArray[np.int32]
 

@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Flags
-from refimpl.checks import checked_choice, checked_image, checked_integer
+from refimpl._common.arrays import Array, Bools
+from refimpl._common.checks import checked_choice, checked_image, checked_integer
 from refimpl.morphology import attributes, passes
 from refimpl.morphology.component_tree import OUTSIDE, ComponentTree, checked_per_node
 from refimpl.morphology.trees import max_tree, min_tree
@@ -105,7 +105,7 @@ def _without_small_nodes(tree: ComponentTree, area: int) -> Array:
     return attribute_filter(tree, attributes.area(tree) >= area, "direct")
 
 
-def _kept(loops: ModuleType, tree: ComponentTree, passing: Flags, rule: Rule) -> Flags:
+def _kept(loops: ModuleType, tree: ComponentTree, passing: Bools, rule: Rule) -> Bools:
     if rule == "viterbi":
         # The disagreements that are saved by keeping a node, and pruning its subtree as well as possible.
         gain = 2 * passing.astype(np.int64) - 1
@@ -119,7 +119,7 @@ def _kept(loops: ModuleType, tree: ComponentTree, passing: Flags, rule: Rule) ->
     return passing
 
 
-def _subtracted_levels(loops: ModuleType, tree: ComponentTree, kept: Flags) -> Array:
+def _subtracted_levels(loops: ModuleType, tree: ComponentTree, kept: Bools) -> Array:
     if tree.level.dtype.kind != "f":
         # Differences of 64-bit levels may wrap around, but the result fits, so it is still exact.
         level = tree.level.astype(np.int64)

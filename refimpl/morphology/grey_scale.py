@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from refimpl.arrays import Array, Counts
-from refimpl.checks import checked_number
+from refimpl._common.arrays import Array, Int64s
+from refimpl._common.checks import checked_number
 
 ValueRange: TypeAlias = tuple[float, float] | None
 
@@ -25,7 +25,7 @@ class GreyScale(NamedTuple):
     origin: float
     span: Fraction
 
-    def ticks(self, level: Array) -> Counts:
+    def ticks(self, level: Array) -> Int64s:
         # Halving keeps differences between the largest floats finite.
         shrink = 2 if self.span > 2**1000 else 1
         if level.dtype.kind != "f" and level.dtype.itemsize == 8:

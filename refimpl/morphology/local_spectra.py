@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Counts, Flags, Floats, Singles
-from refimpl.checks import checked_array, checked_image, checked_mask
+from refimpl._common.arrays import Bools, Float32s, Float64s, Int64s
+from refimpl._common.checks import checked_array, checked_image, checked_mask
 from refimpl.morphology.component_tree import ComponentTree, Nodes, check_tree, checked_nodes
 from refimpl.morphology.grey_scale import TICKS_PER_STEP, GreyScale, ValueRange, grey_scale
 from refimpl.morphology.lps_settings import SI_LPS, LpsSettings, check_settings
@@ -17,7 +17,7 @@ from refimpl.morphology.spectra import bin_of_node
 from refimpl.morphology.stable_regions import mser
 from refimpl.morphology.trees import max_tree, min_tree
 
-Describe: TypeAlias = Callable[[ComponentTree, Nodes, GreyScale, LpsSettings], Singles]
+Describe: TypeAlias = Callable[[ComponentTree, Nodes, GreyScale, LpsSettings], Float32s]
 
 ROOT = np.zeros(1, np.int32)
 
@@ -28,7 +28,7 @@ def local_pattern_spectra(
     *,
     connectivity: int = 1,
     value_range: ValueRange = None,
-) -> Singles:
+) -> Float32s:
     """Describe an image by the spectra of its MSERs, and by its two global spectra.
 
     This is `region_spectra(mser(image))`. Call those two to set the detector's parameters, or to learn
@@ -57,7 +57,7 @@ def local_pattern_spectra(
     return region_spectra(mser(image, connectivity=connectivity, value_range=value_range), settings)
 
 
-def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Singles:
+def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Float32s:
     """Describe the result of `mser`, on the trees that it has built.
 
     Row i describes region i, at `regions.centroid[i]`. With `settings.global_spectra`, two more rows describe
@@ -69,7 +69,7 @@ def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Singles:
 
 def node_spectra(
     tree: ComponentTree, nodes: ArrayLike, settings: LpsSettings = SI_LPS, *, value_range: ValueRange = None
-) -> Singles:
+) -> Float32s:
     """Describe any nodes of a tree, one row each, in the order given.
 
     Examples
@@ -90,7 +90,7 @@ def mask_spectra(
     bright: ArrayLike = True,
     connectivity: int = 1,
     value_range: ValueRange = None,
-) -> Singles:
+) -> Float32s:
     """Describe regions of any shape, one row each. A mask is its own measurement region.
 
     Parameters
@@ -108,7 +108,7 @@ def mask_spectra(
     return mask_spectra_with(describe, builders, image, masks, settings, bright, connectivity, value_range)
 
 
-def describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: LpsSettings) -> Singles:
+def describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: LpsSettings) -> Float32s:
     """The descriptor of each node."""
     area, noncompactness = area_and_noncompactness(tree)
     height = scale.ticks(tree.level)
@@ -126,7 +126,7 @@ def describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: LpsS
     return descriptors(volumes, area[measured], moments, tree.bright, settings)
 
 
-def measurement_regions(tree: ComponentTree, area: Counts, nodes: Nodes, growth: float) -> Nodes:
+def measurement_regions(tree: ComponentTree, area: Int64s, nodes: Nodes, growth: float) -> Nodes:
     """Each node's largest ancestor of at most `growth` times its area.        Section 4.4"""
     region = nodes.copy()
     while (climbs := (region != 0) & (area[tree.parent[region]] <= growth * area[nodes])).any():
@@ -141,7 +141,7 @@ def children_of(tree: ComponentTree) -> list[list[int]]:
     return children
 
 
-def descendants(children: list[list[int]], node: int) -> Counts:
+def descendants(children: list[list[int]], node: int) -> Int64s:
     """The nodes strictly inside one node."""
     found = list(children[node])
     for descendant in found:
@@ -150,8 +150,8 @@ def descendants(children: list[list[int]], node: int) -> Counts:
 
 
 def descriptors(
-    volumes: Counts, area: Counts, moments: Floats | None, bright: bool, settings: LpsSettings
-) -> Singles:
+    volumes: Int64s, area: Int64s, moments: Float64s | None, bright: bool, settings: LpsSettings
+) -> Float32s:
     """From each region's sums of area x contrast in ticks, its area m and its moments, to its row.
 
     S(c1, c2) = (sum of area x contrast / m)^(1 / 5)        Sections 2.4 and 4.3
@@ -187,7 +187,7 @@ def region_tasks(
     return tasks
 
 
-def in_region_order(parts: list[Singles], regions: Regions, settings: LpsSettings) -> Singles:
+def in_region_order(parts: list[Float32s], regions: Regions, settings: LpsSettings) -> Float32s:
     """Merge the two trees' rows from `region_tasks`."""
     (bright, dark), count = parts, len(regions)
     rows = np.empty((count + 2, settings.length), np.float32)
@@ -200,7 +200,7 @@ def in_region_order(parts: list[Singles], regions: Regions, settings: LpsSetting
 
 def node_spectra_with(
     describe: Describe, tree: ComponentTree, nodes: ArrayLike, settings: LpsSettings, value_range: ValueRange
-) -> Singles:
+) -> Float32s:
     check_tree(tree, planar=True)
     check_settings(settings)
     return describe(tree, checked_nodes(tree, nodes), grey_scale(tree.level, value_range), settings)
@@ -215,7 +215,7 @@ def mask_spectra_with(
     bright: ArrayLike,
     connectivity: int,
     value_range: ValueRange,
-) -> Singles:
+) -> Float32s:
     """Build a tree within each mask, and describe its root."""
     image = checked_image(image)
     check_settings(settings)
@@ -231,7 +231,7 @@ def mask_spectra_with(
     return rows
 
 
-def _cropped(mask: ArrayLike, shape: tuple[int, ...], number: int) -> tuple[tuple[slice, slice], Flags]:
+def _cropped(mask: ArrayLike, shape: tuple[int, ...], number: int) -> tuple[tuple[slice, slice], Bools]:
     """A mask's bounding box, and its part within that."""
     inside = checked_mask(mask, shape)
     if inside is None or not inside.any():

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Bytes, Counts, Flags, Floats
-from refimpl.checks import checked_array, checked_integer, checked_number
+from refimpl._common.arrays import Bools, Float64s, Int64s, Uint8s
+from refimpl._common.checks import checked_array, checked_integer, checked_number
 from refimpl.morphology.moments import PAPER_ORDERS
 from refimpl.morphology.spectra import log_edges
 
@@ -97,10 +97,10 @@ class LpsSettings:
         )
 
     @property
-    def shape_edges(self) -> Floats:
+    def shape_edges(self) -> Float64s:
         return log_edges(self.noncompactness_bound, self.shape_bins)
 
-    def area_edges(self, region_area: Counts) -> Counts:
+    def area_edges(self, region_area: Int64s) -> Int64s:
         """For each region of area m, the least whole area in each bin, and the first beyond the last.
 
         A shape of area A is in bin floor(log_b(A RS / m)), where b = (m_A RS)^(1 / N)        Eqs. 3 and 4
@@ -114,33 +114,33 @@ class LpsSettings:
             edges = self._common_edges * (region_area[:, None] / self.reference_scale)
         return np.ceil(edges * (1 - POW_SLACK)).astype(np.int64)
 
-    def first_power(self, region_area: Counts) -> Counts:
+    def first_power(self, region_area: Int64s) -> Int64s:
         """The single-pass bins of a region run from b^(ceil(log_b m) - N) to b^ceil(log_b m).    Section 6"""
         logarithm = np.log(region_area) * self.area_bins / math.log(self.reference_scale or 2)
         return np.ceil(logarithm * (1 - POW_SLACK)).astype(np.int64) - self.area_bins
 
-    def wide_enough(self, region_area: Counts) -> Flags:
+    def wide_enough(self, region_area: Int64s) -> Bools:
         """The too-thin rule, as the bins to keep. With a reference scale, one table serves all regions."""
         if self.reference_scale is None:
             return self._reached_by_lines(self._rescaled_edges(region_area[:, None]))
         return self._common_reach
 
-    def _rescaled_edges(self, reference_scale: ArrayLike) -> Floats:
+    def _rescaled_edges(self, reference_scale: ArrayLike) -> Float64s:
         bound = np.maximum(np.multiply(self.area_bound, reference_scale), 1)
         return bound ** (np.arange(self.area_bins + 1) / self.area_bins)
 
-    def _reached_by_lines(self, rescaled_edges: Floats) -> Flags:
+    def _reached_by_lines(self, rescaled_edges: Float64s) -> Bools:
         """The longest line in area bin i has L = floor(b^(i + 1)) pixels, and NC = pi (L^2 + 1) / (6 L)."""
         length = np.floor(rescaled_edges[:, 1:] * (1 + POW_SLACK))
         noncompactness = np.pi * (length**2 + 1) / (6 * length)
         return self.shape_edges[:-1] <= noncompactness[:, :, None]
 
     @cached_property
-    def _common_edges(self) -> Floats:
+    def _common_edges(self) -> Float64s:
         return self._rescaled_edges(np.array([[self.reference_scale]]))
 
     @cached_property
-    def _common_reach(self) -> Flags:
+    def _common_reach(self) -> Bools:
         return self._reached_by_lines(self._common_edges)
 
 
@@ -152,7 +152,7 @@ def check_settings(settings: LpsSettings) -> None:
         raise TypeError(f"settings must be an LpsSettings, not a {type(settings).__name__}")
 
 
-def spectra_as_bytes(spectra: ArrayLike) -> Bytes:
+def spectra_as_bytes(spectra: ArrayLike) -> Uint8s:
     """Descriptors in a quarter of the space: round(40 v + 60), clipped to 0 to 255.
 
     Divide L1 distances between such rows by `BYTES_PER_UNIT`, which is 40, before Eq. 5.

@@ -12,8 +12,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Counts, Floats
-from refimpl.checks import checked_integer
+from refimpl._common.arrays import Array, Float64s, Int64s
+from refimpl._common.checks import checked_integer
 from refimpl.morphology.component_tree import OUTSIDE, ComponentTree, check_tree, checked_nodes
 
 Order: TypeAlias = tuple[int, int]
@@ -27,20 +27,20 @@ PAPER_ORDERS = ((1, 1), (2, 0), (0, 2), (4, 0), (0, 4))
 class Moments:
     """Sums of (x - x0)^p (y - y0)^q by (p, q), where (x0, y0) is each node's centroid, rounded down."""
 
-    x0: Floats
-    y0: Floats
-    sums: dict[Order, Floats]
+    x0: Float64s
+    y0: Float64s
+    sums: dict[Order, Float64s]
 
     @property
-    def area(self) -> Floats:
+    def area(self) -> Float64s:
         return self.sums[0, 0]
 
-    def centroid(self) -> Floats:
+    def centroid(self) -> Float64s:
         return np.stack(
             [self.y0 + self.sums[0, 1] / self.area, self.x0 + self.sums[1, 0] / self.area], axis=1
         )
 
-    def central(self, p: int, q: int) -> Floats:
+    def central(self, p: int, q: int) -> Float64s:
         """mu_pq, by the binomial theorem."""
         dx, dy = -self.sums[1, 0] / self.area, -self.sums[0, 1] / self.area
         total = np.zeros(len(self.area))
@@ -52,11 +52,11 @@ class Moments:
                 total += term
         return total
 
-    def covariance(self) -> Floats:
+    def covariance(self) -> Float64s:
         xx, xy, yy = (self.central(p, q) / self.area for p, q in SECOND_ORDERS)
         return np.stack([yy, xy, xy, xx], axis=1).reshape(-1, 2, 2)
 
-    def normalised(self, orders: Sequence[Order]) -> Floats:
+    def normalised(self, orders: Sequence[Order]) -> Float64s:
         result = np.empty((len(self.area), len(orders)))
         for column, (p, q) in enumerate(orders):
             scale = self.area * np.sqrt(self.area) if (p + q) % 2 else self.area
@@ -66,19 +66,19 @@ class Moments:
         return result
 
 
-def centroid(tree: ComponentTree, nodes: ArrayLike | None = None) -> Floats:
+def centroid(tree: ComponentTree, nodes: ArrayLike | None = None) -> Float64s:
     """The mean (row, column) of the pixels of each node, or of `nodes` alone."""
     return moments(tree, nodes, ()).centroid()
 
 
-def covariance(tree: ComponentTree, nodes: ArrayLike | None = None) -> Floats:
+def covariance(tree: ComponentTree, nodes: ArrayLike | None = None) -> Float64s:
     """The 2 x 2 covariance of (row, column) in square pixels, for each node or for `nodes` alone."""
     return moments(tree, nodes, SECOND_ORDERS).covariance()
 
 
 def normalised_moments(
     tree: ComponentTree, nodes: ArrayLike | None = None, orders: Sequence[Order] = PAPER_ORDERS
-) -> Floats:
+) -> Float64s:
     """Central moments that do not change with scale: n_pq = mu_pq / A^(1 + (p + q) / 2).
 
     Parameters
@@ -92,12 +92,12 @@ def normalised_moments(
     return moments(tree, nodes, orders).normalised(orders)
 
 
-def inertia(tree: ComponentTree) -> Floats:
+def inertia(tree: ComponentTree) -> Float64s:
     """The moment of inertia about the centroid, I = mu_20 + mu_02."""
     return _area_and_inertia(tree)[1]
 
 
-def noncompactness(tree: ComponentTree) -> Floats:
+def noncompactness(tree: ComponentTree) -> Float64s:
     """How elongated each node is: 1 for a disc, pi / 3 for a square, more for anything longer.
 
     NC = 2 pi (I / A^2 + 1 / (6 A))        Bosilj et al. 2016, Eq. 2
@@ -105,7 +105,7 @@ def noncompactness(tree: ComponentTree) -> Floats:
     return area_and_noncompactness(tree)[1]
 
 
-def area_and_noncompactness(tree: ComponentTree) -> tuple[Counts, Floats]:
+def area_and_noncompactness(tree: ComponentTree) -> tuple[Int64s, Float64s]:
     area, inertia = _area_and_inertia(tree)
     return area, 2 * np.pi * (inertia / area**2 + 1 / (6 * area))
 
@@ -117,7 +117,7 @@ def moments(tree: ComponentTree, nodes: ArrayLike | None, orders: Sequence[Order
     m = {(p, q): _raw_moment(tree, p, q)[chosen] for p, q in terms}
     x0, y0 = m[1, 0] // m[0, 0], m[0, 1] // m[0, 0]
 
-    def about_origin(p: int, q: int) -> Floats:
+    def about_origin(p: int, q: int) -> Float64s:
         lower = [(i, j) for i, j in terms if i <= p and j <= q]
         parts = [comb(p, i) * comb(q, j) * (-x0) ** (p - i) * (-y0) ** (q - j) * m[i, j] for i, j in lower]
         return np.sum(parts, axis=0).astype(np.float64)
@@ -153,7 +153,7 @@ def _raw_moment(tree: ComponentTree, p: int, q: int) -> Array:
     return moment
 
 
-def _area_and_inertia(tree: ComponentTree) -> tuple[Counts, Floats]:
+def _area_and_inertia(tree: ComponentTree) -> tuple[Int64s, Float64s]:
     """A I is an integer, so flips, quarter turns and shifts leave every bit of I unchanged."""
     check_tree(tree, planar=True)
     m00, m10, m01, m20, m02 = (_raw_moment(tree, p, q) for p, q in [(0, 0), (1, 0), (0, 1), (2, 0), (0, 2)])

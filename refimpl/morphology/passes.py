@@ -6,8 +6,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Flags
-from refimpl.checks import checked_choice, checked_integer
+from refimpl._common.arrays import Array, Bools
+from refimpl._common.checks import checked_choice, checked_integer
 from refimpl.morphology.component_tree import OUTSIDE, ComponentTree, check_tree, checked_per_node
 
 Combine: TypeAlias = Literal["sum", "min", "max"]
@@ -52,7 +52,7 @@ def propagate(tree: ComponentTree, values: ArrayLike, combine: Combine = "sum") 
     return checked_pass(towards_leaves, tree, values, combine)
 
 
-def node_mask(tree: ComponentTree, node: int) -> Flags:
+def node_mask(tree: ComponentTree, node: int) -> Bools:
     """True on the pixels of one node, its descendants' included."""
     return paint(tree, propagate(tree, only(tree, node), "max"), False)
 
@@ -75,7 +75,7 @@ def paint(tree: ComponentTree, values: Array, outside: Any) -> Array:
     return np.where(tree.node_of_pixel == OUTSIDE, values.dtype.type(outside), values[tree.node_of_pixel])
 
 
-def only(tree: ComponentTree, node: int) -> Flags:
+def only(tree: ComponentTree, node: int) -> Bools:
     check_tree(tree)
     return np.arange(len(tree)) == checked_integer(node, "node", 0, len(tree) - 1)
 

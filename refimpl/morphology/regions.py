@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refimpl.arrays import Array, Counts, Flags, Floats
-from refimpl.checks import MAX_PIXELS, checked_integer, checked_number
+from refimpl._common.arrays import Array, Bools, Float64s, Int64s
+from refimpl._common.checks import MAX_PIXELS, checked_integer, checked_number
 from refimpl.morphology.component_tree import ComponentTree, Nodes
 from refimpl.morphology.grey_scale import SLACK_TICKS, TICKS_PER_STEP, ValueRange
 
@@ -33,11 +33,11 @@ class TreeRegions(NamedTuple):
 
     node: Nodes
     parent: Nodes
-    variation: Floats
-    area: Counts
-    box: Counts
-    centroid: Floats
-    covariance: Floats
+    variation: Float64s
+    area: Int64s
+    box: Int64s
+    centroid: Float64s
+    covariance: Float64s
     rejected: Sequence[int]
 
 
@@ -70,13 +70,13 @@ class Regions:
         As given to `mser`.
     """
 
-    bright: Flags
+    bright: Bools
     level: Array
-    variation: Floats
-    area: Counts
-    box: Counts
-    centroid: Floats
-    covariance: Floats
+    variation: Float64s
+    area: Int64s
+    box: Int64s
+    centroid: Float64s
+    covariance: Float64s
     parent: Nodes
     node: Nodes
     trees: tuple[ComponentTree, ComponentTree]
@@ -91,7 +91,7 @@ class Regions:
         return f"<{len(self):,} regions: {self.bright.sum():,} bright, {(~self.bright).sum():,} dark>"
 
     @property
-    def ellipse(self) -> Floats:
+    def ellipse(self) -> Float64s:
         """(row, column, semi-major axis, semi-minor axis, angle) of the ellipse with each region's moments.
 
         Pixels count as unit squares, so a line has a width. The angle is that of the major axis, in radians
@@ -102,7 +102,7 @@ class Regions:
         major, minor = (2 * np.sqrt(np.maximum(mean + sign * spread, 0) + 1 / 12) for sign in (1, -1))
         return np.column_stack([self.centroid, major, minor, np.arctan2(2 * xy, xx - yy) / 2])
 
-    def mask(self, index: int) -> Flags:
+    def mask(self, index: int) -> Bools:
         """True on the pixels of one region; shaped like the image."""
         from scipy import ndimage
 

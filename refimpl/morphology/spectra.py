@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Counts, Floats
-from refimpl.checks import checked_array, checked_choice, checked_integer, checked_number
+from refimpl._common.arrays import Array, Float64s, Int64s
+from refimpl._common.checks import checked_array, checked_choice, checked_integer, checked_number
 from refimpl.morphology import attributes as grey_attributes
 from refimpl.morphology import moments, passes
 from refimpl.morphology.attributes import contrast, detail
@@ -45,12 +45,12 @@ class Loops(NamedTuple):
     attributes: ModuleType
     moments: ModuleType
     passes: ModuleType
-    binned_detail: Callable[[ComponentTree, Counts, Sequence[Array], Sequence[Floats]], Floats]
+    binned_detail: Callable[[ComponentTree, Int64s, Sequence[Array], Sequence[Float64s]], Float64s]
 
 
 def pattern_spectrum(
     tree: ComponentTree, attributes: Attributes = SHAPE_SIZE, bins: Bins = None, upper: Bounds = None
-) -> Floats:
+) -> Float64s:
     """How much of the image's detail lies in each class of size and shape.
 
     Each node adds area x contrast to its bin. Bin i holds edges[i] <= value < edges[i + 1], and nodes
@@ -82,7 +82,7 @@ def pattern_spectrum(
 
 def spectrum_edges(
     tree: ComponentTree, attributes: Attributes = SHAPE_SIZE, bins: Bins = None, upper: Bounds = None
-) -> tuple[Floats, ...]:
+) -> tuple[Float64s, ...]:
     """The bin edges along each axis of `pattern_spectrum`. Of the tree, only the image's size matters."""
     check_tree(tree)
     axes = _axes(attributes)
@@ -98,7 +98,7 @@ def spectrum_detail(
     attributes: Attributes = SHAPE_SIZE,
     bins: Bins = None,
     upper: Bounds = None,
-) -> Floats:
+) -> Float64s:
     """The detail behind one bin: an image of contrasts that sums to `pattern_spectrum(...)[index]`."""
     return spectrum_detail_with(_LOOPS, tree, index, attributes, bins, upper)
 
@@ -119,7 +119,7 @@ def granulometry(tree: ComponentTree, thresholds: ArrayLike, attribute: Attribut
 
 
 @lru_cache(maxsize=256)
-def log_edges(upper: float, bins: int) -> Floats:
+def log_edges(upper: float, bins: int) -> Float64s:
     """b^0 ... b^bins, for b = upper^(1 / bins)        Bosilj et al. 2016, Eq. 3
 
     Each edge is the least float that is not below the true power. Comparing with the edges therefore gives
@@ -137,7 +137,7 @@ def log_edges(upper: float, bins: int) -> Floats:
     return edges
 
 
-def bin_of_node(values: Sequence[Array], edges: Sequence[Floats]) -> Counts:
+def bin_of_node(values: Sequence[Array], edges: Sequence[Float64s]) -> Int64s:
     """Each node's bin, in row-major order over the axes, or -1 outside the edges.        Eq. 4"""
     flat = np.zeros(len(values[0]), np.int64)
     for value, axis in zip(values, edges, strict=True):
@@ -148,8 +148,8 @@ def bin_of_node(values: Sequence[Array], edges: Sequence[Floats]) -> Counts:
 
 
 def binned_detail(
-    tree: ComponentTree, area: Counts, values: Sequence[Array], edges: Sequence[Floats]
-) -> Floats:
+    tree: ComponentTree, area: Int64s, values: Sequence[Array], edges: Sequence[Float64s]
+) -> Float64s:
     """The sum of area x contrast in each bin, taken from the first node to the last."""
     spectrum = np.zeros([len(axis) - 1 for axis in edges])
     flat = bin_of_node(values, edges)
@@ -163,7 +163,7 @@ _LOOPS = Loops(grey_attributes, moments, passes, binned_detail)
 
 def pattern_spectrum_with(
     loops: Loops, tree: ComponentTree, attributes: Attributes, bins: Bins, upper: Bounds
-) -> Floats:
+) -> Float64s:
     if attributes is SHAPE_SIZE and bins is None and upper is None:
         # On a small image, reading the arguments would take as long as the spectrum.
         area, shape = loops.moments.area_and_noncompactness(tree)
@@ -181,7 +181,7 @@ def spectrum_detail_with(
     attributes: Attributes,
     bins: Bins,
     upper: Bounds,
-) -> Floats:
+) -> Float64s:
     edges = spectrum_edges(tree, attributes, bins, upper)
     values = _measured(loops, tree, _axes(attributes))
     in_bin = np.ones(len(tree), bool)
@@ -217,7 +217,7 @@ def _per_axis(setting: Any, name: str, axes: int) -> Sequence[Any]:
     return list(setting)
 
 
-def _edges(tree: ComponentTree, attribute: Attribute, bins: Any, upper: float | None) -> Floats:
+def _edges(tree: ComponentTree, attribute: Attribute, bins: Any, upper: float | None) -> Float64s:
     name = checked_choice(attribute, "attribute", NAMED_ATTRIBUTES) if isinstance(attribute, str) else ""
     if isinstance(bins, Sequence | np.ndarray):
         edges = checked_array(bins, "bin edges", (1,)).astype(np.float64)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Counts, Flags, Floats
-from refimpl.checks import checked_image
+from refimpl._common.arrays import Bools, Float64s, Int64s
+from refimpl._common.checks import checked_image
 from refimpl.morphology import attributes
 from refimpl.morphology.component_tree import ComponentTree
 from refimpl.morphology.grey_scale import GreyScale, ValueRange, grey_scale
@@ -83,7 +83,7 @@ def tree_regions(tree: ComponentTree, scale: GreyScale, rules: Rules) -> TreeReg
     return TreeRegions(node, parent, q[node], area[node], box, shape.centroid(), shape.covariance(), rejected)
 
 
-def variation(tree: ComponentTree, area: Counts, height: Counts, delta: int) -> Floats:
+def variation(tree: ComponentTree, area: Int64s, height: Int64s, delta: int) -> Float64s:
     """How much each node R grows when the threshold gives way by delta.
 
     q(R) = (A(top) - A(R)) / A(R)        Bosilj et al. 2016, Eq. 1
@@ -96,7 +96,7 @@ def variation(tree: ComponentTree, area: Counts, height: Counts, delta: int) -> 
     return (area[top] - area) / area
 
 
-def is_local_minimum(tree: ComponentTree, q: Floats, height: Counts, one_step: int) -> Flags:
+def is_local_minimum(tree: ComponentTree, q: Float64s, height: Int64s, one_step: int) -> Bools:
     """Of a node and a parent within one step of it, the more variable is out; in a tie, the child is."""
     child = np.flatnonzero(abs(height - height[tree.parent]) <= one_step)
     parent = tree.parent[child]
@@ -106,7 +106,7 @@ def is_local_minimum(tree: ComponentTree, q: Floats, height: Counts, one_step: i
 
 
 def diverse(
-    tree: ComponentTree, area: Counts, candidate: Flags, min_diversity: float
+    tree: ComponentTree, area: Int64s, candidate: Bools, min_diversity: float
 ) -> tuple[list[int], list[int]]:
     """From the root on, the candidates that differ enough from the nearest kept ancestor, and its index."""
     nodes: list[int] = []

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Counts
-from refimpl.checks import checked_array, checked_integer
+from refimpl._common.arrays import Array, Int64s
+from refimpl._common.checks import checked_array, checked_integer
 
 MAX_LENGTH = 8_000_000  # keeps every uint8 distance below 2^31
 MAX_VECTORS = 2**32 - 1
@@ -39,7 +39,7 @@ def l1_distances(queries: ArrayLike, vectors: ArrayLike) -> Array:
     return total.astype(distance_dtype(queries))
 
 
-def nearest_l1(queries: ArrayLike, vectors: ArrayLike, k: int) -> tuple[Array, Counts]:
+def nearest_l1(queries: ArrayLike, vectors: ArrayLike, k: int) -> tuple[Array, Int64s]:
     """The `k` vectors nearest to each query, exactly.
 
     Parameters
@@ -73,7 +73,7 @@ def nearest_l1(queries: ArrayLike, vectors: ArrayLike, k: int) -> tuple[Array, C
 
 def nearest_l1_within(
     queries: ArrayLike, vectors: ArrayLike, ranges: ArrayLike, k: int
-) -> tuple[Array, Counts]:
+) -> tuple[Array, Int64s]:
     """As `nearest_l1`, but each query sees only its own ranges of rows. Inverted lists are searched so.
 
     Parameters
@@ -101,7 +101,7 @@ def nearest_l1_within(
     return distances, indices
 
 
-def checked_ranges(ranges: ArrayLike, queries: Array, vectors: Array) -> Counts:
+def checked_ranges(ranges: ArrayLike, queries: Array, vectors: Array) -> Int64s:
     ranges = checked_array(ranges, "ranges", (3,))
     if ranges.dtype.kind not in "iu" or ranges.shape[::2] != (len(queries), 2):
         raise ValueError(
@@ -130,7 +130,7 @@ def distance_dtype(queries: Array) -> type[np.generic]:
     return np.int64 if queries.dtype == np.uint8 else np.float32
 
 
-def empty_neighbours(queries: Array, vectors: Array, k: int) -> tuple[Array, Counts]:
+def empty_neighbours(queries: Array, vectors: Array, k: int) -> tuple[Array, Int64s]:
     """Room for the distances and the indices, with `k` checked and clamped."""
     shape = len(queries), min(checked_integer(k, "k", 1), len(vectors))
     return np.empty(shape, distance_dtype(queries)), np.empty(shape, np.int64)

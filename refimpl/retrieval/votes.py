@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Counts, Floats
-from refimpl.checks import checked_array, checked_number
+from refimpl._common.arrays import Array, Float64s, Int64s
+from refimpl._common.checks import checked_array, checked_number
 from refimpl.retrieval.neighbours import nearest_l1
 
 MAX_W_CAT = 4
 
 
-def vote_scores(distances: ArrayLike, owners: ArrayLike, sizes: ArrayLike, w_cat: float = 0.5) -> Floats:
+def vote_scores(distances: ArrayLike, owners: ArrayLike, sizes: ArrayLike, w_cat: float = 0.5) -> Float64s:
     """The total vote of a query's neighbours for each category.
 
     vote(cat(d)) = 1 / ((L1(d, q) + 0.1) |cat(d)|^w_cat)        Bosilj et al. 2016, Eq. 5
@@ -53,7 +53,7 @@ def vote_scores(distances: ArrayLike, owners: ArrayLike, sizes: ArrayLike, w_cat
 
 def category_scores(
     queries: ArrayLike, descriptors: ArrayLike, categories: ArrayLike, k: int = 7, w_cat: float = 0.5
-) -> Floats:
+) -> Float64s:
     """The paper's retrieval for one query image: find each descriptor's neighbours, and let them vote.
 
     Parameters
@@ -82,13 +82,13 @@ def category_scores(
 
 
 def category_scores_with(
-    nearest: Callable[[ArrayLike, ArrayLike, int], tuple[Array, Counts]],
+    nearest: Callable[[ArrayLike, ArrayLike, int], tuple[Array, Int64s]],
     queries: ArrayLike,
     descriptors: ArrayLike,
     categories: ArrayLike,
     k: int,
     w_cat: float,
-) -> Floats:
+) -> Float64s:
     categories = checked_counts(categories, "categories", 1)
     if categories.shape != np.shape(descriptors)[:1]:
         raise ValueError(f"there are {len(categories)} categories for descriptors of {np.shape(descriptors)}")
@@ -96,7 +96,7 @@ def category_scores_with(
     return vote_scores(distances, categories[indices], np.bincount(categories), w_cat)
 
 
-def checked_counts(values: ArrayLike, name: str, axes: int) -> Counts:
+def checked_counts(values: ArrayLike, name: str, axes: int) -> Int64s:
     array = checked_array(values, name, (axes,))
     if array.size and array.dtype.kind == "f":
         raise TypeError(f"{name} must hold whole numbers, not {array.dtype}")

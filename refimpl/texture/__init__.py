@@ -8,34 +8,26 @@ from refimpl.texture.dictionary import BIF_NAMES
 from refimpl.texture.jets import gaussian_jet
 from refimpl.texture.lda import Lda, fit_lda, lda_project
 from refimpl.texture.pooling import pool_codes, root_normalised
-from refimpl.texture.recipe import SignatureParameters
-from refimpl.texture.ridge import RidgeModel, fit_ridge, ridge_scores
-from refimpl.texture.signature import texture_signature
 from refimpl.texture.wta import nearest_hamming, wta_hash, wta_one_hot
 
 __all__ = [
     "BIF_NAMES",
     "Classifier",
     "Lda",
-    "RidgeModel",
-    "SignatureParameters",
     "bif_codes",
     "bif_columns",
     "bif_histogram",
     "class_scores",
     "fit_classifier",
     "fit_lda",
-    "fit_ridge",
     "gaussian_jet",
     "iterative_neighbours",
     "lda_project",
     "nearest_hamming",
     "pool_codes",
     "pooled_histograms",
-    "ridge_scores",
     "root_normalised",
     "sparse_codes",
-    "texture_signature",
     "wta_hash",
     "wta_one_hot",
 ]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from refimpl.arrays import Array, Bytes, Counts, Singles
-from refimpl.checks import check_oracle_size, checked_image, checked_mask
+from refimpl._common.arrays import Array, Float32s, Int64s, Uint8s
+from refimpl._common.checks import check_oracle_size, checked_image, checked_mask
 from refimpl.texture.dictionary import (
     NOT_COUNTED,
     Dictionary,
@@ -22,7 +22,7 @@ from refimpl.texture.shrinking import shrinking, shrunk
 ROOT_HALF = np.float32(np.sqrt(0.5))
 
 
-def bif_scores(jet: Singles, flatness: float, leak: float = 0.0) -> Singles:
+def bif_scores(jet: Float32s, flatness: float, leak: float = 0.0) -> Float32s:
     """How flat, sloped, blob-like, line-like and saddle-like each pixel is. Eq. 1"""
     s00, s10, s01, s20, s11, s02 = jet
     laplacian = s20 + s02 - leak * s00
@@ -40,7 +40,7 @@ def bif_scores(jet: Singles, flatness: float, leak: float = 0.0) -> Singles:
     )
 
 
-def slope_direction(jet: Singles, n: int) -> Array:
+def slope_direction(jet: Float32s, n: int) -> Array:
     """atan2(s01, s10) to the nearest of 2 n directions: the nearest of n axes, then the way along it."""
     _, s10, s01, _, _, _ = jet
     along = np.array([cos * s10 + sin * s01 for cos, sin in directions(n)[0]])
@@ -48,13 +48,13 @@ def slope_direction(jet: Singles, n: int) -> Array:
     return axis + n * (np.take_along_axis(along, axis[None], axis=0)[0] < 0)
 
 
-def curvature_axis(jet: Singles, n: int) -> Array:
+def curvature_axis(jet: Float32s, n: int) -> Array:
     """atan2(2 s11, s20 - s02) / 2, the axis of the greatest second derivative, to the nearest of n."""
     _, _, _, s20, s11, s02 = jet
     return np.argmax([cos * (s20 - s02) + sin * (2 * s11) for cos, sin in directions(n)[1]], axis=0)
 
 
-def codes_of_jet(jet: Singles, dictionary: Dictionary) -> Bytes:
+def codes_of_jet(jet: Float32s, dictionary: Dictionary) -> Uint8s:
     """The first of the greatest scores, and with n orientations the 5 n + 3 oriented codes."""
     kind, n = bif_scores(jet, dictionary.flatness, dictionary.leak).argmax(axis=0), dictionary.orientations
     if not n:
@@ -64,7 +64,7 @@ def codes_of_jet(jet: Singles, dictionary: Dictionary) -> Bytes:
     return (first_code[kind] + turn).astype(np.uint8)
 
 
-def codes_at_scale(image: Array, sigma: float, dictionary: Dictionary) -> Bytes:
+def codes_at_scale(image: Array, sigma: float, dictionary: Dictionary) -> Uint8s:
     """One code for each pixel, from full-size filters or from the shrunken image (Section 3.1)."""
     check_oracle_size(image.size)
     grey = (image.astype(np.float64) * gain(image)).astype(np.float32)
@@ -93,7 +93,7 @@ def bif_codes(
     flatness: float = 1e-4,
     scaling: Scaling = "full",
     leak: float = 0.0,
-) -> Bytes:
+) -> Uint8s:
     """The type of local symmetry at each pixel.
 
     Parameters
@@ -172,7 +172,7 @@ def bif_histogram(
     flatness: float = 1e-4,
     scaling: Scaling = "full",
     leak: float = 0.0,
-) -> Counts:
+) -> Int64s:
     """How many pixels have each combination of codes across the scales. Flat pixels are not counted.
 
     Parameters
@@ -211,7 +211,7 @@ def pooled_histograms(
     flatness: float = 1e-4,
     scaling: Scaling = "full",
     leak: float = 0.0,
-) -> Counts:
+) -> Int64s:
     """The histogram of every cell of several grids, from one map of columns (Section 2.2).
 
     The rows are a bag of regions; joined end to end, they are a spatial pyramid.

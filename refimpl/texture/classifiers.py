@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Counts, Floats
-from refimpl.checks import checked_array, checked_choice, checked_number
+from refimpl._common.arrays import Array, Float64s, Int64s
+from refimpl._common.checks import checked_array, checked_choice, checked_number
 from refimpl.texture import coding, pools
 
 METHODS = ("nnc", "nmc", "src", "crc", "innc", "lrc")
@@ -39,8 +39,8 @@ class Classifier:
     method: str
     regularisation: float
     pool: Array
-    classes: Counts
-    matrix: Floats
+    classes: Int64s
+    matrix: Float64s
 
     def __post_init__(self) -> None:
         regularisation = checked_regularisation(self.method, self.regularisation)
@@ -121,13 +121,13 @@ def checked_regularisation(method: str, regularisation: float | None) -> float:
     return checked_number(regularisation, "regularisation", *limits)
 
 
-def _smaller_gram_matrix(pool: Array) -> Floats:
+def _smaller_gram_matrix(pool: Array) -> Float64s:
     """X'X, or XX' when the examples outnumber the dimensions."""
     pools.check_ridge_size(pool)
     return pools.gram_matrix(pool if len(pool) <= pool.shape[1] else pool.T)
 
 
-def _subspaces(pool: Array, classes: Counts, regularisation: float) -> tuple[Floats, Counts]:
+def _subspaces(pool: Array, classes: Int64s, regularisation: float) -> tuple[Float64s, Int64s]:
     """Equally many axes for each group of examples, and the class of each axis.
 
     More examples explain more of anything, so a large class is cut into groups the size of the smallest.
@@ -141,7 +141,7 @@ def _subspaces(pool: Array, classes: Counts, regularisation: float) -> tuple[Flo
     return np.concatenate(axes), np.repeat(owners, len(axes[0]))
 
 
-def _ridge_axes(examples: Array, regularisation: float) -> Floats:
+def _ridge_axes(examples: Array, regularisation: float) -> Float64s:
     """Rows R such that the ridge regression of any y on the examples leaves ‖y - Xa‖² = ‖y‖² - ‖Ry‖².
 
     Along an axis of XX' with eigenvalue w, the share lambda / (w + lambda) of y stays unexplained. The rows

@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Counts, Floats
-from refimpl.checks import checked_array, checked_number
+from refimpl._common.arrays import Float64s, Int64s
+from refimpl._common.checks import checked_array, checked_number
 
 # The lasso is solved to this share of the size of the terms in its gradient, some 1,000 roundings.
 TOLERANCE = 2e-13
@@ -23,7 +23,7 @@ NOT_DOT_PRODUCTS = "gram and correlations hold NaN or infinity, or are not dot p
 NOT_DISTANCES = "between or distances holds NaN or infinity"
 
 
-def sparse_codes(gram: ArrayLike, correlations: ArrayLike, regularisation: float = 0.05) -> Floats:
+def sparse_codes(gram: ArrayLike, correlations: ArrayLike, regularisation: float = 0.05) -> Float64s:
     """Minimise ‖y - Xa‖² / 2 + lambda ‖a‖₁ for each query y, by feature-sign search (Lee et al. 2007).
 
     Parameters
@@ -54,7 +54,7 @@ def sparse_codes(gram: ArrayLike, correlations: ArrayLike, regularisation: float
     return codes
 
 
-def iterative_neighbours(between: ArrayLike, distances: ArrayLike, regularisation: float = 0.05) -> Counts:
+def iterative_neighbours(between: ArrayLike, distances: ArrayLike, regularisation: float = 0.05) -> Int64s:
     """Find the example x nearest to q, push q away from it by q += lambda (q - x), and repeat.
 
     Parameters
@@ -82,7 +82,7 @@ def iterative_neighbours(between: ArrayLike, distances: ArrayLike, regularisatio
     return neighbours_by_rows(between.__getitem__, distances, step_weights(regularisation))
 
 
-def step_weights(regularisation: float) -> Floats:
+def step_weights(regularisation: float) -> Float64s:
     """lambda / (1 + lambda)^k for k = 1..K, where K = ceil(-ln 0.05 / ln(1 + lambda))."""
     regularisation = checked_number(regularisation, "regularisation", *INNC_REGULARISATIONS)
     steps = math.ceil(-math.log(UNSPENT_WEIGHT) / math.log1p(regularisation))
@@ -90,8 +90,8 @@ def step_weights(regularisation: float) -> Floats:
 
 
 def neighbours_by_rows(
-    distances_from: Callable[[Counts], Floats], distances: Floats, weights: Floats
-) -> Counts:
+    distances_from: Callable[[Int64s], Float64s], distances: Float64s, weights: Float64s
+) -> Int64s:
     """INNC's loop, without the vectors.
 
     Pushing q away from x turns ‖q - z‖² into (1 + lambda) ‖q - z‖² - lambda ‖x - z‖² plus a term that is the
@@ -108,7 +108,7 @@ def neighbours_by_rows(
     return chosen
 
 
-def checked_tables(square: ArrayLike, rows: ArrayLike, *names: str) -> tuple[Floats, Floats]:
+def checked_tables(square: ArrayLike, rows: ArrayLike, *names: str) -> tuple[Float64s, Float64s]:
     """Shapes and types. Reading every value can cost more than the coding, so the loops check those."""
     square, rows = np.asarray(square), np.asarray(rows)
     if rows.ndim != 2 or square.shape != (rows.shape[1],) * 2 or not square.size:
@@ -125,7 +125,7 @@ def step_limit(examples: int) -> int:
     return 200 + 30 * examples
 
 
-def _feature_sign_search(gram: Floats, correlation: Floats, regularisation: float) -> Floats:
+def _feature_sign_search(gram: Float64s, correlation: Float64s, regularisation: float) -> Float64s:
     code = np.zeros(len(gram))
     for _ in range(step_limit(len(gram))):
         signs = np.sign(code)
@@ -147,8 +147,8 @@ def _feature_sign_search(gram: Floats, correlation: Floats, regularisation: floa
 
 
 def _feature_sign_step(
-    gram: Floats, code: Floats, pull: Floats, signs: Floats, regularisation: float
-) -> Floats:
+    gram: Float64s, code: Float64s, pull: Float64s, signs: Float64s, regularisation: float
+) -> Float64s:
     """Head for the optimum under these signs. Stop there or where a coefficient is 0, whichever is best."""
     try:
         step = np.linalg.solve(gram + DAMPING * np.diag(gram.diagonal()), pull - regularisation * signs)

@@ -9,17 +9,17 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Counts, Floats
+from refimpl._common.arrays import Array, Float64s, Int64s
 from refimpl.texture import coding, pools
 from refimpl.texture.classifiers import Classifier
 
 NEWCOMERS = 96  # examples that join the working set of a large lasso in each round
 REMEMBERED_VALUES = 2**26  # 512 MB of INNC's distances within a large pool
 
-Coder: TypeAlias = Callable[[Floats, Floats, float], Array]
+Coder: TypeAlias = Callable[[Float64s, Float64s, float], Array]
 
 
-def class_scores(model: Classifier, queries: ArrayLike) -> Floats:
+def class_scores(model: Classifier, queries: ArrayLike) -> Float64s:
     """Score every class for every query. The greatest score wins.
 
     Parameters
@@ -46,7 +46,7 @@ def class_scores(model: Classifier, queries: ArrayLike) -> Floats:
 
 def scores_with(
     sparse_codes: Coder, iterative_neighbours: Coder, model: Classifier, queries: ArrayLike
-) -> Floats:
+) -> Float64s:
     """`class_scores` on either package's loops."""
     if not isinstance(model, Classifier):
         raise TypeError(f"model must come from fit_classifier, not be a {type(model).__name__}")
@@ -73,7 +73,7 @@ def scores_with(
     return scores
 
 
-def _nearest_squared_distances(model: Classifier, queries: Floats) -> Floats:
+def _nearest_squared_distances(model: Classifier, queries: Float64s) -> Float64s:
     """The least ‖y - x‖² = y'y - 2 (x'y - x'x / 2) in each class."""
     greatest = np.full((len(queries), model.n_classes), -np.inf)
     for span, block in pools.blocks(model.pool, len(queries)):
@@ -94,7 +94,7 @@ def _holds_codes(model: Classifier) -> bool:
     return model.method not in ("nnc", "nmc")
 
 
-def _crc_scores(model: Classifier, queries: Floats) -> Floats:
+def _crc_scores(model: Classifier, queries: Float64s) -> Float64s:
     if _holds_codes(model):
         correlations = pools.products(queries, model.pool)
         if len(model.pool) <= model.pool.shape[1]:
@@ -111,7 +111,7 @@ def _crc_scores(model: Classifier, queries: Floats) -> Floats:
     return -np.sqrt(residuals / np.maximum(energies, 1e-24))
 
 
-def _crc_of_large_classes(model: Classifier, queries: Floats) -> tuple[Floats, Floats]:
+def _crc_of_large_classes(model: Classifier, queries: Float64s) -> tuple[Float64s, Float64s]:
     """‖y - X_c a_c‖² and ‖a_c‖² for a = X'z, z = (XX' + lambda I)^-1 y, from X_c X_c'z alone."""
     whitened = queries @ model.matrix
     residuals, energies = np.empty((2, len(queries), model.n_classes))
@@ -125,7 +125,9 @@ def _crc_of_large_classes(model: Classifier, queries: Floats) -> tuple[Floats, F
     return residuals, energies
 
 
-def _squared_residuals(model: Classifier, queries: Floats, correlations: Floats, codes: Floats) -> Floats:
+def _squared_residuals(
+    model: Classifier, queries: Float64s, correlations: Float64s, codes: Float64s
+) -> Float64s:
     """‖y - X_c a_c‖² = y'y + a_c'(X_c'X_c a_c - 2 X_c'y) for each class."""
     changes = np.empty((len(queries), model.n_classes))
     for index, span in enumerate(pools.class_spans(model.classes)):
@@ -139,7 +141,7 @@ def _squared_residuals(model: Classifier, queries: Floats, correlations: Floats,
     return np.maximum(np.vecdot(queries, queries)[:, None] + changes, 0)
 
 
-def _lrc_scores(model: Classifier, queries: Floats) -> Floats:
+def _lrc_scores(model: Classifier, queries: Float64s) -> Float64s:
     along_axes = pools.products(queries, model.pool)
     subspace_starts = np.arange(0, len(model.pool), np.bincount(model.classes).min())
     explained = np.add.reduceat(along_axes**2, subspace_starts, axis=1)
@@ -147,7 +149,7 @@ def _lrc_scores(model: Classifier, queries: Floats) -> Floats:
     return -np.sqrt(np.maximum(np.vecdot(queries, queries)[:, None] - explained, 0))
 
 
-def _src_scores(sparse_codes: Coder, model: Classifier, queries: Floats) -> Floats:
+def _src_scores(sparse_codes: Coder, model: Classifier, queries: Float64s) -> Float64s:
     if model.matrix.size:
         correlations = pools.products(queries, model.pool)
         codes = sparse_codes(model.matrix, correlations, model.regularisation)
@@ -161,7 +163,7 @@ def _src_scores(sparse_codes: Coder, model: Classifier, queries: Floats) -> Floa
     return scores
 
 
-def _codes_by_working_sets(sparse_codes: Coder, model: Classifier, queries: Floats) -> Floats:
+def _codes_by_working_sets(sparse_codes: Coder, model: Classifier, queries: Float64s) -> Float64s:
     """The lasso over a pool too large for a Gram matrix, still exact.
 
     Each round solves it over the examples in use and those that most break the optimality conditions.
@@ -191,16 +193,16 @@ def _codes_by_working_sets(sparse_codes: Coder, model: Classifier, queries: Floa
     return codes
 
 
-def _innc_scores(iterative_neighbours: Coder, model: Classifier, queries: Floats) -> Floats:
+def _innc_scores(iterative_neighbours: Coder, model: Classifier, queries: Float64s) -> Float64s:
     squares, weights = pools.squared_lengths(model.pool), coding.step_weights(model.regularisation)
-    remembered: dict[int, Floats] = {}  # the same examples come up again, for one query and its neighbours
+    remembered: dict[int, Float64s] = {}  # the same examples come up again, for one query and its neighbours
 
-    def distances_to_pool(vectors: Floats) -> Floats:
+    def distances_to_pool(vectors: Float64s) -> Float64s:
         return pools.squared_distances(
             pools.products(vectors, model.pool), np.vecdot(vectors, vectors), squares
         )
 
-    def distances_from(chosen: Counts) -> Floats:
+    def distances_from(chosen: Int64s) -> Float64s:
         if len(remembered) * len(model.pool) > REMEMBERED_VALUES:
             remembered.clear()
         if new := sorted({*chosen.tolist()} - remembered.keys()):

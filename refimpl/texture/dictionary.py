@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from refimpl.arrays import Array, Singles
-from refimpl.checks import checked_choice, checked_integer, checked_number
+from refimpl._common.arrays import Array, Float32s
+from refimpl._common.checks import checked_choice, checked_integer, checked_number
 from refimpl.texture.jets import checked_sigma, peak
 
 Scaling: TypeAlias = Literal["full", "shrink"]
@@ -93,7 +93,7 @@ def gain(image: Array) -> float:
 
 
 @lru_cache(maxsize=MAX_ORIENTATIONS + 1)
-def directions(orientations: int) -> Singles:
+def directions(orientations: int) -> Float32s:
     """Shape (2, n, 2): cosine and sine of each angle k pi / n, and then of twice that angle."""
     angles = np.outer([1, 2], np.linspace(0, np.pi, orientations, endpoint=False))
     # Rounding makes the cosine of a right angle exactly zero.

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Singles
-from refimpl.checks import check_oracle_size, checked_image, checked_number
+from refimpl._common.arrays import Array, Float32s
+from refimpl._common.checks import check_oracle_size, checked_image, checked_number
 
 MIN_SIGMA, MAX_SIGMA = 0.25, 128
 MAX_JET_LEVEL = 1e36
@@ -35,7 +35,7 @@ def checked_jet_image(image: ArrayLike) -> Array:
 
 
 @lru_cache(maxsize=64)
-def derivative_taps(sigma: float) -> Singles:
+def derivative_taps(sigma: float) -> Float32s:
     """Weights at offsets 0 to ceil(3 sigma) for the Gaussian and its two scale-normalised derivatives.
 
     Cutting the tails leaves the Gaussian a variance a little under sigma^2. The second derivative uses that
@@ -51,7 +51,7 @@ def derivative_taps(sigma: float) -> Singles:
     return taps
 
 
-def filtered_down(values: Singles, taps: Singles, order: int) -> Singles:
+def filtered_down(values: Float32s, taps: Float32s, order: int) -> Float32s:
     """The derivative of order 0, 1 or 2 down each column, with mirrored borders.
 
     Opposite pixels are paired first, so a constant gives derivatives of exactly zero, and a flipped image
@@ -71,7 +71,7 @@ def filtered_down(values: Singles, taps: Singles, order: int) -> Singles:
     return total
 
 
-def gaussian_jet(image: ArrayLike, sigma: float = 1) -> Singles:
+def gaussian_jet(image: ArrayLike, sigma: float = 1) -> Float32s:
     """The six scale-normalised responses s_ij = sigma^(i + j) c_ij: i derivatives in x, j in y.
 
     Parameters

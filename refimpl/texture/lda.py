@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Counts, Floats
-from refimpl.checks import checked_array, checked_number
+from refimpl._common.arrays import Array, Float64s, Int64s
+from refimpl._common.checks import checked_array, checked_number
 from refimpl.texture import pools
 from refimpl.texture.coding import LOWEST_REGULARISATION
 
@@ -23,8 +23,8 @@ class Lda:
         Of unit length, the best first. One that separates nothing is all zeros.
     """
 
-    mean: Floats
-    directions: Floats
+    mean: Float64s
+    directions: Float64s
 
     def __post_init__(self) -> None:
         mean = pools.doubles(checked_array(self.mean, "mean", (1,)))
@@ -70,7 +70,7 @@ def fit_lda(examples: ArrayLike, classes: ArrayLike, regularisation: float = 0.0
     return Lda(mean, _unit_length(directions * np.sign(greatest)) + 0.0)
 
 
-def lda_project(lda: Lda, vectors: ArrayLike) -> Floats:
+def lda_project(lda: Lda, vectors: ArrayLike) -> Float64s:
     """Subtract the mean, project on the directions, and scale the result to unit length.
 
     Parameters
@@ -99,8 +99,8 @@ def lda_project(lda: Lda, vectors: ArrayLike) -> Floats:
 
 
 def _divided_by_total_scatter(
-    between: Floats, pool: Array, classes: Counts, mean: Floats, regularisation: float
-) -> Floats:
+    between: Float64s, pool: Array, classes: Int64s, mean: Float64s, regularisation: float
+) -> Float64s:
     """between (S_t + lambda I)^-1, through the smaller of two systems as in CRC."""
     pools.check_ridge_size(pool)
     if len(pool) > pool.shape[1]:
@@ -115,6 +115,6 @@ def _divided_by_total_scatter(
     return np.linalg.solve(gram, shares - shares.mean(axis=0)).T @ centred
 
 
-def _unit_length(rows: Floats) -> Floats:
+def _unit_length(rows: Float64s) -> Float64s:
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     return rows / np.where(lengths > 0, lengths, 1)

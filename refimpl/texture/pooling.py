@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Counts, Floats
-from refimpl.checks import checked_array, checked_image, checked_integer
+from refimpl._common.arrays import Array, Float64s, Int64s
+from refimpl._common.checks import checked_array, checked_image, checked_integer
 from refimpl.texture.dictionary import MAX_BINS
 
 MAX_LEVEL = 256
@@ -43,7 +43,7 @@ def cell_edges(length: int, level: int) -> list[int]:
     return [length * i // level for i in range(level + 1)]
 
 
-def pool_codes(codes: ArrayLike, bins: int, levels: Sequence[int] = (1, 2, 3)) -> Counts:
+def pool_codes(codes: ArrayLike, bins: int, levels: Sequence[int] = (1, 2, 3)) -> Int64s:
     """Count the codes of any map in every cell of several grids.
 
     Parameters
@@ -75,7 +75,7 @@ def pool_codes(codes: ArrayLike, bins: int, levels: Sequence[int] = (1, 2, 3)) -
     return np.array([np.bincount(cell[cell >= 0], minlength=bins) for cell in cells], np.int64)
 
 
-def root_normalised(counts: ArrayLike) -> Floats:
+def root_normalised(counts: ArrayLike) -> Float64s:
     """Histograms scaled to sum to one, then square-rooted, which gives them unit length.
 
     Parameters

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl.arrays import Array, Counts, Floats
-from refimpl.checks import checked_array
+from refimpl._common.arrays import Array, Float64s, Int64s
+from refimpl._common.checks import checked_array
 
 BLOCK_VALUES = 2**23  # 64 MB of float64
 MAX_RIDGE_SIDE = 16_384
@@ -30,13 +30,13 @@ def checked_vectors(values: ArrayLike, name: str, dimensions: int | None = None)
     return vectors
 
 
-def filled_cells(vectors: Array) -> tuple[Array, Counts]:
+def filled_cells(vectors: Array) -> tuple[Array, Int64s]:
     """All the cells as rows, and the numbers of the rows in use. In a bag, a cell of zeros is empty."""
     rows = vectors.reshape(-1, vectors.shape[-1])
     return rows, np.flatnonzero(rows.any(axis=1)) if vectors.ndim == 3 else np.arange(len(rows))
 
 
-def pooled(examples: ArrayLike, classes: ArrayLike) -> tuple[Array, Counts]:
+def pooled(examples: ArrayLike, classes: ArrayLike) -> tuple[Array, Int64s]:
     """A copy of every filled cell of every example, grouped by class, and the class of each."""
     examples = checked_vectors(examples, "examples")
     if not len(examples):
@@ -61,17 +61,17 @@ def pooled(examples: ArrayLike, classes: ArrayLike) -> tuple[Array, Counts]:
     return rows[filled[order]], row_classes[order]
 
 
-def class_starts(classes: Counts) -> Counts:
+def class_starts(classes: Int64s) -> Int64s:
     """Where each run of equal classes begins."""
     return np.flatnonzero(np.diff(classes, prepend=-1))
 
 
-def class_spans(classes: Counts) -> list[slice]:
+def class_spans(classes: Int64s) -> list[slice]:
     starts = class_starts(classes).tolist()
     return list(map(slice, starts, [*starts[1:], len(classes)]))
 
 
-def class_means(pool: Array, classes: Counts) -> Floats:
+def class_means(pool: Array, classes: Int64s) -> Float64s:
     return np.array([pool[span].mean(axis=0, dtype=np.float64) for span in class_spans(classes)])
 
 
@@ -81,7 +81,7 @@ def spans(length: int, width: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, length, step)]
 
 
-def blocks(pool: Array, width: int = 1) -> Iterator[tuple[slice, Floats]]:
+def blocks(pool: Array, width: int = 1) -> Iterator[tuple[slice, Float64s]]:
     """The pool in float64, in blocks that stay small when multiplied by `width` vectors.
 
     Each block overwrites the last, since fresh memory costs more than the conversion.
@@ -96,15 +96,15 @@ def blocks(pool: Array, width: int = 1) -> Iterator[tuple[slice, Floats]]:
         yield span, buffer[: len(rows)]
 
 
-def doubles(values: Array) -> Floats:
+def doubles(values: Array) -> Float64s:
     return values.astype(np.float64, copy=False)
 
 
-def squared_lengths(pool: Array) -> Floats:
+def squared_lengths(pool: Array) -> Float64s:
     return np.concatenate([np.vecdot(block, block) for _, block in blocks(pool)])
 
 
-def products(vectors: Floats, pool: Array) -> Floats:
+def products(vectors: Float64s, pool: Array) -> Float64s:
     """The dot product of each vector with each row of the pool."""
     result = np.empty((len(vectors), len(pool)))
     for span, block in blocks(pool):
@@ -112,7 +112,7 @@ def products(vectors: Floats, pool: Array) -> Floats:
     return result
 
 
-def squared_distances(dots: Floats, row_squares: Floats, column_squares: Floats) -> Floats:
+def squared_distances(dots: Float64s, row_squares: Float64s, column_squares: Float64s) -> Float64s:
     """Turn dot products into ‖y - x‖² = y'y + x'x - 2 x'y, in place."""
     dots *= -2
     dots += column_squares
@@ -120,7 +120,7 @@ def squared_distances(dots: Floats, row_squares: Floats, column_squares: Floats)
     return dots
 
 
-def gram_matrix(rows: Array) -> Floats:
+def gram_matrix(rows: Array) -> Float64s:
     """The dot products of all pairs of rows."""
     first, *others = spans(rows.shape[1], len(rows))
     columns = doubles(rows[:, first])
@@ -139,7 +139,7 @@ def check_ridge_size(pool: Array) -> None:
         )
 
 
-def add_ridge(gram: Floats, regularisation: float) -> Floats:
+def add_ridge(gram: Float64s, regularisation: float) -> Float64s:
     """Add lambda to the diagonal, in place."""
     gram.flat[:: len(gram) + 1] += max(regularisation, LEAST_RIDGE * gram.trace())
     return gram

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refimpl.arrays import Counts, Floats, Singles
+from refimpl._common.arrays import Float32s, Float64s, Int64s
 
 
 class Shrinking(NamedTuple):
     """How one axis shrinks. Small pixel j covers the positions from j * factor to (j + 1) * factor."""
 
-    first: Counts  # for each small pixel, the first pixel that it draws on; it may lie beyond the border
-    weights: Singles  # (taps, small pixels)
-    small_of: Counts  # for each pixel, the small pixel that holds its centre
+    first: Int64s  # for each small pixel, the first pixel that it draws on; it may lie beyond the border
+    weights: Float32s  # (taps, small pixels)
+    small_of: Int64s  # for each pixel, the small pixel that holds its centre
 
 
-def cubic(distance: Floats) -> Floats:
+def cubic(distance: Float64s) -> Float64s:
     """Keys's bicubic kernel with a = -1/2."""
     d = np.abs(distance)
     return np.select([d < 1, d < 2], [(1.5 * d - 2.5) * d * d + 1, ((2.5 - 0.5 * d) * d - 4) * d + 2])
@@ -36,13 +36,13 @@ def shrinking(length: int, factor: float) -> Shrinking:
     return tables
 
 
-def mirrored(positions: Counts, length: int) -> Counts:
+def mirrored(positions: Int64s, length: int) -> Int64s:
     """The pixel seen at each position when the borders are mirrors: ... 1 0 | 0 1 2 | 2 1 ..."""
     folded = positions % (2 * length)
     return np.minimum(folded, 2 * length - 1 - folded)
 
 
-def shrunk_down(values: Singles, factor: float) -> Singles:
+def shrunk_down(values: Float32s, factor: float) -> Float32s:
     """Fewer rows. It sums differences from the first row drawn on, so a constant stays exactly constant."""
     first, weights, _ = shrinking(len(values), factor)
     start = values[mirrored(first, len(values))]
@@ -52,6 +52,6 @@ def shrunk_down(values: Singles, factor: float) -> Singles:
     return total
 
 
-def shrunk(grey: Singles, factor: float) -> Singles:
+def shrunk(grey: Float32s, factor: float) -> Float32s:
     """The image, `factor` times smaller on each side."""
     return shrunk_down(shrunk_down(grey, factor).T, factor).T

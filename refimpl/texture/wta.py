@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from refimpl.arrays import Bytes, Counts
-from refimpl.checks import checked_array, checked_integer
+from refimpl._common.arrays import Int64s, Uint8s
+from refimpl._common.checks import checked_array, checked_integer
 
 MAX_WINDOW = 256  # a code is one byte
 MAX_HASHES = 2**20
@@ -35,7 +35,7 @@ def checked_windows(length: int, n_hashes: Any, window: Any, seed: Any) -> NDArr
     return hash_windows(length, n_hashes, window, checked_integer(seed, "seed", 0, 2**32 - 1))
 
 
-def checked_codes(codes: ArrayLike, name: str, axes: tuple[int, ...], window: int = MAX_WINDOW) -> Bytes:
+def checked_codes(codes: ArrayLike, name: str, axes: tuple[int, ...], window: int = MAX_WINDOW) -> Uint8s:
     array = checked_array(codes, name, axes)
     if array.dtype.kind == "f":
         raise TypeError(f"{name} must be whole numbers, as wta_hash gives, not {array.dtype}")
@@ -45,7 +45,7 @@ def checked_codes(codes: ArrayLike, name: str, axes: tuple[int, ...], window: in
     return array.astype(np.uint8, copy=False)
 
 
-def checked_hamming(queries: ArrayLike, codes: ArrayLike, k: Any) -> tuple[Bytes, Bytes, int]:
+def checked_hamming(queries: ArrayLike, codes: ArrayLike, k: Any) -> tuple[Uint8s, Uint8s, int]:
     """Both sets of codes, and k clamped to the number stored."""
     asked, stored = checked_codes(queries, "queries", (2,)), checked_codes(codes, "codes", (2,))
     if not 1 <= stored.shape[1] <= MAX_HASHES:
@@ -55,7 +55,7 @@ def checked_hamming(queries: ArrayLike, codes: ArrayLike, k: Any) -> tuple[Bytes
     return asked, stored, min(checked_integer(k, "k", 1), len(stored))
 
 
-def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> Bytes:
+def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> Uint8s:
     """For each hash, which of `window` randomly chosen entries is the greatest; the first wins a tie.
 
     Parameters
@@ -83,7 +83,7 @@ def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> B
     return np.stack([array[..., entries].argmax(axis=-1).astype(np.uint8) for entries in windows], axis=-1)
 
 
-def wta_one_hot(codes: ArrayLike, window: int) -> Bytes:
+def wta_one_hot(codes: ArrayLike, window: int) -> Uint8s:
     """Each code as `window` entries with a single 1, so that a dot product counts equal codes.
 
     Parameters
@@ -108,7 +108,7 @@ def wta_one_hot(codes: ArrayLike, window: int) -> Bytes:
     return ones.reshape(*array.shape[:-1], array.shape[-1] * window)
 
 
-def nearest_hamming(queries: ArrayLike, codes: ArrayLike, k: int) -> tuple[Counts, Counts]:
+def nearest_hamming(queries: ArrayLike, codes: ArrayLike, k: int) -> tuple[Int64s, Int64s]:
     """The k stored rows that differ from each query in the fewest codes.
 
     Parameters

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from fastimpl.app.folders import find_examples, find_images
+from fastimpl.app.files.folders import find_examples, find_images
 from fastimpl.app.notes import Note
 
 CLUTTER = (

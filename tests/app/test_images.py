@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from fastimpl import read_image
 from fastimpl.app import samples
-from fastimpl.app.images import as_picture, eight_bit
+from fastimpl.app.files.images import as_picture, eight_bit
 from fastimpl.app.notes import Note
 from refimpl.testing import assert_identical
 

@@ -11,8 +11,8 @@ from PIL import Image
 from fastimpl.app import samples
 from fastimpl.app.commands.options import Format
 from fastimpl.app.commands.output import print_rows
-from fastimpl.app.outputs import check_output, signature, write_output
-from fastimpl.app.reports import Row, Tile, write_report
+from fastimpl.app.files.outputs import check_output, signature, write_output
+from fastimpl.app.files.reports import Row, Tile, write_report
 
 NAMES = ["=1+1", "<b>x</b>", "[red]", 'a,"b"', "two\nlines", "\x1b[31m", "木"]
 ROWS = [{"label": name, "score": -0.5} for name in NAMES]

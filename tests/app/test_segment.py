@@ -6,8 +6,8 @@ from PIL import Image
 
 import fastimpl
 from fastimpl.app import samples
+from fastimpl.app.surfaces.map_pictures import tint_of
 from fastimpl.app.texture import segmenting
-from fastimpl.app.texture.map_pictures import tint_of
 from fastimpl.app.texture.segmenting import segment
 from refimpl.testing import assert_identical
 from tests.benchmarks.segment_accuracy import trial

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from fastimpl import ImageIndex, TextureClassifier, area_opening, read_image, thread_limit
-from fastimpl.app.folders import find_examples, find_images
+from fastimpl.app.files.folders import find_examples, find_images
 from fastimpl.app.retrieval.auto import Auto
 from fastimpl.app.retrieval.features import description_of
 from fastimpl.app.texture.settings import Settings

@@ -18,7 +18,7 @@ import numpy as np
 from PIL import Image
 
 import fastimpl
-from fastimpl.app.folders import find_images
+from fastimpl.app.files.folders import find_images
 from fastimpl.app.retrieval import shortlist
 from fastimpl.app.retrieval.features import description_of, method_of
 from fastimpl.app.retrieval.ground_truth import read_ground_truth

@@ -9,7 +9,7 @@ from functools import cache, partial
 import numpy as np
 
 import fastimpl
-from fastimpl.app.folders import find_examples
+from fastimpl.app.files.folders import find_examples
 from refimpl.texture.coding import step_weights
 from tests.benchmarks.timing import Race, data_folder
 

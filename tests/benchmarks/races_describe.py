@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 import fastimpl
-from fastimpl.app.folders import find_images
-from fastimpl.app.images import as_picture
+from fastimpl.app.files.folders import find_images
+from fastimpl.app.files.images import as_picture
 from tests.benchmarks.timing import Race, data_folder, picture
 
 WORKING_SIDE = fastimpl.SearchParameters().longest_side

@@ -13,8 +13,8 @@ import numpy as np
 
 import fastimpl
 from fastimpl.app.batches import Failure
-from fastimpl.app.folders import key_of
-from fastimpl.app.images import as_picture
+from fastimpl.app.files.folders import key_of
+from fastimpl.app.files.images import as_picture
 from fastimpl.app.retrieval.collection import InMemory
 from fastimpl.threads import in_threads
 from tests.benchmarks import search_tasks

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from fastimpl.app.folders import find_images
-from fastimpl.app.images import as_picture
+from fastimpl.app.files.folders import find_images
+from fastimpl.app.files.images import as_picture
 from tests.benchmarks.ucid import Ucid
 
 

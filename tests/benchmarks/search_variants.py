@@ -7,7 +7,7 @@ import numpy as np
 import fastimpl
 from fastimpl.app.retrieval.auto import Auto
 from fastimpl.app.retrieval.method import DESCRIPTORS, Ranked
-from refimpl.retrieval.fusion import NEIGHBOURS
+from refimpl.extensions.region_search.fusion import NEIGHBOURS
 
 
 def plain_votes(query, collection):

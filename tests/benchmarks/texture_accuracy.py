@@ -14,8 +14,8 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from fastimpl.app.texture.splits import random_splits
-from refimpl.texture import embedding, ridge
-from refimpl.texture.recipe import PARTS, QUARTERS
+from refimpl.extensions.signatures import embedding, ridge
+from refimpl.extensions.signatures.recipe import PARTS, QUARTERS
 from tests.benchmarks.texture_tasks import AUTO, CHANGES, LBP, Task, descriptions
 from tests.benchmarks.timing import data_folder
 

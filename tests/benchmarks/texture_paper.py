@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from fastimpl.app.batches import all_described
-from fastimpl.app.folders import find_examples
+from fastimpl.app.files.folders import find_examples
 from fastimpl.app.texture.evaluation import evaluate
 from fastimpl.app.texture.examples import Examples
 from fastimpl.app.texture.settings import Settings

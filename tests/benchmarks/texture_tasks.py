@@ -11,9 +11,9 @@ from PIL import Image
 
 import fastimpl
 from fastimpl.app.batches import all_described
-from fastimpl.app.folders import find_examples
-from fastimpl.app.images import as_picture
-from refimpl.texture import ridge
+from fastimpl.app.files.folders import find_examples
+from fastimpl.app.files.images import as_picture
+from refimpl.extensions.signatures import ridge
 
 
 def rotated(pixels, random):

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 import fastimpl
-from fastimpl.app.folders import find_images
+from fastimpl.app.files.folders import find_images
 from fastimpl.app.retrieval.ground_truth import read_ground_truth
 from fastimpl.threads import in_threads
 from tests.benchmarks.opencv_regions import sift_at

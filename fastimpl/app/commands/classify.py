@@ -46,8 +46,8 @@ def command(
     """Name the texture of each image, from examples."""
     with running(jobs, scheduler) as run:
         from fastimpl.app.commands.describing import descriptions_of
-        from fastimpl.app.folders import find_images
-        from fastimpl.app.reports import check_report, write_report
+        from fastimpl.app.files.folders import find_images
+        from fastimpl.app.files.reports import check_report, write_report
         from fastimpl.app.texture.recogniser import in_batches
         from fastimpl.app.texture.review import Review
 
@@ -80,7 +80,7 @@ def _recogniser_of(
 ) -> tuple["Recogniser", "Callable[[], Examples]"]:
     """The fitted model, and a way to get its examples, which only a report needs."""
     from fastimpl.app.commands.describing import examples_of
-    from fastimpl.app.folders import find_examples
+    from fastimpl.app.files.folders import find_examples
     from fastimpl.app.storage.store import is_store
     from fastimpl.app.texture.gallery import Gallery
     from fastimpl.app.texture.recogniser import Recogniser, check_class_count

@@ -27,7 +27,7 @@ def command(
 
 def _classified(run: Run, folder: Path, backend: str) -> list[dict[str, Any]]:
     from fastimpl.app.commands.describing import examples_of
-    from fastimpl.app.folders import find_examples
+    from fastimpl.app.files.folders import find_examples
     from fastimpl.app.samples import write_textures
     from fastimpl.app.texture.recogniser import Recogniser
     from fastimpl.app.texture.settings import Settings

@@ -7,12 +7,12 @@ from pathlib import Path
 from fastimpl.app.commands.running import Run
 from fastimpl.app.texture.examples import Examples
 from fastimpl.app.texture.settings import Settings
-from refimpl.arrays import Singles
+from refimpl._common.arrays import Float32s
 
 
 def descriptions_of(
     run: Run, title: str, paths: Sequence[Path], settings: Settings, backend: str
-) -> Iterator[tuple[int, Singles]]:
+) -> Iterator[tuple[int, Float32s]]:
     return run.each(title, partial(settings.features.describe, backend=backend), paths)
 
 

@@ -66,7 +66,7 @@ def command(
 
 
 def _labelled(sources: list[Path], label: str | None) -> tuple[list[Path], list[str]]:
-    from fastimpl.app.folders import find_examples, find_images
+    from fastimpl.app.files.folders import find_examples, find_images
 
     if label is None:
         return find_examples(*sources)

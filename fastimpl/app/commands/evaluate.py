@@ -73,7 +73,7 @@ def command(
         raise typer.BadParameter("--report queries needs --ground-truth")
     protocol = Protocol(examples, train, trials, seed, by_sample, test, split)
     with running(jobs) as run:
-        from fastimpl.app.reports import check_report
+        from fastimpl.app.files.reports import check_report
         from fastimpl.app.texture.settings import Settings
 
         settings = Settings.chosen(features=features.value, **options)
@@ -102,7 +102,7 @@ def _evaluate_search(
     output: Format,
     html: Path | None,
 ) -> None:
-    from fastimpl.app.reports import check_report, write_report
+    from fastimpl.app.files.reports import check_report, write_report
     from fastimpl.app.retrieval.evaluation import evaluate_retrieval
 
     if html:
@@ -168,7 +168,7 @@ def _print_details(outcome: Outcome) -> None:
 def _write_page(path: Path, images: "Examples", outcome: Outcome, settings: "Settings", backend: str) -> None:
     import numpy as np
 
-    from fastimpl.app.reports import write_report
+    from fastimpl.app.files.reports import write_report
     from fastimpl.app.texture.recogniser import Recogniser, in_batches
     from fastimpl.app.texture.review import Review
 

@@ -83,7 +83,7 @@ def command(
 
 
 def _wanted(images: list[Path], categories: bool) -> list["Wanted"]:
-    from fastimpl.app.folders import find_examples, find_images, key_of
+    from fastimpl.app.files.folders import find_examples, find_images, key_of
     from fastimpl.app.storage.updates import Wanted
 
     if not categories:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fastimpl.app.texture.evaluation import Evaluation
     from fastimpl.app.texture.examples import Examples
     from fastimpl.app.texture.settings import Settings
-    from refimpl.arrays import Flags
+    from refimpl._common.arrays import Bools
 
 TrainOption = Annotated[
     str | None,
@@ -40,7 +40,7 @@ SplitOption = Annotated[
 class Outcome:
     train: int | None
     """Examples per class, if the splits were drawn."""
-    first_split: "Flags"
+    first_split: "Bools"
     evaluation: "Evaluation"
 
 
@@ -74,7 +74,7 @@ class Protocol:
             self._drawn(paths, labels)  # a mistake is refused before the long step
         images = examples_of(run, paths, labels, settings, backend)
         usable = list(map(Path, images.names))
-        splits: dict[int | None, Iterator[Flags]] = {}
+        splits: dict[int | None, Iterator[Bools]] = {}
         if roles is None:
             splits.update(self._drawn(usable, list(images.labels)))
         else:
@@ -88,7 +88,7 @@ class Protocol:
 
     def _images(self) -> tuple[list[Path], list[str], dict[Path, bool] | None]:
         """Paths, classes and, unless the splits are to be drawn, which paths are examples."""
-        from fastimpl.app.folders import find_examples, key_of
+        from fastimpl.app.files.folders import find_examples, key_of
         from fastimpl.app.texture.splits import listed_split
 
         paths, labels = find_examples(self.folder)
@@ -108,7 +108,7 @@ class Protocol:
             raise ValueError(f"{self.test}: {self.folder} has no examples of: {', '.join(strangers)}")
         return paths + tests, labels + truths, dict.fromkeys(paths, True) | dict.fromkeys(tests, False)
 
-    def _drawn(self, paths: list[Path], labels: list[str]) -> dict[int | None, Iterator["Flags"]]:
+    def _drawn(self, paths: list[Path], labels: list[str]) -> dict[int | None, Iterator["Bools"]]:
         from collections import Counter
 
         from fastimpl.app.texture.splits import physical_sample, random_splits

@@ -50,8 +50,8 @@ def command(
     """Find the stored images that show the same object or scene."""
     with running(jobs, scheduler) as run:
         from fastimpl.app.batches import Failure
-        from fastimpl.app.folders import find_images
-        from fastimpl.app.reports import check_report, write_report
+        from fastimpl.app.files.folders import find_images
+        from fastimpl.app.files.reports import check_report, write_report
         from fastimpl.app.retrieval.index import ImageIndex
         from fastimpl.app.retrieval.review import report_row
 

@@ -35,12 +35,13 @@ def command(
         from PIL import Image
 
         from fastimpl.app.backends import package_of
-        from fastimpl.app.folders import find_examples
-        from fastimpl.app.images import as_picture
-        from fastimpl.app.outputs import write_output
+        from fastimpl.app.files.folders import find_examples
+        from fastimpl.app.files.images import as_picture
+        from fastimpl.app.files.outputs import write_output
         from fastimpl.app.storage.store import is_store
-        from fastimpl.app.texture import map_pictures, segmenting
-        from fastimpl.app.texture.window_codes import WindowCodes
+        from fastimpl.app.surfaces import map_pictures
+        from fastimpl.app.surfaces.window_codes import WindowCodes
+        from fastimpl.app.texture import segmenting
 
         if is_store(examples):
             raise ValueError(f"{examples}: a gallery keeps no pixels; give the folder of example images")
@@ -76,8 +77,8 @@ def command(
 
 
 def _check_outputs(labels: Path, overlay: Path, inputs: list[Path]) -> None:
-    from fastimpl.app.outputs import check_output
-    from fastimpl.app.texture.map_pictures import KIND
+    from fastimpl.app.files.outputs import check_output
+    from fastimpl.app.surfaces.map_pictures import KIND
 
     if labels.resolve() == overlay.resolve():
         raise ValueError(f"{labels}: the labels and the overlay need different names")

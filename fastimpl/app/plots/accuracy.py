@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from fastimpl.app.plots.canvas import axes_or_new
-from refimpl.checks import checked_array
+from refimpl._common.checks import checked_array
 
 _MOST_CLASSES_WITH_FIGURES = 25
 

@@ -7,7 +7,7 @@ from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
 from fastimpl.app.plots.canvas import axes_or_new
-from refimpl.checks import checked_image
+from refimpl._common.checks import checked_image
 from refimpl.texture import BIF_NAMES
 
 # The customary colours, in the order of Eq. 1.

@@ -8,8 +8,8 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fastimpl.app.decoding import FilePath
-from fastimpl.app.outputs import check_output, signature, write_output
+from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.files.outputs import check_output, signature, write_output
 
 _KIND = "picture"
 _SIGNED_FIELD = {".png": "Software", ".svg": "Creator", ".pdf": "Creator"}

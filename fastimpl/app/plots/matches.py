@@ -5,10 +5,10 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from fastimpl.app.images import Picture, Source, as_picture
+from fastimpl.app.files.images import Picture, Source, as_picture
 from fastimpl.app.plots.canvas import axes_or_new
 from fastimpl.app.retrieval.auto import Auto, corners_of
-from refimpl.arrays import Array, Floats
+from refimpl._common.arrays import Array, Float64s
 
 _GAP = 16
 _MOST_DRAWN = 40
@@ -50,7 +50,7 @@ def plot_matches(query: Source, stored: Source, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _outlines(frames: Array, radius: float) -> Floats:
+def _outlines(frames: Array, radius: float) -> Float64s:
     """For each frame, (x, y) points around its ellipse."""
     angles = np.linspace(0, 2 * np.pi, 33)
     around = frames[:, 2:].reshape(-1, 2, 2) @ (radius * np.array([np.sin(angles), np.cos(angles)]))

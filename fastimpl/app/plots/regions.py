@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fastimpl.app.plots.canvas import axes_or_new
 from fastimpl.morphology import Regions, propagate
-from refimpl.checks import checked_image
+from refimpl._common.checks import checked_image
 
 _POLARITIES = {"bright": "#ff9f1c", "dark": "#00b4f0"}
 

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from fastimpl.app.plots.canvas import axes_or_new
 from fastimpl.morphology import ComponentTree, area, area_closing, area_opening, max_tree, min_tree, node_mask
-from refimpl.arrays import Array, Floats
+from refimpl._common.arrays import Array, Float64s
 from refimpl.morphology.component_tree import check_tree
 
 MOST_NODES = 24
@@ -58,7 +58,7 @@ def small_tree(image: Array, bright: bool = True, levels: int = 5, nodes: int = 
     return build(sieve(image, int(np.sort(area(tree))[-nodes - 1]) + 1))
 
 
-def _columns(parent: Array) -> Floats:
+def _columns(parent: Array) -> Float64s:
     """Each leaf gets a column of its own, and each other node stands amid its leaves."""
     leaves = np.zeros(len(parent))
     for node in range(len(parent) - 1, 0, -1):

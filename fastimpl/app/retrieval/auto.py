@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from fastimpl.app.backends import package_of
-from fastimpl.app.images import Picture
+from fastimpl.app.files.images import Picture
 from fastimpl.app.retrieval.method import DESCRIPTORS, Collection, Description, Ranked
-from refimpl.arrays import Counts, Floats
-from refimpl.retrieval import fusion
-from refimpl.retrieval.description import SearchDescription
-from refimpl.retrieval.homography import mapped
-from refimpl.retrieval.search_parameters import SearchParameters
-from refimpl.retrieval.verification import Verification, homography_of
-from refimpl.retrieval.weighing import adaptive_votes
+from refimpl._common.arrays import Float64s, Int64s
+from refimpl.extensions.region_search import fusion
+from refimpl.extensions.region_search.description import SearchDescription
+from refimpl.extensions.region_search.homography import mapped
+from refimpl.extensions.region_search.search_parameters import SearchParameters
+from refimpl.extensions.region_search.verification import Verification, homography_of
+from refimpl.extensions.region_search.weighing import adaptive_votes
 
 _WHOLE = ("palette", "spectrum")
 _AFFINE = 1e9  # a stiffness that allows no perspective
@@ -53,7 +53,7 @@ class Auto:
             ranking.append(ranked)
         return sorted(ranking, key=lambda one: (-one.score, one.image))[:top]
 
-    def scores(self, query: Description, collection: Collection) -> Floats:
+    def scores(self, query: Description, collection: Collection) -> Float64s:
         """Each image's score before verification."""
         votes = self.votes(query, collection)
         scores = fusion.first_scores(votes, *(self.likeness(name, query, collection) for name in _WHOLE))
@@ -61,16 +61,16 @@ class Auto:
         relayed = self.relayed_votes(collection.arrays_of(best), collection)
         return scores + fusion.relayed_scores(votes[best], relayed)
 
-    def votes(self, query: Description, collection: Collection) -> Floats:
+    def votes(self, query: Description, collection: Collection) -> Float64s:
         near = collection.nearest(query[DESCRIPTORS], fusion.NEIGHBOURS)
         say = fusion.centrality(query["frames"], query["size"][0, :2])
         return adaptive_votes(near.distances, near.images, near.rows, collection.counts, say)
 
-    def likeness(self, name: str, query: Description, collection: Collection) -> Floats:
+    def likeness(self, name: str, query: Description, collection: Collection) -> Float64s:
         l1_distances = package_of(self._backend).l1_distances
         return collection.per_image(name, partial(fusion.likeness, l1_distances, query[name][0]))
 
-    def relayed_votes(self, best: Description, collection: Collection) -> Floats:
+    def relayed_votes(self, best: Description, collection: Collection) -> Float64s:
         """The votes of the best match's strongest upright rows, which reach views that the query misses."""
         rows = min(len(best["frames"]) // 2, fusion.RELAYED_REGIONS)
         return self.votes(
@@ -89,7 +89,7 @@ class Auto:
         return Ranked(ranked.image, score, True, len(match.pairs), corners_of(query, stored, match))
 
 
-def corners_of(query: Description, stored: Description, match: Verification) -> Floats:
+def corners_of(query: Description, stored: Description, match: Verification) -> Float64s:
     """The query's outer corners, clockwise from its top left, as (row, column) in the stored file."""
     assert match.homography is not None
     outline = np.array([[0, 0], [0, 1], [1, 1], [1, 0]]) * query["size"][0, :2] - 0.5
@@ -113,7 +113,7 @@ def _record(description: Description) -> SearchDescription:
     )
 
 
-def _best_first(scores: Floats, count: int) -> Counts:
+def _best_first(scores: Float64s, count: int) -> Int64s:
     """The `count` best images, ties in image order, without sorting them all."""
     least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
     best = np.flatnonzero(scores >= least)

@@ -6,10 +6,10 @@ import numpy as np
 
 from fastimpl.app.backends import package_of
 from fastimpl.app.retrieval.method import DESCRIPTORS, Description, Neighbours
-from refimpl.arrays import Array, Counts
+from refimpl._common.arrays import Array, Int64s
 
 
-def neighbours_at(distances: Counts, positions: Counts, counts: Counts) -> Neighbours:
+def neighbours_at(distances: Int64s, positions: Int64s, counts: Int64s) -> Neighbours:
     """A descriptor's position is its row when all images' descriptors are joined in image order."""
     stops = np.cumsum(counts)
     images = np.searchsorted(stops, positions, side="right")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastimpl.app.batches import Failure
-from fastimpl.app.decoding import FilePath
-from fastimpl.app.folders import find_images, key_of
-from fastimpl.app.reports import Row
+from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.files.folders import find_images, key_of
+from fastimpl.app.files.reports import Row
 from fastimpl.app.retrieval.ground_truth import read_ground_truth
 from fastimpl.app.retrieval.index import ImageIndex
 from fastimpl.app.retrieval.review import report_row

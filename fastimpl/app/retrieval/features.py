@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from fastimpl.app.images import Source, as_picture
+from fastimpl.app.files.images import Source, as_picture
 from fastimpl.app.retrieval.method import Description, Method
 from fastimpl.app.retrieval.spectra import Spectra, paper_parameters
-from refimpl.checks import checked_choice
+from refimpl._common.checks import checked_choice
 
 FEATURES = ("auto", "si-lps", "sv-lps")
 

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fastimpl.app.decoding import FilePath
-from fastimpl.app.folders import IMAGE_SUFFIXES
+from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.files.folders import IMAGE_SUFFIXES
+from fastimpl.app.files.text_files import comparable_parts, read_lines
 from fastimpl.app.notes import note
-from fastimpl.app.text_files import comparable_parts, read_lines
 
 _QUERY_END = re.compile(r":(?![\\/])")  # not the colon of C:\photos
 _SEPARATORS = "\t;,| "

@@ -15,9 +15,9 @@ from PIL import Image
 
 from fastimpl.app.backends import package_of
 from fastimpl.app.batches import Failure, described
-from fastimpl.app.decoding import FilePath
-from fastimpl.app.folders import find_images, key_of
-from fastimpl.app.images import Picture, Source, as_picture
+from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.files.folders import find_images, key_of
+from fastimpl.app.files.images import Picture, Source, as_picture
 from fastimpl.app.notes import note
 from fastimpl.app.retrieval.features import description_of, method_of
 from fastimpl.app.retrieval.listing import update_shortlist
@@ -36,7 +36,7 @@ from fastimpl.app.storage.updates import (
     no_progress,
 )
 from fastimpl.threads import in_threads, thread_count
-from refimpl.checks import checked_integer
+from refimpl._common.checks import checked_integer
 
 if TYPE_CHECKING:
     from distributed import Client

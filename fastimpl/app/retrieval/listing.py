@@ -17,7 +17,7 @@ from fastimpl.app.storage.array_files import OpenArray
 from fastimpl.app.storage.snapshot import Snapshot
 from fastimpl.app.storage.store import Store
 from fastimpl.app.storage.updates import Progress
-from refimpl.arrays import Array, Bytes, Counts
+from refimpl._common.arrays import Array, Int64s, Uint8s
 
 ROWS_PER_LIST = 256
 MOST_SEGMENT_ROWS = 2**28
@@ -55,7 +55,7 @@ def _pruned(store: Store) -> tuple[Snapshot, list[Segment]]:
     return snapshot, segments
 
 
-def centres_of(rows: Bytes, count: int, samples_each: int, impl: ModuleType) -> Bytes:
+def centres_of(rows: Uint8s, count: int, samples_each: int, impl: ModuleType) -> Uint8s:
     """Up to `count` centres: seeded k-means on a sample, assigning by L1 distance."""
     sample = rows[np.random.default_rng(_SEED).permutation(len(rows))[: count * samples_each]]
     centres = sample[:count]
@@ -67,7 +67,7 @@ def centres_of(rows: Bytes, count: int, samples_each: int, impl: ModuleType) -> 
     return centres
 
 
-def _assigned(rows: Bytes, centres: Bytes, impl: ModuleType) -> tuple[Counts, Counts]:
+def _assigned(rows: Uint8s, centres: Uint8s, impl: ModuleType) -> tuple[Int64s, Int64s]:
     """The order that groups the rows by their nearest centre, and the size of each group."""
     nearest = impl.nearest_l1(rows, centres, 1)[1][:, 0]
     # NumPy sorts 16-bit integers by radix, several times faster.
@@ -107,7 +107,7 @@ def _live_records(file: OpenArray, layout: Layout, start: int, stop: int, record
     return records if live.all() else records[live]
 
 
-def _cells_in(scratch: IO[bytes], sizes: Counts, record: np.dtype) -> Iterator[Array]:
+def _cells_in(scratch: IO[bytes], sizes: Int64s, record: np.dtype) -> Iterator[Array]:
     """Each cell's records, from a file that holds `sizes[window, cell]` of them, window after window."""
     lengths = sizes * record.itemsize
     offsets = np.cumsum(lengths).reshape(lengths.shape) - lengths
@@ -117,7 +117,7 @@ def _cells_in(scratch: IO[bytes], sizes: Counts, record: np.dtype) -> Iterator[A
 
 
 def _listed(
-    cells: Iterator[Array], cell_centres: Bytes, impl: ModuleType, advance: Callable[[], None]
+    cells: Iterator[Array], cell_centres: Uint8s, impl: ModuleType, advance: Callable[[], None]
 ) -> Iterator[dict[str, Array]]:
     """The segment's arrays, a cell at a time."""
     lists_before = rows_before = 0

@@ -12,7 +12,7 @@ from fastimpl.app.retrieval.stored import Layout, Stored
 from fastimpl.app.retrieval.windows import Searcher
 from fastimpl.app.storage.catalogue import DamagedStoreError, reading
 from fastimpl.app.storage.snapshot import Snapshot
-from refimpl.arrays import Counts
+from refimpl._common.arrays import Int64s
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Matcher:
         return list(map(self._match, ranking))
 
     @cached_property
-    def _categories(self) -> Counts:
+    def _categories(self) -> Int64s:
         """Numbered in the order of their first images. An image without a category is one by itself."""
         numbers: dict[str | int, int] = {}
         names = (image if label is None else label for image, label in enumerate(self.snapshot.labels))

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
-from fastimpl.app.images import Picture
-from refimpl.arrays import Array, Counts, Floats
+from fastimpl.app.files.images import Picture
+from refimpl._common.arrays import Array, Float64s, Int64s
 
 Description: TypeAlias = Mapping[str, Array]
 """One image's arrays of rows. Every method has DESCRIPTORS: uint8 rows, perhaps none."""
@@ -21,9 +21,9 @@ DESCRIPTORS = "descriptors"
 class Neighbours:
     """Stored descriptors near each of a query's. Each array is (queries, k), with no padding."""
 
-    distances: Counts
-    images: Counts
-    rows: Counts
+    distances: Int64s
+    images: Int64s
+    rows: Int64s
     """Row numbers within the image. Neighbours are ordered by (distance, image, row)."""
 
 
@@ -36,7 +36,7 @@ class Ranked:
     verified: bool | None = None
     """None if the method does not verify."""
     inliers: int = 0
-    corners: Floats | None = None
+    corners: Float64s | None = None
     """(4, 2): the query's corners, clockwise from its top left, as (row, column) in the stored file."""
 
 
@@ -44,7 +44,7 @@ class Collection(Protocol):
     """The stored images. There is at least one."""
 
     @property
-    def counts(self) -> Counts:
+    def counts(self) -> Int64s:
         """How many descriptors each image has."""
 
     def nearest(self, descriptors: Array, k: int) -> Neighbours:

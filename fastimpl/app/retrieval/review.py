@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from fastimpl.app.decoding import FilePath
-from fastimpl.app.reports import Row, Tile
+from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.files.reports import Row, Tile
 from fastimpl.app.retrieval.matching import Match
 
 

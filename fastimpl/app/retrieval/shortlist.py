@@ -15,7 +15,7 @@ from fastimpl.app.retrieval.windows import Searcher, packed, ranges_by_window, t
 from fastimpl.app.storage.array_files import OpenArray
 from fastimpl.app.storage.catalogue import DamagedStoreError
 from fastimpl.app.storage.snapshot import Snapshot
-from refimpl.arrays import Array, Counts
+from refimpl._common.arrays import Array, Int64s
 
 MIN_IMAGES = 1000
 MOST_UNLISTED_ROWS = 2**16
@@ -31,7 +31,7 @@ class Segment:
     """`cell_centres` and `cell_bounds`, which delimit `list_centres` and `list_bounds`, which delimit `rows`
     and their `origins`: the stored row of each, less `start`."""
 
-    def nearest(self, queries: Array, k: int, effort: int, searcher: Searcher) -> Counts:
+    def nearest(self, queries: Array, k: int, effort: int, searcher: Searcher) -> Int64s:
         """Packed neighbours whose indices are stored rows, some of which may have been removed since."""
         if not self.files["rows"].shape[0]:
             return np.empty((len(queries), 0), np.int64)
@@ -44,8 +44,8 @@ class Segment:
         return packed(distances, np.where(rows < 0, -1, origins + self.start))
 
     def _within(
-        self, bounds: str, chosen: Counts, name: str, queries: Array, k: int, searcher: Searcher
-    ) -> tuple[Counts, Counts]:
+        self, bounds: str, chosen: Int64s, name: str, queries: Array, k: int, searcher: Searcher
+    ) -> tuple[Int64s, Int64s]:
         file, chosen = self.files[name], np.sort(chosen, axis=1)
         ranges = taken(self.files[bounds], np.maximum(chosen, 0))
         ranges[chosen < 0] = 0

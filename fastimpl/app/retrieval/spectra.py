@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fastimpl.app.backends import package_of
-from fastimpl.app.images import Picture
+from fastimpl.app.files.images import Picture
 from fastimpl.app.retrieval.method import DESCRIPTORS, Collection, Description, Ranked
-from refimpl.arrays import Counts, Floats
-from refimpl.checks import checked_integer, checked_number
+from refimpl._common.arrays import Float64s, Int64s
+from refimpl._common.checks import checked_integer, checked_number
 from refimpl.morphology.lps_settings import BYTES_PER_UNIT, LpsSettings, spectra_as_bytes
 from refimpl.retrieval.votes import MAX_W_CAT, vote_scores
 
@@ -54,7 +54,7 @@ class Spectra:
         return [Ranked(image, float(scores[image])) for image in _best_first(scores)[:top].tolist()]
 
     def rank_categories(
-        self, query: Description, collection: Collection, top: int, categories: Counts
+        self, query: Description, collection: Collection, top: int, categories: Int64s
     ) -> list[Ranked]:
         """The images of a category vote as one. It is shown by its own best image."""
         by_image, scores = self._scores(query, collection, np.arange(len(categories)), categories)
@@ -62,7 +62,7 @@ class Spectra:
         best_images = order[np.unique(categories[order], return_index=True)[1]]
         return [Ranked(int(best_images[one]), float(scores[one])) for one in _best_first(scores)[:top]]
 
-    def _scores(self, query: Description, collection: Collection, *groupings: Counts) -> list[Floats]:
+    def _scores(self, query: Description, collection: Collection, *groupings: Int64s) -> list[Float64s]:
         """Eq. 5 for each way of grouping the images."""
         near = collection.nearest(query[DESCRIPTORS], self._k)
         return [
@@ -76,5 +76,5 @@ class Spectra:
         ]
 
 
-def _best_first(scores: Floats) -> Counts:
+def _best_first(scores: Float64s) -> Int64s:
     return np.argsort(-scores, kind="stable")

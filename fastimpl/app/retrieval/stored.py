@@ -18,7 +18,7 @@ from fastimpl.app.retrieval.windows import (
 )
 from fastimpl.app.storage.catalogue import DamagedStoreError
 from fastimpl.app.storage.snapshot import Snapshot
-from refimpl.arrays import Array, Counts
+from refimpl._common.arrays import Array, Int64s
 
 _EFFORTS = (1, 8)
 
@@ -33,7 +33,7 @@ class Layout:
         self._starts, self._stops = self.starts[order], stops[order]
         self._shifts = (np.cumsum(self.counts) - stops)[order]
 
-    def positions_of(self, rows: Counts) -> Counts:
+    def positions_of(self, rows: Int64s) -> Int64s:
         """The position of each stored row, or -1 if its image was removed."""
         owners = np.searchsorted(self._starts, rows, side="right") - 1
         return np.where((owners >= 0) & (rows < self._stops[owners]), rows + self._shifts[owners], -1)
@@ -74,7 +74,7 @@ class Stored:
     def arrays_of(self, image: int) -> Description:
         return self._snapshot.arrays_of(image)
 
-    def _nearest(self, queries: Array, k: int, effort: int | None) -> Counts:
+    def _nearest(self, queries: Array, k: int, effort: int | None) -> Int64s:
         if effort is None:
             return self._scanned(queries, k, 0)
         parts = [self._scanned(queries, k, listed_rows(self._segments))]
@@ -85,7 +85,7 @@ class Stored:
             parts.append(packed(distances, self._layout.positions_of(rows)))
         return merged(parts, k)
 
-    def _scanned(self, queries: Array, k: int, first_row: int) -> Counts:
+    def _scanned(self, queries: Array, k: int, first_row: int) -> Int64s:
         file, starts = self._snapshot.opened[DESCRIPTORS], self._layout.starts
         windows = images_by_window(starts, self.counts, starts >= first_row, self._searcher.window_rows(file))
         return self._searcher.nearest(file, windows, queries, k)

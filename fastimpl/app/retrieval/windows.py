@@ -15,7 +15,7 @@ import numpy as np
 from fastimpl.app.backends import package_of
 from fastimpl.app.storage.array_files import ArrayFile, OpenArray
 from fastimpl.threads import thread_limit
-from refimpl.arrays import Array, Counts
+from refimpl._common.arrays import Array, Int64s
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -24,16 +24,16 @@ NOBODY = np.iinfo(np.int64).max
 _INDEX_BITS = 40
 
 
-def packed(distances: Counts, indices: Counts) -> Counts:
+def packed(distances: Int64s, indices: Int64s) -> Int64s:
     """Index -1 becomes NOBODY, which sorts last."""
     return np.where(indices < 0, NOBODY, distances << _INDEX_BITS | indices)
 
 
-def unpacked(neighbours: Counts) -> tuple[Counts, Counts]:
+def unpacked(neighbours: Int64s) -> tuple[Int64s, Int64s]:
     return neighbours >> _INDEX_BITS, np.where(neighbours == NOBODY, -1, neighbours % 2**_INDEX_BITS)
 
 
-def merged(parts: Sequence[Counts], k: int) -> Counts:
+def merged(parts: Sequence[Int64s], k: int) -> Int64s:
     return np.sort(np.concatenate(parts, axis=1), axis=1)[:, :k]
 
 
@@ -41,9 +41,9 @@ def merged(parts: Sequence[Counts], k: int) -> Counts:
 class Images:
     """Some images' rows, which lie near each other in the file. A neighbour's index is its position."""
 
-    starts: Counts
-    counts: Counts
-    positions: Counts
+    starts: Int64s
+    counts: Int64s
+    positions: Int64s
     """Of each image's first row, in rising order."""
 
     def rows(self, file: OpenArray) -> Array:
@@ -54,7 +54,7 @@ class Images:
             return window
         return np.concatenate([window[a:b] for a, b in zip(starts - first, stops - first, strict=True)])
 
-    def lower(self, best: Counts, impl: ModuleType, file: OpenArray, queries: Array) -> None:
+    def lower(self, best: Int64s, impl: ModuleType, file: OpenArray, queries: Array) -> None:
         distances, rows = impl.nearest_l1(queries, self.rows(file), best.shape[1])
         stops = np.cumsum(self.counts)
         positions = rows + (self.positions + self.counts - stops)[np.searchsorted(stops, rows, side="right")]
@@ -67,17 +67,17 @@ class Ranges:
 
     start: int
     stop: int
-    queries: Counts
-    ranges: Counts
+    queries: Int64s
+    ranges: Int64s
 
-    def lower(self, best: Counts, impl: ModuleType, file: OpenArray, queries: Array) -> None:
+    def lower(self, best: Int64s, impl: ModuleType, file: OpenArray, queries: Array) -> None:
         window, k = file.window(self.start, self.stop), best.shape[1]
         distances, rows = impl.nearest_l1_within(queries[self.queries], window, self.ranges, k)
         found = packed(distances, np.where(rows < 0, -1, rows + self.start))
         best[self.queries] = merged([best[self.queries], found], k)
 
 
-def images_by_window(starts: Counts, counts: Counts, chosen: Array, window_rows: int) -> list[Images]:
+def images_by_window(starts: Int64s, counts: Int64s, chosen: Array, window_rows: int) -> list[Images]:
     """Group the `chosen` images that have rows."""
     positions = np.cumsum(counts) - counts
     images = np.flatnonzero(chosen & (counts > 0))
@@ -85,7 +85,7 @@ def images_by_window(starts: Counts, counts: Counts, chosen: Array, window_rows:
     return [Images(starts[group], counts[group], positions[group]) for group in groups]
 
 
-def ranges_by_window(ranges: Counts, window_rows: int) -> Iterator[Ranges]:
+def ranges_by_window(ranges: Int64s, window_rows: int) -> Iterator[Ranges]:
     starts, stops = ranges[..., 0].ravel(), ranges[..., 1].ravel()
     filled = np.flatnonzero(stops > starts)
     if not len(filled):
@@ -101,13 +101,13 @@ def ranges_by_window(ranges: Counts, window_rows: int) -> Iterator[Ranges]:
         yield Ranges(start, stop, queries, np.clip(ranges[queries], start, stop) - start)
 
 
-def groups_of(values: Counts) -> list[Counts]:
+def groups_of(values: Int64s) -> list[Int64s]:
     """The rising positions of each value, from the lowest value up."""
     order = np.argsort(values, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(values[order])) + 1) if len(values) else []
 
 
-def taken(file: OpenArray, rows: Counts) -> Array:
+def taken(file: OpenArray, rows: Int64s) -> Array:
     """The array at any `rows`."""
     flat = rows.ravel()
     values = np.empty((len(flat), *file.shape[1:]), file.dtype)
@@ -133,7 +133,7 @@ class Searcher:
         """Few enough to give every shard some."""
         return min(file.window_rows, file.shape[0] // self.shards + 1)
 
-    def nearest(self, file: OpenArray, windows: Sequence[Images | Ranges], queries: Array, k: int) -> Counts:
+    def nearest(self, file: OpenArray, windows: Sequence[Images | Ranges], queries: Array, k: int) -> Int64s:
         """(queries, k) packed neighbours."""
         if self._client is None or not windows:
             return _nearest(file, queries, k, self.backend, windows)
@@ -152,7 +152,7 @@ class Searcher:
 
 def _nearest(
     file: OpenArray, queries: Array, k: int, backend: str, windows: Sequence[Images | Ranges]
-) -> Counts:
+) -> Int64s:
     best = np.full((len(queries), k), NOBODY)
     for window in windows:
         window.lower(best, package_of(backend), file, queries)
@@ -161,7 +161,7 @@ def _nearest(
 
 def _nearest_on_worker(
     source: ArrayFile, queries: Array, k: int, backend: str, windows: Sequence[Images | Ranges]
-) -> Counts:
+) -> Int64s:
     from fastimpl.app.cluster import check_visible
 
     file = OpenArray(source)

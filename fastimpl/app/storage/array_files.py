@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from fastimpl.app.storage.catalogue import DamagedStoreError, reading
-from refimpl.arrays import Array
+from refimpl._common.arrays import Array
 
 FILE_PATTERN = re.compile(r"rows-[0-9a-f]{16}\.bin")
 WINDOW_BYTES = 32 * 2**20

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastimpl.app.storage.array_files import OpenArray, checksum_of, listed
 from fastimpl.app.storage.catalogue import DamagedStoreError, reading
-from refimpl.arrays import Array, Counts
+from refimpl._common.arrays import Array, Int64s
 
 ENTRIES = ""  # the owner of the arrays that hold the entries' rows
 
@@ -117,8 +117,8 @@ class Snapshot:
         extents = np.frombuffer(b"".join(row[3] for row in rows), "<i8").reshape(
             len(rows), len(self.opened), 2
         )
-        self.starts: dict[str, Counts] = {}
-        self.stops: dict[str, Counts] = {}
+        self.starts: dict[str, Int64s] = {}
+        self.stops: dict[str, Int64s] = {}
         for column, (name, file) in enumerate(self.opened.items()):
             starts, stops = extents[:, column].T.copy()
             order = np.lexsort((stops, starts))

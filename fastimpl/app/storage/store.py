@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from fastimpl.app.decoding import FilePath
+from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.storage import catalogue
 from fastimpl.app.storage.array_files import FILE_PATTERN, ArrayFile, OpenArray, checksum_of, listed, record
 from fastimpl.app.storage.catalogue import reading, transaction
 from fastimpl.app.storage.snapshot import ENTRIES, Snapshot, checksum_of_files
-from refimpl.arrays import Array
+from refimpl._common.arrays import Array
 
 _MOST_DEAD_SHARE = 0.25
 _BYTES_BETWEEN_SYNCS = 32 * 2**20

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from fastimpl.app.batches import Failure, described
-from fastimpl.app.decoding import FilePath
-from fastimpl.app.folders import key_of
-from fastimpl.app.images import Source
+from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.files.folders import key_of
+from fastimpl.app.files.images import Source
 from fastimpl.app.storage.store import Entry, Store
-from refimpl.arrays import Array
+from refimpl._common.arrays import Array
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -13,14 +13,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fastimpl.app.batches import Failure, described
-from fastimpl.app.decoding import FilePath
-from fastimpl.app.folders import key_of
-from fastimpl.app.images import Source, is_path, listed_sources
+from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.files.folders import key_of
+from fastimpl.app.files.images import Source, is_path, listed_sources
 from fastimpl.app.texture.examples import Examples
 from fastimpl.app.texture.gallery import Gallery
 from fastimpl.app.texture.recogniser import Decision, Recogniser, check_class_count, in_batches
 from fastimpl.app.texture.settings import Settings
-from refimpl.arrays import Array, Floats, Singles
+from refimpl._common.arrays import Array, Float32s, Float64s
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -113,14 +113,14 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         examples = Examples.gathered(_names_of(sources), texts, self._described(settings, sources, client))
         return self._adopt(Recogniser.fitted(examples, settings, self.backend), examples, labels.dtype.kind)
 
-    def class_scores(self, X: Iterable[Source], client: "Client | None" = None) -> Floats:
+    def class_scores(self, X: Iterable[Source], client: "Client | None" = None) -> Float64s:
         """One score for each image and each of `classes_`. Greater is better; they are not probabilities."""
         batches = self._batches(X, client)
         model, settings = self.recogniser_.model, self.recogniser_.settings
         scores = [model.scores(batch, settings, self.backend)[0] for batch in batches]
         return np.concatenate([np.empty((0, len(self.classes_))), *scores])[:, self._columns]
 
-    def decision_function(self, X: Iterable[Source], client: "Client | None" = None) -> Floats:
+    def decision_function(self, X: Iterable[Source], client: "Client | None" = None) -> Float64s:
         """`class_scores`; but for two classes, as scikit-learn has it, the second's lead over the first."""
         scores = self.class_scores(X, client)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
@@ -173,14 +173,14 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, self.recogniser_, self.examples_ = labels[self._columns], recogniser, examples
         return self
 
-    def _batches(self, images: Iterable[Source], client: "Client | None") -> Iterator[Singles]:
+    def _batches(self, images: Iterable[Source], client: "Client | None") -> Iterator[Float32s]:
         check_is_fitted(self)
         descriptions = self._described(self.recogniser_.settings, listed_sources(images), client)
         return (batch for _, batch in in_batches(descriptions))
 
     def _described(
         self, settings: Settings, sources: Sequence[Source], client: "Client | None"
-    ) -> Iterator[tuple[int, Singles]]:
+    ) -> Iterator[tuple[int, Float32s]]:
         describe = partial(settings.features.describe, backend=self.backend)
         for position, result in enumerate(described(describe, sources, client)):
             if isinstance(result, Failure):

@@ -22,11 +22,11 @@ from sklearn.utils.validation import (
 
 from fastimpl.app.backends import package_of
 from fastimpl.app.batches import all_described
-from fastimpl.app.images import Source, listed_sources
+from fastimpl.app.files.images import Source, listed_sources
 from fastimpl.app.texture.features import Features, chosen_features, shape_of
 from fastimpl.app.texture.model import wta_vectors
-from refimpl.arrays import Array, Counts, Floats, Singles
-from refimpl.checks import checked_choice
+from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
+from refimpl._common.checks import checked_choice
 
 __all__ = [
     "BifFeatures",
@@ -74,11 +74,11 @@ class BifFeatures(TransformerMixin, BaseEstimator):
         shape_of(self._chosen())
         return self
 
-    def fit_transform(self, X: Iterable[Source], y: ArrayLike | None = None) -> Singles:
+    def fit_transform(self, X: Iterable[Source], y: ArrayLike | None = None) -> Float32s:
         """The same as `transform`."""
         return self.transform(X)
 
-    def transform(self, X: Iterable[Source]) -> Singles:
+    def transform(self, X: Iterable[Source]) -> Float32s:
         """A float32 vector of unit length for each image, or with `pooling="regions"` a bag of them."""
         features = self._chosen()
         shape = shape_of(features)
@@ -113,7 +113,7 @@ class _OnVectors(BaseEstimator):
         rows = np.reshape(vectors, (count * cells, dimensions))
         return validate_data(self, rows, reset=fitting, **options).reshape(count, cells, dimensions)
 
-    def _labelled(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Counts]:
+    def _labelled(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Int64s]:
         vectors, labels = self._vectors(X, fitting=True), column_or_1d(y, warn=True)
         assert_all_finite(labels, input_name="y")
         check_consistent_length(vectors, labels)
@@ -146,11 +146,11 @@ class WtaHasher(TransformerMixin, _OnVectors):
         self._hashed(self._vectors(X, fitting=True, ensure_min_features=2)[:1])
         return self
 
-    def transform(self, X: ArrayLike) -> Singles:
+    def transform(self, X: ArrayLike) -> Float32s:
         """The codes of each vector. One that is all zeros stays so."""
         return self._hashed(self._vectors(X, fitting=False))
 
-    def _hashed(self, vectors: Array) -> Singles:
+    def _hashed(self, vectors: Array) -> Float32s:
         return wta_vectors(vectors, self.n_hashes, self.window, self.backend, self.seed)
 
     def __sklearn_tags__(self) -> Any:
@@ -170,7 +170,7 @@ class LdaProjection(TransformerMixin, _OnVectors):
         self.lda_ = package_of(self.backend).fit_lda(*self._labelled(X, y), self.regularisation)
         return self
 
-    def transform(self, X: ArrayLike) -> Floats:
+    def transform(self, X: ArrayLike) -> Float64s:
         """Project each vector."""
         vectors = self._vectors(X, fitting=False)
         return package_of(self.backend).lda_project(self.lda_, vectors)
@@ -195,12 +195,12 @@ class _PaperClassifier(ClassifierMixin, _OnVectors):
         )
         return self
 
-    def class_scores(self, X: ArrayLike) -> Floats:
+    def class_scores(self, X: ArrayLike) -> Float64s:
         """One score for each query and each of `classes_`. Greater is better; they are not probabilities."""
         queries = self._vectors(X, fitting=False)
         return package_of(self.backend).class_scores(self.model_, queries)
 
-    def decision_function(self, X: ArrayLike) -> Floats:
+    def decision_function(self, X: ArrayLike) -> Float64s:
         """`class_scores`, but for two classes one number for each query, positive for the second."""
         scores = self.class_scores(X)
         return np.diff(scores)[:, 0] if scores.shape[1] == 2 else scores

@@ -10,7 +10,7 @@ from fastimpl.app.texture.examples import Examples
 from fastimpl.app.texture.recogniser import Recogniser
 from fastimpl.app.texture.settings import Settings
 from fastimpl.threads import in_threads, thread_count, thread_limit
-from refimpl.arrays import Counts, Flags, Floats
+from refimpl._common.arrays import Bools, Float64s, Int64s
 
 _BYTES_AT_ONCE = 2**28  # of descriptions, which each running trial copies
 
@@ -18,9 +18,9 @@ _BYTES_AT_ONCE = 2**28  # of descriptions, which each running trial copies
 @dataclass(frozen=True)
 class Evaluation:
     classes: list[str]
-    accuracies: Floats
+    accuracies: Float64s
     """The share of the tested images that each trial got right."""
-    confusion: Counts
+    confusion: Int64s
     """Summed over the trials: a row for each true class, and a column for each answer."""
 
     @property
@@ -35,14 +35,14 @@ class Evaluation:
 
 def evaluate(
     images: Examples,
-    splits: Iterable[Flags],
+    splits: Iterable[Bools],
     settings: Settings,
     backend: str = "fast",
     advance: Callable[[], None] = lambda: None,
 ) -> Evaluation:
     """Fit on the images that each split marks, and test on the others."""
 
-    def truth_and_answers(split: Flags) -> Counts:
+    def truth_and_answers(split: Bools) -> Int64s:
         examples, truth = images.subset(np.flatnonzero(split)), images.class_numbers[~split]
         if examples.classes != images.classes:
             lacking = ", ".join(sorted(set(images.classes) - set(examples.classes)))

@@ -6,19 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from refimpl.arrays import Array, Counts, Singles
+from refimpl._common.arrays import Array, Float32s, Int64s
 
 
 @dataclass(frozen=True)
 class Examples:
     names: Sequence[str]
     labels: Sequence[str]
-    descriptions: Singles
+    descriptions: Float32s
     """One for each name, along the first axis."""
 
     @classmethod
     def gathered(
-        cls, names: Sequence[str], labels: Sequence[str], described: Iterable[tuple[int, Singles]]
+        cls, names: Sequence[str], labels: Sequence[str], described: Iterable[tuple[int, Float32s]]
     ) -> "Examples":
         """From (position, description) pairs. A position that never comes is left out."""
         # Filled in place: stacking a list would hold every description twice.
@@ -39,7 +39,7 @@ class Examples:
         return sorted(set(self.labels))
 
     @cached_property
-    def class_numbers(self) -> Counts:
+    def class_numbers(self) -> Int64s:
         number_of = {label: number for number, label in enumerate(self.classes)}
         return np.array([number_of[label] for label in self.labels], np.int64)
 

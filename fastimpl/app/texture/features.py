@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastimpl.app.backends import package_of
-from fastimpl.app.images import Picture, Source, as_picture
-from refimpl.arrays import Singles
-from refimpl.checks import checked_choice
-from refimpl.texture import SignatureParameters
+from fastimpl.app.files.images import Picture, Source, as_picture
+from refimpl._common.arrays import Float32s
+from refimpl._common.checks import checked_choice
+from refimpl.extensions.signatures import SignatureParameters
 
 NAMES = ("auto", "bif", "obif")
 _SCALES = {"bif": (1, 2, 4, 8), "obif": (1, 4)}
@@ -25,7 +25,7 @@ class Signatures:
     def record(self) -> dict[str, Any]:
         return {"features": "auto", **asdict(self.parameters)}
 
-    def describe(self, source: Source, backend: str) -> Singles:
+    def describe(self, source: Source, backend: str) -> Float32s:
         picture = as_picture(source)  # never reduced: that would change the texture's scale
         return package_of(backend).texture_signature(picture.grey, picture.colour, self.parameters)
 
@@ -46,7 +46,7 @@ class Histograms:
     def record(self) -> dict[str, Any]:
         return asdict(self)
 
-    def describe(self, source: Source, backend: str) -> Singles:
+    def describe(self, source: Source, backend: str) -> Float32s:
         impl = package_of(backend)
         counts = impl.pooled_histograms(
             as_picture(source, colour=False).grey,

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import fastimpl
-from fastimpl.app.decoding import FilePath
-from fastimpl.app.folders import key_of
-from fastimpl.app.images import Source
+from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.files.folders import key_of
+from fastimpl.app.files.images import Source
 from fastimpl.app.storage.catalogue import reading
 from fastimpl.app.storage.snapshot import Snapshot
 from fastimpl.app.storage.store import Entry, Store
@@ -19,7 +19,7 @@ from fastimpl.app.texture.features import Features
 from fastimpl.app.texture.model import Model
 from fastimpl.app.texture.recogniser import Recogniser
 from fastimpl.app.texture.settings import FEATURE_OPTIONS, METHOD_OPTIONS, Settings
-from refimpl.arrays import Array
+from refimpl._common.arrays import Array
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -9,8 +9,9 @@ import numpy as np
 from fastimpl.app.backends import package_of
 from fastimpl.app.texture.features import Signatures, plain
 from fastimpl.app.texture.settings import Settings
-from refimpl.arrays import Array, Counts, Floats, Singles
-from refimpl.texture import Classifier, Lda, RidgeModel
+from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
+from refimpl.extensions.signatures import RidgeModel
+from refimpl.texture import Classifier, Lda
 
 _PART_TYPES: dict[str, Any] = {"ridge": RidgeModel, "classifier": Classifier, "lda": Lda}
 
@@ -24,7 +25,7 @@ class Model:
     lda: Lda | None = None
 
     @classmethod
-    def fitted(cls, descriptions: Singles, classes: Counts, settings: Settings, backend: str) -> "Model":
+    def fitted(cls, descriptions: Float32s, classes: Int64s, settings: Settings, backend: str) -> "Model":
         impl, method = package_of(backend), settings.method
         if method.classifier == "ridge":
             return cls(ridge=impl.fit_ridge(descriptions, classes))
@@ -34,7 +35,9 @@ class Model:
             vectors = impl.lda_project(lda, vectors)
         return cls(None, impl.fit_classifier(vectors, classes, method.classifier, method.regularisation), lda)
 
-    def scores(self, descriptions: Singles, settings: Settings, backend: str) -> tuple[Floats, Floats | None]:
+    def scores(
+        self, descriptions: Float32s, settings: Settings, backend: str
+    ) -> tuple[Float64s, Float64s | None]:
         """A score for each description and class, and each description's familiarity if we measure it."""
         impl = package_of(backend)
         if self.ridge is not None:
@@ -70,7 +73,7 @@ class Model:
         return cls(**{name: _PART_TYPES[name](**values) for name, values in parts.items()})
 
 
-def wta_vectors(vectors: Array, n_hashes: int, window: int, backend: str, seed: int = 0) -> Singles:
+def wta_vectors(vectors: Array, n_hashes: int, window: int, backend: str, seed: int = 0) -> Float32s:
     """One-hot WTA codes of unit length, for vectors or bags of them."""
     impl, rows = package_of(backend), vectors.reshape(-1, vectors.shape[-1])
     one_hot = impl.wta_one_hot(impl.wta_hash(rows, n_hashes, window, seed), window)
@@ -79,7 +82,7 @@ def wta_vectors(vectors: Array, n_hashes: int, window: int, backend: str, seed: 
     return (one_hot * weights).reshape(*vectors.shape[:-1], -1)
 
 
-def _vectors(descriptions: Singles, settings: Settings, backend: str) -> Array:
+def _vectors(descriptions: Float32s, settings: Settings, backend: str) -> Array:
     """Unit vectors, or bags of them, as the paper's classifiers expect."""
     vectors, method = descriptions, settings.method
     if isinstance(settings.features, Signatures):

@@ -8,7 +8,7 @@ import numpy as np
 from fastimpl.app.texture.examples import Examples
 from fastimpl.app.texture.model import Model
 from fastimpl.app.texture.settings import Settings
-from refimpl.arrays import Singles
+from refimpl._common.arrays import Float32s
 
 _BATCH_BYTES = 16 * 2**20
 
@@ -38,7 +38,7 @@ class Recogniser:
         model = Model.fitted(examples.descriptions, examples.class_numbers, settings, backend)
         return cls(settings, examples.classes, model)
 
-    def decide(self, descriptions: Singles, backend: str) -> list[Decision]:
+    def decide(self, descriptions: Float32s, backend: str) -> list[Decision]:
         scores, familiarity = self.model.scores(descriptions, self.settings, backend)
         ranking = np.argsort(-scores, axis=1, kind="stable")[:, :2]
         best, second = np.take_along_axis(scores, ranking, axis=1).T
@@ -57,7 +57,7 @@ def check_class_count(classes: Sequence[str]) -> None:
         raise ValueError(f"classifying needs examples of at least two classes, but {found}")
 
 
-def in_batches(described: Iterable[tuple[int, Singles]]) -> Iterator[tuple[list[int], Singles]]:
+def in_batches(described: Iterable[tuple[int, Float32s]]) -> Iterator[tuple[list[int], Float32s]]:
     """Stacks (position, description) pairs: enough at a time for BLAS, and never all of them."""
     positions, descriptions = [], []
     for position, description in described:

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastimpl.app.reports import Row, Tile
+from fastimpl.app.files.reports import Row, Tile
 from fastimpl.app.texture.examples import Examples
 from fastimpl.app.texture.recogniser import Decision
-from refimpl.arrays import Floats, Singles
+from refimpl._common.arrays import Float32s, Float64s
 
 _SHOWN_OF_ANSWER, _SHOWN_OF_RIVAL = 3, 2
 _DOUBTFUL_SHARE_OF_MEDIAN_MARGIN = 0.25
@@ -31,7 +31,7 @@ class Review:
     def add(
         self,
         names: Sequence[str],
-        descriptions: Singles,
+        descriptions: Float32s,
         decisions: Sequence[Decision],
         truths: Sequence[str] | None = None,
     ) -> None:
@@ -49,7 +49,7 @@ class Review:
             for row in self._rows
         ]
 
-    def _row(self, name: str, decision: Decision, truth: str | None, remoteness: Floats) -> Row:
+    def _row(self, name: str, decision: Decision, truth: str | None, remoteness: Float64s) -> Row:
         wrong = truth is not None and truth != decision.label
         rival = truth if truth is not None and wrong else decision.runner_up
         tiles = self._nearest(decision.label, _SHOWN_OF_ANSWER, remoteness)
@@ -61,7 +61,7 @@ class Review:
         verdict = "wrong" if wrong else "doubtful" if decision.known is False else "fine"
         return Row(query, tiles, headline, verdict, decision.margin)  # type: ignore[arg-type]
 
-    def _nearest(self, label: str, count: int, remoteness: Floats) -> list[Tile]:
+    def _nearest(self, label: str, count: int, remoteness: Float64s) -> list[Tile]:
         members = self._members[label]
         nearest = members[np.argsort(remoteness[members], kind="stable")[:count]]
         return [Tile(self._examples.names[at], label) for at in nearest]

@@ -15,12 +15,12 @@ from scipy.ndimage import uniform_filter
 
 from fastimpl.app.backends import package_of
 from fastimpl.app.batches import all_described
-from fastimpl.app.images import Picture, Source, as_picture, listed_sources
-from fastimpl.app.texture.window_codes import WindowCodes
+from fastimpl.app.files.images import Picture, Source, as_picture, listed_sources
+from fastimpl.app.surfaces.window_codes import WindowCodes
 from fastimpl.texture import pool_codes
 from fastimpl.threads import in_shares, in_threads
-from refimpl.arrays import Array, Floats, Singles
-from refimpl.checks import checked_integer
+from refimpl._common.arrays import Array, Float32s, Float64s
+from refimpl._common.checks import checked_integer
 
 BLOCK = 4  # pixels a side that share one label
 MAX_SCORES = 2**26  # blocks times classes; past this, blocks grow
@@ -103,7 +103,7 @@ def check_class_count(count: int) -> None:
 
 
 def texture_map(
-    picture: Picture, codes: WindowCodes, cells_by_class: Iterable[tuple[str, list[Singles]]], window: int
+    picture: Picture, codes: WindowCodes, cells_by_class: Iterable[tuple[str, list[Float32s]]], window: int
 ) -> TextureMap:
     """Only one class's cells are held at a time. Every class weighs the same, whatever its size."""
     means, scatter = {}, np.zeros((sum(codes.sizes),) * 2)
@@ -117,7 +117,7 @@ def texture_map(
     return TextureMap(tuple(means), label_image(picture, codes, scores, window))
 
 
-def cells_of(codes: WindowCodes, example: Source) -> Singles:
+def cells_of(codes: WindowCodes, example: Source) -> Float32s:
     """Histograms of up to MAX_CELLS cells, spread over the example."""
     picture = as_picture(example, colour=codes.colour)
     down, across = (math.ceil(side / CELL) for side in picture.grey.shape)
@@ -134,7 +134,7 @@ def _spread(count: int, most: int) -> Array:
     return np.linspace(0, count - 1, min(count, most)).astype(int)
 
 
-def code_scores(means: Floats, covariance: Floats, maps: int) -> Singles:
+def code_scores(means: Float64s, covariance: Float64s, maps: int) -> Float32s:
     """(codes, classes) scores from Fisher's discriminant, in units of a class's typical lead."""
     centre = means.mean(axis=0)
     # Counting noise grows with a code's share, so the covariance is shrunk towards that.
@@ -147,7 +147,7 @@ def code_scores(means: Floats, covariance: Floats, maps: int) -> Singles:
     return (weights / (np.median(best - runner_up) or 1)).astype(np.float32)
 
 
-def block_scores(picture: Picture, codes: WindowCodes, scores: Singles, side: int) -> Singles:
+def block_scores(picture: Picture, codes: WindowCodes, scores: Float32s, side: int) -> Float32s:
     """(classes, rows, columns): the mean score of each block's pixels."""
     down, across = (math.ceil(length / side) for length in picture.grey.shape)
     means = np.empty((scores.shape[1], down, across), np.float32)
@@ -163,7 +163,7 @@ def block_scores(picture: Picture, codes: WindowCodes, scores: Singles, side: in
     return means
 
 
-def label_image(picture: Picture, codes: WindowCodes, scores: Singles, window: int) -> Array:
+def label_image(picture: Picture, codes: WindowCodes, scores: Float32s, window: int) -> Array:
     (height, width), side = picture.grey.shape, BLOCK
     while math.ceil(height / side) * math.ceil(width / side) * scores.shape[1] > MAX_SCORES:
         side *= 2
@@ -171,7 +171,7 @@ def label_image(picture: Picture, codes: WindowCodes, scores: Singles, window: i
     return np.ascontiguousarray(labels.repeat(side, axis=1)[:, :width]).repeat(side, axis=0)[:height]
 
 
-def block_labels(scores: Singles, span: int) -> Array:
+def block_labels(scores: Float32s, span: int) -> Array:
     """The best class of each window, then rounds that weigh a block's scores against the labels around it.
 
     The rounds remove specks, and the slivers of a third class that appear where a window holds two.
@@ -188,17 +188,17 @@ def block_labels(scores: Singles, span: int) -> Array:
     return labels
 
 
-def _support(scores: Singles, labels: Array, span: int, which: int) -> Singles:
+def _support(scores: Float32s, labels: Array, span: int, which: int) -> Float32s:
     return scores[which] + _window_mean((labels == which).astype(np.float32), span)
 
 
-def _window_mean(values: Singles, span: int) -> Singles:
+def _window_mean(values: Float32s, span: int) -> Float32s:
     """Two running means: the weights fall off evenly from the window's centre."""
     size = [min(span, 2 * length + 1) for length in values.shape]
     return uniform_filter(uniform_filter(values, size), size)
 
 
-def _best(score_of: Callable[[int], Singles], classes: Sequence[int]) -> tuple[Array, Singles]:
+def _best(score_of: Callable[[int], Float32s], classes: Sequence[int]) -> tuple[Array, Float32s]:
     """The first class with the highest score, and that score."""
     highest = score_of(classes[0]).copy()
     labels = np.full(highest.shape, classes[0], np.uint8)

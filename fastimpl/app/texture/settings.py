@@ -13,7 +13,7 @@ from fastimpl.app.texture.features import (
     recorded_features,
     shape_of,
 )
-from refimpl.checks import checked_choice, checked_integer, checked_number
+from refimpl._common.checks import checked_choice, checked_integer, checked_number
 from refimpl.texture.classifiers import METHODS
 
 FEATURE_OPTIONS = ("features", "scales", "orientations", "scaling", "leak", "pooling", "levels")

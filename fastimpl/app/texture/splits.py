@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from fastimpl.app.decoding import FilePath
-from fastimpl.app.folders import IMAGE_SUFFIXES
-from fastimpl.app.text_files import comparable_parts, read_lines
-from refimpl.arrays import Flags
-from refimpl.checks import checked_integer
+from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.files.folders import IMAGE_SUFFIXES
+from fastimpl.app.files.text_files import comparable_parts, read_lines
+from refimpl._common.arrays import Bools
+from refimpl._common.checks import checked_integer
 
 _ROLE = re.compile(r"(train|test)(?:ing)?", re.IGNORECASE)
 _NAME_AND_ROLE = re.compile(rf"""[\s,;"]*(.*?)(?:[\s,;|"]+{_ROLE.pattern})?[\s,;"]*""", re.IGNORECASE)
@@ -19,7 +19,7 @@ _NAME_AND_ROLE = re.compile(rf"""[\s,;"]*(.*?)(?:[\s,;|"]+{_ROLE.pattern})?[\s,;
 
 def random_splits(
     labels: Sequence[str], train: int, trials: int, seed: int = 0, samples: Sequence[Hashable] | None = None
-) -> Iterator[Flags]:
+) -> Iterator[Bools]:
     """`train` random images of each class, or all the images of `train` of its physical samples.
 
     A class with none to spare goes among the examples whole.
@@ -38,7 +38,7 @@ def random_splits(
         kind = "images" if samples is None else "samples"
         raise ValueError(f"train is {train}, which leaves nothing to test: no class has over {most} {kind}")
 
-    def split(trial: int) -> Flags:
+    def split(trial: int) -> Bools:
         random = np.random.default_rng([seed, trial])
         chosen = np.zeros(len(units), bool)
         for members in units_of_class.values():

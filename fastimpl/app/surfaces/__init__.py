@@ -1,0 +1,1 @@
+"""Jobs that ask what each place in a picture is like."""

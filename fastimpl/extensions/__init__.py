@@ -1,0 +1,1 @@
+"""Our own methods, which are in neither paper. Each has a folder."""

@@ -1,0 +1,16 @@
+"""The default search: descriptors of regions, their votes, and geometric verification."""
+
+from fastimpl.extensions.region_search.description import search_description, verify_match
+from refimpl.extensions.region_search.description import SearchDescription
+from refimpl.extensions.region_search.search_parameters import SearchParameters
+from refimpl.extensions.region_search.verification import Verification
+from refimpl.extensions.region_search.weighing import adaptive_votes
+
+__all__ = [
+    "SearchDescription",
+    "SearchParameters",
+    "Verification",
+    "adaptive_votes",
+    "search_description",
+    "verify_match",
+]

@@ -1,0 +1,214 @@
+# vectorised
+"""The marks of each pixel, and their joint counts, a row at a time.
+
+Why it is fast: the jets of three scales go from the filters of _rows.pxd to bin numbers in registers, without
+branches. Only one byte a pixel, its heading, is stored, for the pass that looks along edges.
+Why the bits are unchanged: lanes are pixels, and each takes the oracle's steps. Bin numbers are small whole
+numbers, which floats hold exactly.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+
+from fastimpl.texture._codes cimport Coding, code_of, slope_direction
+from fastimpl.texture._lanes cimport LANES, Lanes, blocks, if_greater, lanes_max, lanes_of, lanes_sqrt, store
+from fastimpl.texture._planes cimport Plane, plane_of
+from fastimpl.texture._rows cimport STRIP, Jet, JetRows, close_rows, jet_at, next_row, open_rows, start_strip
+
+# Where each histogram starts, as in refimpl.extensions.signatures.recipe.
+cdef enum:
+    HEADINGS = 16
+    GROWTH = 0
+    TONE = GROWTH + 6 * 6 * 7
+    SHAPES = TONE + 6 * 9 * 8
+    ORIENTED = SHAPES + 8 * 8 * 8
+    TURNS = ORIENTED + 22 * 22
+    AT_PIXEL = 4  # histograms that need no other pixel
+    FLAT = HEADINGS  # added to the heading of a pixel that is not counted
+
+cdef struct Rules:
+    float flat
+    const float* contrast
+    const float* brightness
+    const float* growth
+    const float* shape
+    const float* four_axes
+    const float* heading_axes
+
+cdef struct Marks:
+    Lanes kind, shape, energy
+
+cdef struct Row:
+    float bins[AT_PIXEL][STRIP]
+    float headings[STRIP]
+    uint16_t whole_bins[AT_PIXEL][STRIP]
+
+
+cdef inline Lanes edges_below(Lanes value, const float* edges, int count, Lanes unit) noexcept nogil:
+    cdef Lanes total = lanes_of(0)
+    cdef int k
+    for k in range(count):
+        total = if_greater(value, edges[k] * unit, total + lanes_of(1), total)
+    return total
+
+
+cdef inline Lanes code_from_zero(Jet jet, int orientations, const Rules* rules) noexcept nogil:
+    cdef Coding coding = Coding(0, 0, orientations, rules.four_axes)
+    return lanes_max(code_of(jet, &coding) - lanes_of(1), lanes_of(0))
+
+
+cdef inline Marks marks_of(Jet jet, const Rules* rules) noexcept nogil:
+    cdef Lanes laplacian = jet.s20 + jet.s02, stretch = jet.s20 - jet.s02, shear = jet.s11 + jet.s11
+    cdef Lanes gamma_squared = stretch * stretch + shear * shear
+    cdef Lanes slope_squared = jet.s10 * jet.s10 + jet.s01 * jet.s01
+    cdef Marks marks
+    marks.kind = code_from_zero(jet, 0, rules)
+    marks.shape = edges_below(laplacian, rules.shape, 7, lanes_sqrt(gamma_squared))
+    marks.energy = lanes_of(4) * slope_squared + laplacian * laplacian + gamma_squared
+    return marks
+
+
+cdef inline Lanes joined(Lanes first, Lanes second, int second_values) noexcept nogil:
+    return first * lanes_of(second_values) + second
+
+
+cdef inline void mark_block(const JetRows* scales, const Rules* rules, Py_ssize_t x, Row* row) noexcept nogil:
+    cdef Jet fine_jet = jet_at(&scales[0], x), middle_jet = jet_at(&scales[1], x)
+    cdef Jet coarse_jet = jet_at(&scales[2], x)
+    cdef Marks fine = marks_of(fine_jet, rules), middle = marks_of(middle_jet, rules)
+    cdef Marks coarse = marks_of(coarse_jet, rules)
+    cdef Lanes growth = edges_below(fine.energy, rules.growth, 6, middle.energy)
+    cdef Lanes contrast = edges_below(fine.energy, rules.contrast, 8, lanes_of(1))
+    cdef Lanes brightness = edges_below(middle_jet.s00, rules.brightness, 7, lanes_of(1))
+    cdef Lanes heading = slope_direction(fine_jet.s10, fine_jet.s01, rules.heading_axes, HEADINGS // 2)
+    cdef Lanes fine_code = code_from_zero(fine_jet, 4, rules)
+    cdef Lanes coarse_code = code_from_zero(coarse_jet, 4, rules)
+    store(&row.bins[0][x], lanes_of(GROWTH) + joined(joined(fine.kind, middle.kind, 6), growth, 7))
+    store(&row.bins[1][x], lanes_of(TONE) + joined(joined(fine.kind, contrast, 9), brightness, 8))
+    store(&row.bins[2][x], lanes_of(SHAPES) + joined(joined(fine.shape, middle.shape, 8), coarse.shape, 8))
+    store(&row.bins[3][x], lanes_of(ORIENTED) + joined(fine_code, coarse_code, 22))
+    store(&row.headings[x], if_greater(fine.energy, lanes_of(rules.flat), heading, heading + lanes_of(FLAT)))
+
+
+cdef void mark_row(const JetRows* scales, const Rules* rules, Row* row, uint8_t* headings) noexcept nogil:
+    cdef Py_ssize_t width = scales[0].width, block, histogram, x
+    for block in range(blocks(width, LANES)):
+        mark_block(scales, rules, block * LANES, row)
+    for x in range(width):
+        headings[x] = <uint8_t><int>row.headings[x]
+    for histogram in range(AT_PIXEL):
+        for x in range(width):
+            row.whole_bins[histogram][x] = <uint16_t><int>row.bins[histogram][x]
+
+
+cdef inline void count_run(
+    const Row* row, const uint8_t* headings, Py_ssize_t start, Py_ssize_t stop, int32_t* counts
+) noexcept nogil:
+    cdef Py_ssize_t x, histogram
+    for x in range(start, stop):
+        if headings[x] < FLAT:
+            for histogram in range(AT_PIXEL):
+                counts[row.whole_bins[histogram][x]] += 1
+
+
+cdef void count_strip(
+    JetRows* scales, const Rules* rules, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t left,
+    uint8_t[:, ::1] headings, int32_t[:, ::1] counts,
+) noexcept nogil:
+    cdef Py_ssize_t width = min(headings.shape[1] - left, STRIP), y, scale, quarter
+    cdef Py_ssize_t split = min(max((headings.shape[1] + 1) // 2 - left, 0), width)
+    cdef Row row
+    for scale in range(3):
+        start_strip(&scales[scale], top, left, width)
+    for y in range(top, bottom):
+        for scale in range(3):
+            next_row(&scales[scale])
+        mark_row(scales, rules, &row, &headings[y, left])
+        quarter = 2 * (2 * y >= headings.shape[0])
+        count_run(&row, &headings[y, left], 0, split, &counts[quarter, 0])
+        count_run(&row, &headings[y, left], split, width, &counts[quarter + 1, 0])
+
+
+cdef inline const float* first_of(const float[::1] values):
+    return &values[0]
+
+
+def count_pixels(
+    image, tables, const float[:, :, ::1] four_axes, const float[:, :, ::1] heading_axes,
+    Py_ssize_t top, Py_ssize_t bottom, uint8_t[:, ::1] headings, int32_t[:, ::1] counts,
+):
+    cdef Rules rules = Rules(
+        tables.flat, first_of(tables.contrast), first_of(tables.brightness), first_of(tables.growth),
+        first_of(tables.shape), &four_axes[0, 0, 0], &heading_axes[0, 0, 0],
+    )
+    cdef Plane plane = plane_of(image, 1)
+    cdef JetRows scales[3]
+    cdef const float[:, ::1] taps
+    cdef Py_ssize_t opened = 0, strip, scale
+    try:
+        for taps in tables.taps:
+            open_rows(&scales[opened], plane, &taps[0, 0], taps.shape[1] - 1)
+            opened += 1
+        with nogil:
+            for strip in range(blocks(plane.width, STRIP)):
+                count_strip(scales, &rules, top, bottom, strip * STRIP, headings, counts)
+    finally:
+        for scale in range(opened):
+            close_rows(&scales[scale])
+
+
+cdef inline Py_ssize_t clamped(Py_ssize_t position, Py_ssize_t length) noexcept nogil:
+    return min(max(position, 0), length - 1)
+
+
+cdef inline void count_arms(size_t heading, size_t ahead, size_t behind, int32_t* counts) noexcept nogil:
+    """Unsigned remainders wrap round the circle, and drop the arms' FLAT."""
+    counts[TURNS + (ahead - heading) % HEADINGS * HEADINGS + (behind - heading) % HEADINGS] += 1
+
+
+cdef void count_arms_inside(
+    const uint8_t* headings, const Py_ssize_t* offsets, Py_ssize_t start, Py_ssize_t stop, int32_t* counts
+) noexcept nogil:
+    cdef Py_ssize_t x, offset
+    for x in range(start, stop):
+        if headings[x] < FLAT:
+            offset = offsets[headings[x]]
+            count_arms(headings[x], headings[x + offset], headings[x - offset], counts)
+
+
+cdef void count_arms_at_border(
+    const uint8_t[:, ::1] headings, const int64_t[:, ::1] along, Py_ssize_t y, Py_ssize_t start,
+    Py_ssize_t stop, int32_t[:, ::1] counts,
+) noexcept nogil:
+    cdef Py_ssize_t height = headings.shape[0], width = headings.shape[1], x, down, across
+    for x in range(start, stop):
+        if headings[y, x] < FLAT:
+            down = along[headings[y, x], 0]
+            across = along[headings[y, x], 1]
+            count_arms(
+                headings[y, x],
+                headings[clamped(y + down, height), clamped(x + across, width)],
+                headings[clamped(y - down, height), clamped(x - across, width)],
+                &counts[2 * (2 * y >= height) + (2 * x >= width), 0],
+            )
+
+
+def count_edges(
+    const uint8_t[:, ::1] headings, const int64_t[:, ::1] along, Py_ssize_t top, Py_ssize_t bottom,
+    int32_t[:, ::1] counts,
+):
+    cdef Py_ssize_t height = headings.shape[0], width = headings.shape[1], middle = (width + 1) // 2
+    cdef Py_ssize_t offsets[HEADINGS]
+    cdef Py_ssize_t reach = 0, heading, y, quarter
+    with nogil:
+        for heading in range(HEADINGS):
+            offsets[heading] = along[heading, 0] * width + along[heading, 1]
+            reach = max(reach, along[heading, 0], along[heading, 1])
+        for y in range(top, bottom):
+            if y < reach or y >= height - reach or width <= 2 * reach:
+                count_arms_at_border(headings, along, y, 0, width, counts)
+                continue
+            quarter = 2 * (2 * y >= height)
+            count_arms_at_border(headings, along, y, 0, reach, counts)
+            count_arms_inside(&headings[y, 0], offsets, reach, middle, &counts[quarter, 0])
+            count_arms_inside(&headings[y, 0], offsets, middle, width - reach, &counts[quarter + 1, 0])
+            count_arms_at_border(headings, along, y, width - reach, width, counts)

@@ -1,0 +1,36 @@
+"""Joint counts of the pixels' marks. See refimpl.extensions.signatures.marks for the definition."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastimpl.instruction_sets import Kernel
+from fastimpl.threads import in_threads, shares
+from refimpl._common.arrays import Array, Int64s
+from refimpl.extensions.signatures.recipe import (
+    GREY_LENGTH,
+    HEADINGS,
+    QUARTERS,
+    SignatureParameters,
+    tables_of,
+)
+from refimpl.texture.dictionary import directions
+
+if TYPE_CHECKING:
+    from fastimpl.extensions.signatures import _marks
+else:
+    _marks = Kernel("fastimpl.extensions.signatures._marks")
+
+NS_A_PIXEL = 10
+
+
+def quarter_counts(image: Array, parameters: SignatureParameters) -> Int64s:
+    """The grey histograms of each quarter of a checked image, end to end."""
+    tables, axes = tables_of(parameters), (directions(4), directions(HEADINGS // 2))
+    headings = np.empty(image.shape, np.uint8)
+    rows = shares(len(image), image.shape[1] * NS_A_PIXEL)
+    counts = np.zeros((len(rows), QUARTERS, GREY_LENGTH), np.int32)
+    bands = range(len(rows))
+    in_threads(lambda k: _marks.count_pixels(image, tables, *axes, *rows[k], headings, counts[k]), bands)
+    in_threads(lambda k: _marks.count_edges(headings, tables.along, *rows[k], counts[k]), bands)
+    return counts.sum(axis=0, dtype=np.int64)

@@ -1,0 +1,1 @@
+"""Input checks, array types and records that both packages share."""

@@ -1,0 +1,43 @@
+"""Frames: the affine maps from a patch to the picture. See `patches` for their six numbers."""
+
+import numpy as np
+
+from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
+from refimpl.morphology.regions import Regions
+
+
+def strongest(regions: Regions, count: int, base_variation: float) -> Int64s:
+    """The positions of the `count` regions with the least (q + base_variation) / sqrt(area)."""
+    weakness = (regions.variation + base_variation) / np.sqrt(regions.area)
+    return np.argsort(weakness, kind="stable")[:count]
+
+
+def upright_frames(centroid: Float64s, covariance: Float64s, blur: float, reach: float) -> Float32s:
+    """The frames that make each region round, and keep vertical lines vertical.
+
+    F F' = reach^2 (covariance + blur I), with F upper triangular.
+    """
+    yy, yx, xx = covariance[:, 0, 0] + blur, covariance[:, 0, 1], covariance[:, 1, 1] + blur
+    d = np.sqrt(xx)
+    b = yx / d
+    a = np.sqrt(yy - b * b)
+    return np.column_stack([centroid, reach * a, reach * b, np.zeros_like(a), reach * d]).astype(np.float32)
+
+
+def turned_frames(frames: Float32s, direction: Float32s) -> Float32s:
+    """The frames turned so that each patch's unit vector (v, u) `direction` becomes (1, 0)."""
+    row, column, a, b, c, d = frames.T
+    v, u = direction.T
+    return np.column_stack([row, column, a * v + b * u, b * v - a * u, c * v + d * u, d * v - c * u])
+
+
+def shrunk_frames(frames: Float32s, halvings: int | Int64s) -> Float32s:
+    """The same frames in a picture that was halved so many times: one number, or a column of them."""
+    scale = np.ldexp(np.float32(1), -halvings)
+    shrunk = frames * scale
+    shrunk[:, :2] += (scale - 1) / 2
+    return shrunk
+
+
+def determinant(frames: Array) -> Array:
+    return frames[:, 2] * frames[:, 5] - frames[:, 3] * frames[:, 4]

@@ -1,0 +1,7 @@
+"""The default texture signature, and its classifier."""
+
+from refimpl.extensions.signatures.recipe import SignatureParameters
+from refimpl.extensions.signatures.ridge import RidgeModel, fit_ridge, ridge_scores
+from refimpl.extensions.signatures.signature import texture_signature
+
+__all__ = ["RidgeModel", "SignatureParameters", "fit_ridge", "ridge_scores", "texture_signature"]

@@ -1,0 +1,101 @@
+"""The default texture signature: the same few histograms from several views of one picture."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from refimpl._common.arrays import Array, Float32s, Int64s, Uint8s
+from refimpl._common.checks import check_oracle_size, checked_array, checked_image
+from refimpl.extensions.signatures.marks import histogram_by_quarter, quarter_counts
+from refimpl.extensions.signatures.recipe import (
+    DEFAULTS,
+    GREY_LENGTH,
+    LENGTH,
+    LEVELS,
+    PARTS,
+    QUARTERS,
+    VIEWS,
+    SignatureParameters,
+)
+from refimpl.texture.shrinking import shrunk
+
+DARK_OFFSET = 30  # added to R + G + B, so that the noise of dark pixels is not taken for colour
+
+
+def checked_picture(grey: ArrayLike, colour: ArrayLike | None) -> tuple[Uint8s, Uint8s | None]:
+    grey = checked_image(grey)
+    if colour is not None:
+        colour = checked_array(colour, "colour", (3,))
+        if colour.shape != (*grey.shape, 3):
+            raise ValueError(f"colour must have shape {(*grey.shape, 3)}, to match grey, not {colour.shape}")
+    for name, array in ("grey", grey), ("colour", colour):
+        if array is not None and array.dtype != np.uint8:
+            raise TypeError(f"{name} must be uint8, not {array.dtype}: the bins are in 8-bit grey levels")
+    return grey, colour
+
+
+def colour_counts(colour: Uint8s, parameters: SignatureParameters) -> Int64s:
+    """Red against green, yellow against blue, and brightness, on a sparse grid in each quarter."""
+    step = max(1, math.isqrt(colour.size // 3 // parameters.colour_samples))
+    red, green, blue = colour[::step, ::step].transpose(2, 0, 1).astype(np.int32)
+    total = red + green + blue
+    edges = parameters.chroma_step * np.array([-9, -3, -1, 1, 3, 9])
+    red_green = np.searchsorted(edges, (red - green) / (total + DARK_OFFSET))
+    yellow_blue = np.searchsorted(edges, ((red + green) / 2 - blue) / (total + DARK_OFFSET))
+    return histogram_by_quarter("colour", (red_green, yellow_blue, total // 192))
+
+
+def signature_from(
+    count: Callable[[Array, SignatureParameters], Int64s],
+    shrink: Callable[[Array, float], Float32s],
+    grey: Array,
+    colour: Uint8s | None,
+    parameters: SignatureParameters,
+) -> Float32s:
+    """Square roots of shares: of the picture's counted pixels by quarter, then of each smaller copy's."""
+    if not isinstance(parameters, SignatureParameters):
+        raise TypeError(f"parameters must be a SignatureParameters, not {parameters!r}")
+
+    def shares(counts: Int64s, one_histogram: slice) -> Array:
+        return counts / max(counts[..., one_histogram].sum(), 1)
+
+    views = np.zeros((VIEWS, LENGTH), np.float32)
+    views[:QUARTERS, :GREY_LENGTH] = shares(count(grey, parameters), PARTS["growth"])
+    for level in range(1, LEVELS):
+        counts = count(shrink(grey, parameters.level_step**level), parameters).sum(axis=0)
+        views[QUARTERS + level - 1, :GREY_LENGTH] = shares(counts, PARTS["growth"])
+    if colour is not None:
+        views[:QUARTERS, GREY_LENGTH:] = shares(colour_counts(colour, parameters), slice(None))
+        views[QUARTERS:, GREY_LENGTH:] = views[:QUARTERS, GREY_LENGTH:].sum(axis=0)
+    return np.sqrt(views, out=views)
+
+
+def texture_signature(
+    grey: ArrayLike, colour: ArrayLike | None = None, parameters: SignatureParameters = DEFAULTS
+) -> Float32s:
+    """Describe a texture for `fit_ridge` and `ridge_scores`. Nothing in it is trained.
+
+    Parameters
+    ----------
+    grey : (height, width) uint8 array
+        The picture, of any size.
+    colour : (height, width, 3) uint8 array, optional
+        The same picture in RGB. Without it the colour histogram is zero.
+    parameters : SignatureParameters
+
+    Returns
+    -------
+    float32 array of a fixed shape
+        One row for each quarter of the picture, then one for each of three smaller copies. A row holds
+        square-rooted histograms end to end.
+
+    Examples
+    --------
+    >>> texture_signature(np.eye(40, dtype=np.uint8) * 200).shape
+    (7, 2132)
+    """
+    grey, colour = checked_picture(grey, colour)
+    check_oracle_size(grey.size)
+    return signature_from(quarter_counts, shrunk, grey.astype(np.float32), colour, parameters)

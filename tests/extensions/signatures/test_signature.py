@@ -1,0 +1,132 @@
+"""The default texture signature: by hand, by its identities, and the kernel against the oracle."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastimpl
+import refimpl
+from fastimpl.app.files.images import as_picture
+from fastimpl.app.samples import texture
+from refimpl.extensions.signatures.embedding import levels_of
+from refimpl.extensions.signatures.marks import edges_below, headings_along, pixel_marks
+from refimpl.extensions.signatures.recipe import (
+    DEFAULTS,
+    GREY_LENGTH,
+    HISTOGRAMS,
+    PARTS,
+    QUARTERS,
+    SignatureParameters,
+)
+from refimpl.testing import assert_identical, images
+from tests.twins import assert_twins
+
+PARAMETERS = st.builds(
+    SignatureParameters,
+    sigma=st.sampled_from([0.75, 0.25, 2]),
+    level_step=st.sampled_from([1.414, 1, 4]),
+    reach=st.sampled_from([5, 1, 32]),
+    flat_below=st.sampled_from([0.05, 0, 5]),
+)
+GREY = texture("cells", 0, 64)
+COLOUR = np.dstack([GREY, GREY.T, GREY[::-1]])
+
+
+def histogram(signature, name):
+    """The whole picture's shares."""
+    return levels_of(signature[None])[0, 0, PARTS[name]].reshape(HISTOGRAMS[name]) ** 2
+
+
+def test_a_value_on_an_edge_is_in_the_lower_bin():
+    assert edges_below(np.float32([0, 2, 3, 4, 5]), np.float32([1, 2]), unit=2).tolist() == [0, 0, 1, 1, 2]
+
+
+def test_each_pixel_looks_along_its_own_step_and_stops_at_the_border():
+    steps = np.array([[0, 1], [0, -1], [0, 9]])
+    assert headings_along(np.array([[0, 2, 1, 0, 1]]), steps).tolist() == [[2, 1, 2, 1, 0]]
+
+
+def test_a_ramp_is_a_slope_with_straight_edges():
+    ramp = np.tile(np.arange(60, dtype=np.float32) * 2, (60, 1))
+    marks, counted = pixel_marks(ramp, DEFAULTS)
+    centre = {name: [int(mark[30, 30]) for mark in maps] for name, maps in marks.items()}
+    assert counted[30, 30]
+    assert centre["growth"][:2] == centre["oriented"] == centre["turns"] == [0, 0]
+    # Its strength is 2 x 0.75 x 2 = 3 grey levels, past the edges 0.5, 1 and 2; its brightness is 60.
+    assert centre["tone"] == [0, 3, 1]
+
+
+def test_the_edges_of_a_disc_turn_and_those_of_stripes_do_not():
+    rows, columns = np.indices((61, 61)) - 30
+    rings, stripes = (np.uint8(128 + 100 * np.sin(at / 1.5)) for at in (np.hypot(rows, columns), columns))
+    straight = [histogram(refimpl.texture_signature(one), "turns")[0, 0] for one in (rings, stripes)]
+    assert straight[0] < 0.5 < 0.95 < straight[1]
+
+
+def test_every_histogram_of_every_level_has_unit_length():
+    levels = levels_of(refimpl.texture_signature(GREY, COLOUR)[None])[0]
+    for part in PARTS.values():
+        np.testing.assert_allclose(np.linalg.norm(levels[:, part], axis=1), 1, rtol=1e-5)
+
+
+def test_a_flat_picture_and_a_grey_ones_colour_count_nothing():
+    assert not fastimpl.texture_signature(np.full((20, 30), 77, np.uint8)).any()
+    assert not fastimpl.texture_signature(GREY)[:, GREY_LENGTH:].any()
+
+
+def test_each_quarter_counts_its_own_pixels():
+    image = np.zeros((80, 80), np.uint8)
+    image[:25, 55:] = GREY[:25, :25]
+    assert refimpl.texture_signature(image)[:QUARTERS].any(axis=1).tolist() == [False, True, False, False]
+
+
+def test_a_quarter_turn_changes_only_the_oriented_histogram():
+    image = texture("grain", 0, 96)
+    upright, turned = map(fastimpl.texture_signature, (image, np.rot90(image)))
+    change = {name: abs(histogram(upright, name) - histogram(turned, name)).sum() for name in HISTOGRAMS}
+    assert max(change[name] for name in ("growth", "tone", "shapes", "turns")) < 0.01
+    assert change["oriented"] > 1
+
+
+@pytest.mark.parametrize("name", [one.name for one in fields(DEFAULTS)])
+def test_every_parameter_changes_the_signature(name):
+    value = {"flat_below": 9, "shape_step": 10, "colour_samples": 100}.get(name, 2 * getattr(DEFAULTS, name))
+    changed = fastimpl.texture_signature(GREY, COLOUR, replace(DEFAULTS, **{name: value}))
+    assert not np.array_equal(changed, fastimpl.texture_signature(GREY, COLOUR))
+
+
+@given(images(["uint8"], max_side=48), st.booleans(), PARAMETERS)
+def test_the_kernel_equals_the_oracle(grey, coloured, parameters):
+    colour = np.dstack([grey, grey[::-1], ~grey]) if coloured else None
+    assert_twins(lambda impl: impl.texture_signature(grey, colour, parameters))
+
+
+def test_the_kernel_equals_the_oracle_across_strips():
+    wide = np.tile(texture("pebbles", 0, 61), (1, 19))[:23]
+    assert_twins(lambda impl: impl.texture_signature(wide))
+    assert_identical(fastimpl.texture_signature(wide.T), refimpl.texture_signature(wide.T.copy()))
+
+
+@pytest.mark.parametrize("folder", ["kth-tips", "brodatz", "uiuc-half", "fmd-third"])
+def test_the_kernel_equals_the_oracle_on_real_textures(data, folder):
+    picture = as_picture(min((data / folder).glob("*/*")))
+    assert_twins(lambda impl: impl.texture_signature(picture.grey, picture.colour))
+
+
+@pytest.mark.parametrize("impl", [refimpl, fastimpl])
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda impl: impl.texture_signature(GREY / 255), "uint8"),
+        (lambda impl: impl.texture_signature(COLOUR), "axes"),
+        (lambda impl: impl.texture_signature(GREY, COLOUR[1:]), "to match grey"),
+        (lambda impl: impl.texture_signature(GREY, None, {}), "SignatureParameters"),
+        (lambda impl: impl.SignatureParameters(reach=0), "reach"),
+    ],
+)
+def test_bad_input_is_named(impl, call, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        call(impl)
