@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fastimpl.texture import *  # noqa: F403
     from fastimpl.threads import thread_limit as thread_limit
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _KERNEL_PACKAGES = (
     "fastimpl.texture",

@@ -20,7 +20,7 @@ RANDOM = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
 
 def loops(impl):
-    return import_module(f"{impl.__name__}.retrieval.patches")
+    return import_module(f"{impl.__name__}.extensions.region_search.patches")
 
 
 def test_halving_by_hand():
