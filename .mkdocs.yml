@@ -47,6 +47,7 @@ nav:
       - methods/search-default.md
   - Measurements:
       - performance.md
+      - accuracy.md
       - texture-accuracy.md
       - search-accuracy.md
       - texture-paper.md
