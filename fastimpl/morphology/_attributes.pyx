@@ -5,8 +5,7 @@ Arrays named `own` have a spare entry in front, where pixels outside the mask la
 
 from libc.stdint cimport int32_t, int64_t
 
-cdef extern from *:
-    ctypedef int32_t* ints_only "int32_t* __restrict"
+from fastimpl._simd.memory cimport ints_only
 
 cdef enum:
     BLOCK = 512

@@ -8,13 +8,11 @@ its cache misses overlap. An entry is key << 32 | pixel, so sorting the entries 
 
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
+from fastimpl._simd.integers cimport bit_count, lowest_bit
+from fastimpl._simd.memory cimport prefetch
 from fastimpl.morphology._links cimport (
-    BLOCK, Grid, find, find_links, first_link, grid_of, grow, lowest_bit, unite, unlikely
+    BLOCK, Grid, find, find_links, first_link, grid_of, grow, unite, unlikely
 )
-
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void*) noexcept nogil
-    int bit_count "__builtin_popcount"(unsigned int) noexcept nogil
 
 ctypedef fused bits_t:
     uint16_t

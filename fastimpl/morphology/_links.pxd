@@ -7,9 +7,10 @@
 
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
 
+from fastimpl._simd.integers cimport lowest_bit
+
 cdef extern from *:
     ctypedef uint32_t* links_only "uint32_t* __restrict"
-    int lowest_bit "__builtin_ctz"(unsigned int) noexcept nogil
     bint unlikely(bint) noexcept nogil
 
 ctypedef fused key_t:

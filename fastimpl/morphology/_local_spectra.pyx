@@ -13,13 +13,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
+from fastimpl._simd.memory cimport prefetch
 from fastimpl.morphology._nesting cimport Heights, climb, heights_of, ticks_between
 from fastimpl.morphology._region_shapes cimport (
     Axis, Shape, axis_of, central, central_product, measured_shapes
 )
-
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
 
 cdef enum:
     BATCH = 256

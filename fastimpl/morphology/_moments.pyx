@@ -7,27 +7,18 @@ a run at a time over the chosen nodes alone, from tables of sums of powers, in 1
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
+from fastimpl._simd.integers cimport add_four
+from fastimpl._simd.memory cimport doubles_only, prefetch
 from fastimpl.morphology._region_shapes cimport find_starts
 
 cdef extern from *:
     """
     typedef __int128 wide_t __attribute__((aligned(8)));
     typedef unsigned __int128 wrapping_t __attribute__((aligned(8)));
-    #ifdef __AVX2__
-    typedef uint64_t lanes_t __attribute__((vector_size(32), aligned(8)));
-    #else
-    typedef uint64_t lanes_t __attribute__((vector_size(16), aligned(8)));
-    #endif
-    static inline void add_four(uint64_t *sums, const uint64_t *more) {
-        for (size_t i = 0; i < 32 / sizeof(lanes_t); i++) ((lanes_t *)sums)[i] += ((const lanes_t *)more)[i];
-    }
     """
     ctypedef unsigned long narrow_t "uint64_t"  # Cython would take uint64_t for wrapping_t
     ctypedef long long wide_t
     ctypedef unsigned long long wrapping_t
-    void add_four(uint64_t* sums, const uint64_t* more) noexcept nogil
-    void prefetch "__builtin_prefetch"(const void*) noexcept nogil
-    ctypedef double* doubles_only "double* __restrict"
 
 ctypedef fused Sum:
     narrow_t

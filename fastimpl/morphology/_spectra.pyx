@@ -7,9 +7,7 @@ The detail is added in the order of the nodes, as the oracle does.
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport calloc, free
 
-cdef extern from *:
-    ctypedef double* doubles_only "double* __restrict"
-    ctypedef int32_t* ints_only "int32_t* __restrict"
+from fastimpl._simd.memory cimport doubles_only, ints_only
 
 cdef enum:
     BLOCK = 256

@@ -8,7 +8,8 @@ from libc.stdint cimport int16_t, int32_t, uint8_t, uint32_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memset
 
-from fastimpl.morphology._links cimport BLOCK, MOST_LINKS, Grid, find, first_link, grow, lowest_bit, unite
+from fastimpl._simd.integers cimport lowest_bit
+from fastimpl.morphology._links cimport BLOCK, MOST_LINKS, Grid, find, first_link, grow, unite
 
 cdef enum:
     LEVELS = 256

@@ -17,18 +17,21 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t, uintptr
 from libc.stdlib cimport abs
 from libc.string cimport memcpy, memset
 
-from fastimpl.retrieval._lanes cimport (
-    WIDTH, Lanes, add_byte_gaps, add_float_gaps, float_total, load, lowest_bit, prefetch, signs, spread_lane,
-    spread_word, store, to_odd_lanes, word_total,
+from fastimpl._simd.integers cimport byte_gaps, lowest_bit, shift_words, sign_bits
+from fastimpl._simd.lanes cimport (
+    LANES, VECTOR_BYTES, FloatLanes, IntLanes, ints_of, load_ints, store, words_of
 )
+from fastimpl._simd.memory cimport prefetch
+from fastimpl._simd.reals cimport floats_abs
+from fastimpl._simd.totals cimport float_total, word_total
 
 ctypedef fused Value:
     uint8_t
     float
 
 cdef enum:
-    LANES = WIDTH // 4
     TILE_ROWS = 4  # by two registers of queries
+    TILE_BYTES = 2 * VECTOR_BYTES  # one word of each of those queries
     BLOCK_BYTES = 16384  # of rows, which stay in the first-level cache while the queries pass
     FEW_QUERIES = 4
     AHEAD = 2048  # bytes
@@ -47,9 +50,9 @@ cdef union Distance:
     float value
     int32_t bits
 
-# WIDTH bytes read from KEEP + WIDTH - n are a mask that keeps n bytes.
-cdef uint8_t[2 * WIDTH] KEEP
-memset(KEEP, 255, WIDTH)
+# VECTOR_BYTES bytes read from KEEP + VECTOR_BYTES - n are a mask that keeps n bytes.
+cdef uint8_t[2 * VECTOR_BYTES] KEEP
+memset(KEEP, 255, VECTOR_BYTES)
 
 
 cdef inline int32_t limit_of(Heap heap) noexcept nogil:
@@ -73,7 +76,7 @@ cdef inline void offer(Heap heap, int32_t distance, Py_ssize_t row) noexcept nog
 
 cdef inline Rows rows_of(const Value* data, Py_ssize_t count, Py_ssize_t length) noexcept nogil:
     cdef Py_ssize_t size = length * sizeof(Value)
-    return Rows(<const uint8_t*>data, size, count - (WIDTH + size - 1) // size)
+    return Rows(<const uint8_t*>data, size, count - (VECTOR_BYTES + size - 1) // size)
 
 
 cdef inline int32_t distance_to(const Value* query, Rows rows, Py_ssize_t row) noexcept nogil:
@@ -89,14 +92,14 @@ cdef inline int32_t distance_to(const Value* query, Rows rows, Py_ssize_t row) n
     return total.bits
 
 
-cdef inline Lanes add_gaps(const Value* kind, Lanes sums, Lanes a, Lanes b) noexcept nogil:
+cdef inline IntLanes add_gaps(const Value* kind, IntLanes sums, IntLanes a, IntLanes b) noexcept nogil:
     if Value is float:
-        return add_float_gaps(sums, a, b)
+        return <IntLanes>(<FloatLanes>sums + floats_abs(<FloatLanes>a - <FloatLanes>b))
     else:
-        return add_byte_gaps(sums, a, b)
+        return sums + byte_gaps(a, b)
 
 
-cdef bint all_finite(const int32_t* bits, Py_ssize_t count) noexcept nogil:
+cdef bint all_finite_bits(const int32_t* bits, Py_ssize_t count) noexcept nogil:
     cdef int32_t highest = 0
     cdef Py_ssize_t i
     for i in range(count):
@@ -107,10 +110,10 @@ cdef bint all_finite(const int32_t* bits, Py_ssize_t count) noexcept nogil:
 # One query at a time
 
 
-cdef inline int32_t float_bound(Lanes sums, Py_ssize_t size) noexcept nogil:
+cdef inline int32_t float_bound(IntLanes sums, Py_ssize_t size) noexcept nogil:
     """No more than the sum in order: either order is off by under one rounding for each value."""
     cdef Distance bound
-    bound.value = min(float_total(sums), FLT_MAX) * (<float>1 - size * FLT_EPSILON)
+    bound.value = min(float_total(<FloatLanes>sums), FLT_MAX) * (<float>1 - size * FLT_EPSILON)
     return bound.bits
 
 
@@ -120,35 +123,37 @@ cdef bint scan_rows(
     """Returns True only if every float distance was finite."""
     cdef const uint8_t* values = <const uint8_t*>query
     cdef const uint8_t* first
-    cdef Py_ssize_t last = (rows.size - 1) // WIDTH * WIDTH, row = start, offset
-    cdef Lanes keep = load(KEEP + WIDTH - (rows.size - last)), ending, sums, next_sums
-    cdef Lanes spread = spread_lane(0)  # a NaN or an infinity in any sum ends up here
+    cdef const uint8_t* second
+    cdef Py_ssize_t last = (rows.size - 1) // VECTOR_BYTES * VECTOR_BYTES, row = start, offset
+    cdef IntLanes keep = load_ints(KEEP + VECTOR_BYTES - (rows.size - last)), ending, sums, next_sums
+    cdef IntLanes spread = ints_of(0)  # a NaN or an infinity in any sum ends up here
     cdef bint finite = True
-    cdef uint8_t[WIDTH] padded
+    cdef uint8_t[VECTOR_BYTES] padded
     cdef int32_t limit = limit_of(heap), bound, next_bound
     cdef uint64_t both
-    memset(padded, 0, WIDTH)
+    memset(padded, 0, VECTOR_BYTES)
     memcpy(padded, values + last, rows.size - last)
-    ending = load(padded)
+    ending = load_ints(padded)
     while row + 2 <= min(stop, rows.roomy):
         first = rows.data + row * rows.size
+        second = first + rows.size
         offset = 0
         while offset < 2 * rows.size:
             prefetch(first + AHEAD + offset)
             offset += 64
-        sums = add_gaps(query, spread_lane(0), ending, load(first + last) & keep)
-        next_sums = add_gaps(query, spread_lane(0), ending, load(first + rows.size + last) & keep)
+        sums = add_gaps(query, ints_of(0), ending, load_ints(first + last) & keep)
+        next_sums = add_gaps(query, ints_of(0), ending, load_ints(second + last) & keep)
         offset = 0
         while offset < last:
-            sums = add_gaps(query, sums, load(values + offset), load(first + offset))
-            next_sums = add_gaps(query, next_sums, load(values + offset), load(first + rows.size + offset))
-            offset += WIDTH
+            sums = add_gaps(query, sums, load_ints(values + offset), load_ints(first + offset))
+            next_sums = add_gaps(query, next_sums, load_ints(values + offset), load_ints(second + offset))
+            offset += VECTOR_BYTES
         if Value is float:
-            spread = add_float_gaps(spread, sums, next_sums)
+            spread = add_gaps(query, spread, sums, next_sums)
             bound = float_bound(sums, rows.size)
             next_bound = float_bound(next_sums, rows.size)
         else:
-            both = word_total(sums | to_odd_lanes(next_sums))
+            both = word_total(sums | shift_words(next_sums, 32))
             bound = both & INT32_MAX
             next_bound = both >> 32
         if min(bound, next_bound) < limit:
@@ -161,7 +166,7 @@ cdef bint scan_rows(
         offer(heap, bound, row)
         finite &= bound & INT32_MAX < INFINITY_BITS
         row += 1
-    return finite and float_total(spread) <= FLT_MAX
+    return finite and float_total(<FloatLanes>spread) <= FLT_MAX
 
 
 # Many queries at a time. A word is what one lane takes in a step: one float, or 8 bytes and a spare lane.
@@ -172,12 +177,12 @@ cdef inline Py_ssize_t word_size(const Value* kind) noexcept nogil:
 
 
 cdef inline Py_ssize_t tile_queries(const Value* kind) noexcept nogil:
-    return 2 * WIDTH // word_size(kind)
+    return TILE_BYTES // word_size(kind)
 
 
 cdef inline Py_ssize_t tile_size(const Value* kind, Py_ssize_t size) noexcept nogil:
     """Bytes taken by one tile's transposed queries."""
-    return (size + word_size(kind) - 1) // word_size(kind) * 2 * WIDTH
+    return (size + word_size(kind) - 1) // word_size(kind) * TILE_BYTES
 
 
 cdef uint8_t* transposed(const Value[:, ::1] queries, bytearray room) except NULL:
@@ -187,50 +192,51 @@ cdef uint8_t* transposed(const Value[:, ::1] queries, bytearray room) except NUL
     cdef Py_ssize_t across = tile_queries(kind), query, step
     cdef uint8_t* words
     cdef uint8_t* lane
-    room.extend(bytes((queries.shape[0] + across - 1) // across * tile_size(kind, size) + WIDTH))
+    room.extend(bytes((queries.shape[0] + across - 1) // across * tile_size(kind, size) + VECTOR_BYTES))
     words = room
-    words += -<uintptr_t>words % WIDTH
+    words += -<uintptr_t>words % VECTOR_BYTES
     for query in range(queries.shape[0]):
         lane = words + query // across * tile_size(kind, size) + query % across * word
         for step in range(size // word):
-            memcpy(lane + step * 2 * WIDTH, <const uint8_t*>&queries[query, 0] + step * word, word)
+            memcpy(lane + step * TILE_BYTES, <const uint8_t*>&queries[query, 0] + step * word, word)
         if size % word:
             step = size // word
-            memcpy(lane + step * 2 * WIDTH, <const uint8_t*>&queries[query, 0] + step * word, size % word)
+            memcpy(lane + step * TILE_BYTES, <const uint8_t*>&queries[query, 0] + step * word, size % word)
     return words
 
 
 cdef inline void add_word(
-    const Value* kind, Lanes* sums, const uint8_t* words, const uint8_t* values, Py_ssize_t size, Lanes keep
+    const Value* kind, IntLanes* sums, const uint8_t* words, const uint8_t* values, Py_ssize_t size,
+    IntLanes keep
 ) noexcept nogil:
-    cdef Lanes left = load(words), right = load(words + WIDTH), spread
+    cdef IntLanes left = load_ints(words), right = load_ints(words + VECTOR_BYTES), spread
     cdef uint64_t eight
     cdef int32_t four
     cdef int row
     for row in range(TILE_ROWS):
         if Value is float:
             memcpy(&four, values + row * size, 4)
-            spread = spread_lane(four)
+            spread = ints_of(four)
         else:
             memcpy(&eight, values + row * size, 8)
-            spread = spread_word(eight) & keep
+            spread = words_of(eight) & keep
         sums[2 * row] = add_gaps(kind, sums[2 * row], left, spread)
         sums[2 * row + 1] = add_gaps(kind, sums[2 * row + 1], right, spread)
 
 
 cdef inline void measure_tile(
-    const Value* kind, Lanes* sums, const uint8_t* words, Rows rows, Py_ssize_t row
+    const Value* kind, IntLanes* sums, const uint8_t* words, Rows rows, Py_ssize_t row
 ) noexcept nogil:
     cdef const uint8_t* values = rows.data + row * rows.size
     cdef Py_ssize_t word = word_size(kind), whole = rows.size // word, step
     cdef uint64_t keep
     for step in range(2 * TILE_ROWS):
-        sums[step] = spread_lane(0)
+        sums[step] = ints_of(0)
     for step in range(whole):
-        add_word(kind, sums, words + step * 2 * WIDTH, values + step * word, rows.size, spread_lane(-1))
+        add_word(kind, sums, words + step * TILE_BYTES, values + step * word, rows.size, ints_of(-1))
     if Value is uint8_t and rows.size % word:
-        memcpy(&keep, KEEP + WIDTH - rows.size % word, 8)
-        add_word(kind, sums, words + whole * 2 * WIDTH, values + whole * word, rows.size, spread_word(keep))
+        memcpy(&keep, KEEP + VECTOR_BYTES - rows.size % word, 8)
+        add_word(kind, sums, words + whole * TILE_BYTES, values + whole * word, rows.size, words_of(keep))
 
 
 cdef void scan_tiles(
@@ -239,8 +245,8 @@ cdef void scan_tiles(
 ) noexcept nogil:
     """One tile's queries against whole tiles of rows. Their heaps follow `first`."""
     cdef Py_ssize_t spacing = word_size(kind) // 4, row = start, query
-    cdef Lanes[2 * TILE_ROWS] sums
-    cdef Lanes below
+    cdef IntLanes[2 * TILE_ROWS] sums
+    cdef IntLanes below
     cdef int32_t[2 * LANES] limits  # 0 for a lane that has no query, so that nothing is below it
     cdef int32_t[TILE_ROWS][2 * LANES] found
     cdef unsigned[TILE_ROWS] hits
@@ -251,15 +257,15 @@ cdef void scan_tiles(
         limits[query * spacing] = limit_of(Heap(first.keys + query * first.k, first.k))
     while row < stop:
         measure_tile(kind, sums, words, rows, row)
-        below = spread_lane(0)
+        below = ints_of(0)
         for part in range(2 * TILE_ROWS):
-            below |= sums[part] - load(limits + part % 2 * LANES)
-        if signs(below):
+            below |= sums[part] - load_ints(limits + part % 2 * LANES)
+        if sign_bits(below):
             for part in range(TILE_ROWS):
                 store(found[part], sums[2 * part])
                 store(found[part] + LANES, sums[2 * part + 1])
-                hits[part] = signs(sums[2 * part] - load(limits))
-                hits[part] |= signs(sums[2 * part + 1] - load(limits + LANES)) << LANES
+                hits[part] = sign_bits(sums[2 * part] - load_ints(limits))
+                hits[part] |= sign_bits(sums[2 * part + 1] - load_ints(limits + LANES)) << LANES
             for part in range(TILE_ROWS):
                 while hits[part]:
                     lane = lowest_bit(hits[part])
@@ -309,7 +315,7 @@ def nearest(
                     finite &= scan_rows(&queries[query, 0], rows, middle, end, heap)
             # Checked last, once the scan has hidden the wait for memory.
             if Value is float and not finite:
-                if not all_finite(<const int32_t*>&vectors[start, 0], (end - start) * vectors.shape[1]):
+                if not all_finite_bits(<const int32_t*>&vectors[start, 0], (end - start) * vectors.shape[1]):
                     break
             start = end
     return start == stop
@@ -341,7 +347,7 @@ def distances(
     cdef Rows rows = rows_of(&vectors[0, 0], vectors.shape[0], vectors.shape[1])
     cdef Py_ssize_t count = queries.shape[0], across = tile_queries(kind), spacing = word_size(kind) // 4
     cdef Py_ssize_t end, middle, tile, query, row, part
-    cdef Lanes[2 * TILE_ROWS] sums
+    cdef IntLanes[2 * TILE_ROWS] sums
     cdef int32_t[TILE_ROWS][2 * LANES] found
     cdef bytearray room = bytearray()
     cdef const uint8_t* words = transposed(queries, room) if count > FEW_QUERIES else NULL

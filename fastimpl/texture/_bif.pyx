@@ -8,8 +8,9 @@ why the bits are unchanged.
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
+from fastimpl._simd.lanes cimport LANES, store
+from fastimpl._simd.memory cimport blocks
 from fastimpl.texture._codes cimport Coding, code_of
-from fastimpl.texture._lanes cimport LANES, blocks, store
 from fastimpl.texture._planes cimport plane_of
 from fastimpl.texture._rows cimport STRIP, Jet, JetRows, close_rows, jet_at, next_row, open_rows, start_strip
 

@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from fastimpl.texture._lanes cimport line_aligned, rounded_up, scratch
+from fastimpl._simd.memory cimport line_aligned, rounded_up, scratch
 
 ctypedef fused Code:
     uint8_t

@@ -15,33 +15,24 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from fastimpl.texture._doubles cimport WIDTH, Doubles, all_finite, doubles_of, load, store, where_greater
-from fastimpl.texture._lanes cimport line_aligned, rounded_up, scratch
-
-cdef extern from *:
-    """
-    #ifdef __SSE2__
-    #define lanes_min(one, other) WIDEST(min_pd)(one, other)
-    #else
-    #define lanes_min(one, other) where_greater(other, one, one, other)
-    #endif
-    """
-    Doubles lanes_min(Doubles one, Doubles other) nogil  # `other` unless `one` is less
-    void prefetch "__builtin_prefetch" (const void *address) nogil
+from fastimpl._simd.lanes cimport DOUBLE_LANES, DoubleLanes, doubles_of, load_doubles, store
+from fastimpl._simd.memory cimport line_aligned, prefetch, rounded_up, scratch
+from fastimpl._simd.reals cimport all_finite, doubles_min, if_greater
 
 cdef enum:
+    BLOCK = 4 * DOUBLE_LANES  # examples
     LOOK_AHEAD = 256  # examples
     LONGEST_PAIR = 1400  # examples
 
 
 cdef struct Leaders:
-    Doubles distance  # the least that each lane has seen
-    Doubles start  # of the block in which it first saw that
+    DoubleLanes distance  # the least that each lane has seen
+    DoubleLanes start  # of the block in which it first saw that
 
 
-cdef inline double least_lane(Doubles values) noexcept nogil:
-    cdef double lanes[WIDTH]
-    cdef Py_ssize_t lane, half = WIDTH // 2
+cdef inline double least_lane(DoubleLanes values) noexcept nogil:
+    cdef double lanes[DOUBLE_LANES]
+    cdef Py_ssize_t lane, half = DOUBLE_LANES // 2
     store(lanes, values)
     while half:
         for lane in range(half):
@@ -52,19 +43,19 @@ cdef inline double least_lane(Doubles values) noexcept nogil:
 
 cdef inline Py_ssize_t first_least(const Leaders *leaders) noexcept nogil:
     """Always a valid index, even after a NaN: a NaN never becomes a leader."""
-    cdef double offsets[4 * WIDTH]
-    cdef Doubles least = leaders[0].distance
-    cdef Doubles first = doubles_of(INFINITY)
-    cdef Doubles examples
+    cdef double offsets[BLOCK]
+    cdef DoubleLanes least = leaders[0].distance
+    cdef DoubleLanes first = doubles_of(INFINITY)
+    cdef DoubleLanes examples
     cdef Py_ssize_t i
-    for i in range(4 * WIDTH):
+    for i in range(BLOCK):
         offsets[i] = i
     for i in range(1, 4):
-        least = lanes_min(least, leaders[i].distance)
+        least = doubles_min(least, leaders[i].distance)
     least = doubles_of(least_lane(least))
     for i in range(4):
-        examples = leaders[i].start + load(offsets + i * WIDTH)
-        first = where_greater(leaders[i].distance, least, first, lanes_min(first, examples))
+        examples = leaders[i].start + load_doubles(offsets + i * DOUBLE_LANES)
+        first = if_greater(leaders[i].distance, least, first, doubles_min(first, examples))
     return <Py_ssize_t> least_lane(first)
 
 
@@ -73,29 +64,30 @@ cdef inline Py_ssize_t move_away(
 ) noexcept nogil:
     """One step. Returns the example that is now nearest."""
     cdef Leaders leaders[4]
-    cdef Doubles moved
+    cdef DoubleLanes moved
     cdef Py_ssize_t i, start, place = 0
     for i in range(4):
         leaders[i] = Leaders(doubles_of(INFINITY), doubles_of(0))
     for i in range(0, LOOK_AHEAD, 8):
         prefetch(row + i)
     while place < length:
-        start = min(place, length - 4 * WIDTH)
-        for i in range(0, 4 * WIDTH, 8):
+        start = min(place, length - BLOCK)
+        for i in range(0, BLOCK, 8):
             prefetch(row + start + LOOK_AHEAD + i)
         for i in range(4):
-            moved = load(distances + place + i * WIDTH) - doubles_of(weight) * load(row + start + i * WIDTH)
-            store(distances + place + i * WIDTH, moved)
-            leaders[i].start = where_greater(leaders[i].distance, moved, doubles_of(start), leaders[i].start)
-            leaders[i].distance = lanes_min(moved, leaders[i].distance)
-        place += 4 * WIDTH
+            moved = load_doubles(distances + place + i * DOUBLE_LANES)
+            moved -= doubles_of(weight) * load_doubles(row + start + i * DOUBLE_LANES)
+            store(distances + place + i * DOUBLE_LANES, moved)
+            leaders[i].start = if_greater(leaders[i].distance, moved, doubles_of(start), leaders[i].start)
+            leaders[i].distance = doubles_min(moved, leaders[i].distance)
+        place += BLOCK
     return first_least(leaders)
 
 
 cdef inline void lay_out(double *blocks, const double *values, Py_ssize_t length) noexcept nogil:
-    cdef Py_ssize_t last = rounded_up(length, 4 * WIDTH) - 4 * WIDTH
+    cdef Py_ssize_t last = rounded_up(length, BLOCK) - BLOCK
     memcpy(blocks, values, last * sizeof(double))
-    memcpy(blocks + last, values + length - 4 * WIDTH, 4 * WIDTH * sizeof(double))
+    memcpy(blocks + last, values + length - BLOCK, BLOCK * sizeof(double))
 
 
 def iterative_neighbours(
@@ -105,7 +97,7 @@ def iterative_neighbours(
     int64_t[:, ::1] chosen,
 ):
     """Fill `chosen`, from 32 examples or more. Returns whether every number met was finite."""
-    cdef Py_ssize_t length = between.shape[0], padded = rounded_up(length, 4 * WIDTH)
+    cdef Py_ssize_t length = between.shape[0], padded = rounded_up(length, BLOCK)
     cdef Py_ssize_t first = 0, count, turn, step, nearest
     cdef double weight
     cdef const double *rows[2]

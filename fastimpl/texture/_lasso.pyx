@@ -14,7 +14,7 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memmove
 
-from fastimpl.texture._doubles cimport all_finite
+from fastimpl._simd.reals cimport all_finite
 
 cdef enum:
     SHORTLIST_LANES = 16

@@ -17,9 +17,8 @@ all the filters that use them. Lanes are pixels, so every sum keeps the oracle's
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from fastimpl.texture._lanes cimport (
-    LANES, Lanes, blocks, lanes_of, line_aligned, load, rounded_up, scratch, store
-)
+from fastimpl._simd.lanes cimport LANES, FloatLanes, floats_of, load_floats, store
+from fastimpl._simd.memory cimport blocks, line_aligned, rounded_up, scratch
 from fastimpl.texture._planes cimport Plane, read_row
 
 cdef enum:
@@ -27,7 +26,7 @@ cdef enum:
     MAX_RADIUS = 384
 
 cdef struct Jet:
-    Lanes s00, s10, s01, s20, s11, s02
+    FloatLanes s00, s10, s01, s20, s11, s02
 
 cdef struct JetRows:
     Plane plane
@@ -81,17 +80,17 @@ cdef inline void filter_down(const JetRows* rows, Py_ssize_t radius) noexcept no
     cdef const float* taps = rows.taps
     cdef float* out = rows.in_y
     cdef Py_ssize_t stride = rows.stride, block, x, k
-    cdef Lanes centre, twice, before, after, pair, smooth, first, second
+    cdef FloatLanes centre, twice, before, after, pair, smooth, first, second
     for block in range(blocks(rows.margin + rows.width + radius, LANES)):
         x = block * LANES
-        centre = load(window[0] + x)
+        centre = load_floats(window[0] + x)
         twice = centre + centre
         smooth = taps[0] * centre
-        first = lanes_of(0)
-        second = lanes_of(0)
+        first = floats_of(0)
+        second = floats_of(0)
         for k in range(1, radius + 1):
-            before = load(window[-k] + x)
-            after = load(window[k] + x)
+            before = load_floats(window[-k] + x)
+            after = load_floats(window[k] + x)
             pair = after + before
             smooth += taps[k] * pair
             first += taps[radius + 1 + k] * (after - before)
@@ -121,20 +120,20 @@ cdef inline Jet filter_along(const JetRows* rows, Py_ssize_t x, Py_ssize_t radiu
     cdef const float* y0 = rows.in_y + rows.margin + x
     cdef const float* y1 = y0 + rows.stride
     cdef const float* y2 = y1 + rows.stride
-    cdef Lanes twice = load(y0) + load(y0), pair
+    cdef FloatLanes twice = load_floats(y0) + load_floats(y0), pair
     cdef Jet jet
-    jet.s00 = taps[0] * load(y0)
-    jet.s01 = taps[0] * load(y1)
-    jet.s02 = taps[0] * load(y2)
-    jet.s10 = lanes_of(0)
-    jet.s11 = lanes_of(0)
-    jet.s20 = lanes_of(0)
+    jet.s00 = taps[0] * load_floats(y0)
+    jet.s01 = taps[0] * load_floats(y1)
+    jet.s02 = taps[0] * load_floats(y2)
+    jet.s10 = floats_of(0)
+    jet.s11 = floats_of(0)
+    jet.s20 = floats_of(0)
     for k in range(1, radius + 1):
-        pair = load(y0 + k) + load(y0 - k)
+        pair = load_floats(y0 + k) + load_floats(y0 - k)
         jet.s00 += taps[k] * pair
-        jet.s10 += taps[radius + 1 + k] * (load(y0 + k) - load(y0 - k))
+        jet.s10 += taps[radius + 1 + k] * (load_floats(y0 + k) - load_floats(y0 - k))
         jet.s20 += taps[2 * radius + 2 + k] * (pair - twice)
-        jet.s01 += taps[k] * (load(y1 + k) + load(y1 - k))
-        jet.s11 += taps[radius + 1 + k] * (load(y1 + k) - load(y1 - k))
-        jet.s02 += taps[k] * (load(y2 + k) + load(y2 - k))
+        jet.s01 += taps[k] * (load_floats(y1 + k) + load_floats(y1 - k))
+        jet.s11 += taps[radius + 1 + k] * (load_floats(y1 + k) - load_floats(y1 - k))
+        jet.s02 += taps[k] * (load_floats(y2 + k) + load_floats(y2 - k))
     return jet

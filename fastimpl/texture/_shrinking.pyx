@@ -10,7 +10,8 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from fastimpl.texture._lanes cimport LANES, Lanes, blocks, line_aligned, load, rounded_up, scratch, store
+from fastimpl._simd.lanes cimport LANES, FloatLanes, load_floats, store
+from fastimpl._simd.memory cimport blocks, line_aligned, rounded_up, scratch
 from fastimpl.texture._planes cimport Plane, mirror_overhang, plane_of, read_inside
 
 cdef enum:
@@ -28,17 +29,17 @@ cdef void sum_rows(
     const float** rows, const float* weights, Py_ssize_t weight_step, Py_ssize_t taps, Py_ssize_t width,
     float* out,
 ) noexcept nogil:
-    cdef Lanes start[GROUP]
-    cdef Lanes total[GROUP]
+    cdef FloatLanes start[GROUP]
+    cdef FloatLanes total[GROUP]
     cdef Py_ssize_t group, x, k, g
     for group in range(blocks(width, GROUP * LANES)):
         x = group * GROUP * LANES
         for g in range(GROUP):
-            start[g] = load(rows[0] + x + g * LANES)
+            start[g] = load_floats(rows[0] + x + g * LANES)
             total[g] = start[g]
         for k in range(1, taps):
             for g in range(GROUP):
-                total[g] += weights[k * weight_step] * (load(rows[k] + x + g * LANES) - start[g])
+                total[g] += weights[k * weight_step] * (load_floats(rows[k] + x + g * LANES) - start[g])
         for g in range(GROUP):
             store(out + x + g * LANES, total[g])
 

@@ -9,8 +9,10 @@ numbers, which floats hold exactly.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
+from fastimpl._simd.lanes cimport LANES, FloatLanes, floats_of, store
+from fastimpl._simd.memory cimport blocks
+from fastimpl._simd.reals cimport floats_max, floats_sqrt, if_greater
 from fastimpl.texture._codes cimport Coding, code_of, slope_direction
-from fastimpl.texture._lanes cimport LANES, Lanes, blocks, if_greater, lanes_max, lanes_of, lanes_sqrt, store
 from fastimpl.texture._planes cimport Plane, plane_of
 from fastimpl.texture._rows cimport STRIP, Jet, JetRows, close_rows, jet_at, next_row, open_rows, start_strip
 
@@ -35,7 +37,7 @@ cdef struct Rules:
     const float* heading_axes
 
 cdef struct Marks:
-    Lanes kind, shape, energy
+    FloatLanes kind, shape, energy
 
 cdef struct Row:
     float bins[AT_PIXEL][STRIP]
@@ -43,32 +45,34 @@ cdef struct Row:
     uint16_t whole_bins[AT_PIXEL][STRIP]
 
 
-cdef inline Lanes edges_below(Lanes value, const float* edges, int count, Lanes unit) noexcept nogil:
-    cdef Lanes total = lanes_of(0)
+cdef inline FloatLanes edges_below(
+    FloatLanes value, const float* edges, int count, FloatLanes unit
+) noexcept nogil:
+    cdef FloatLanes total = floats_of(0)
     cdef int k
     for k in range(count):
-        total = if_greater(value, edges[k] * unit, total + lanes_of(1), total)
+        total = if_greater(value, edges[k] * unit, total + floats_of(1), total)
     return total
 
 
-cdef inline Lanes code_from_zero(Jet jet, int orientations, const Rules* rules) noexcept nogil:
+cdef inline FloatLanes code_from_zero(Jet jet, int orientations, const Rules* rules) noexcept nogil:
     cdef Coding coding = Coding(0, 0, orientations, rules.four_axes)
-    return lanes_max(code_of(jet, &coding) - lanes_of(1), lanes_of(0))
+    return floats_max(code_of(jet, &coding) - floats_of(1), floats_of(0))
 
 
 cdef inline Marks marks_of(Jet jet, const Rules* rules) noexcept nogil:
-    cdef Lanes laplacian = jet.s20 + jet.s02, stretch = jet.s20 - jet.s02, shear = jet.s11 + jet.s11
-    cdef Lanes gamma_squared = stretch * stretch + shear * shear
-    cdef Lanes slope_squared = jet.s10 * jet.s10 + jet.s01 * jet.s01
+    cdef FloatLanes laplacian = jet.s20 + jet.s02, stretch = jet.s20 - jet.s02, shear = jet.s11 + jet.s11
+    cdef FloatLanes gamma_squared = stretch * stretch + shear * shear
+    cdef FloatLanes slope_squared = jet.s10 * jet.s10 + jet.s01 * jet.s01
     cdef Marks marks
     marks.kind = code_from_zero(jet, 0, rules)
-    marks.shape = edges_below(laplacian, rules.shape, 7, lanes_sqrt(gamma_squared))
-    marks.energy = lanes_of(4) * slope_squared + laplacian * laplacian + gamma_squared
+    marks.shape = edges_below(laplacian, rules.shape, 7, floats_sqrt(gamma_squared))
+    marks.energy = floats_of(4) * slope_squared + laplacian * laplacian + gamma_squared
     return marks
 
 
-cdef inline Lanes joined(Lanes first, Lanes second, int second_values) noexcept nogil:
-    return first * lanes_of(second_values) + second
+cdef inline FloatLanes joined(FloatLanes first, FloatLanes second, int second_values) noexcept nogil:
+    return first * floats_of(second_values) + second
 
 
 cdef inline void mark_block(const JetRows* scales, const Rules* rules, Py_ssize_t x, Row* row) noexcept nogil:
@@ -76,17 +80,18 @@ cdef inline void mark_block(const JetRows* scales, const Rules* rules, Py_ssize_
     cdef Jet coarse_jet = jet_at(&scales[2], x)
     cdef Marks fine = marks_of(fine_jet, rules), middle = marks_of(middle_jet, rules)
     cdef Marks coarse = marks_of(coarse_jet, rules)
-    cdef Lanes growth = edges_below(fine.energy, rules.growth, 6, middle.energy)
-    cdef Lanes contrast = edges_below(fine.energy, rules.contrast, 8, lanes_of(1))
-    cdef Lanes brightness = edges_below(middle_jet.s00, rules.brightness, 7, lanes_of(1))
-    cdef Lanes heading = slope_direction(fine_jet.s10, fine_jet.s01, rules.heading_axes, HEADINGS // 2)
-    cdef Lanes fine_code = code_from_zero(fine_jet, 4, rules)
-    cdef Lanes coarse_code = code_from_zero(coarse_jet, 4, rules)
-    store(&row.bins[0][x], lanes_of(GROWTH) + joined(joined(fine.kind, middle.kind, 6), growth, 7))
-    store(&row.bins[1][x], lanes_of(TONE) + joined(joined(fine.kind, contrast, 9), brightness, 8))
-    store(&row.bins[2][x], lanes_of(SHAPES) + joined(joined(fine.shape, middle.shape, 8), coarse.shape, 8))
-    store(&row.bins[3][x], lanes_of(ORIENTED) + joined(fine_code, coarse_code, 22))
-    store(&row.headings[x], if_greater(fine.energy, lanes_of(rules.flat), heading, heading + lanes_of(FLAT)))
+    cdef FloatLanes growth = edges_below(fine.energy, rules.growth, 6, middle.energy)
+    cdef FloatLanes contrast = edges_below(fine.energy, rules.contrast, 8, floats_of(1))
+    cdef FloatLanes brightness = edges_below(middle_jet.s00, rules.brightness, 7, floats_of(1))
+    cdef FloatLanes heading = slope_direction(fine_jet.s10, fine_jet.s01, rules.heading_axes, HEADINGS // 2)
+    cdef FloatLanes fine_code = code_from_zero(fine_jet, 4, rules)
+    cdef FloatLanes coarse_code = code_from_zero(coarse_jet, 4, rules)
+    store(&row.bins[0][x], floats_of(GROWTH) + joined(joined(fine.kind, middle.kind, 6), growth, 7))
+    store(&row.bins[1][x], floats_of(TONE) + joined(joined(fine.kind, contrast, 9), brightness, 8))
+    store(&row.bins[2][x], floats_of(SHAPES) + joined(joined(fine.shape, middle.shape, 8), coarse.shape, 8))
+    store(&row.bins[3][x], floats_of(ORIENTED) + joined(fine_code, coarse_code, 22))
+    heading = if_greater(fine.energy, floats_of(rules.flat), heading, heading + floats_of(FLAT))
+    store(&row.headings[x], heading)
 
 
 cdef void mark_row(const JetRows* scales, const Rules* rules, Row* row, uint8_t* headings) noexcept nogil:
