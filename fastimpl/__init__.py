@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fastimpl.app.files.images import read_image as read_image
     from fastimpl.app.retrieval.index import ImageIndex as ImageIndex
     from fastimpl.app.texture.classifier import TextureClassifier as TextureClassifier
+    from fastimpl.app.texture.estimators import *  # noqa: F403
     from fastimpl.extensions.region_search import *  # noqa: F403
     from fastimpl.extensions.signatures import *  # noqa: F403
     from fastimpl.morphology import *  # noqa: F403
@@ -31,6 +32,15 @@ _OWN_NAMES = {
     "TextureClassifier": "fastimpl.app.texture.classifier",
     "read_image": "fastimpl.app.files.images",
     "thread_limit": "fastimpl.threads",
+    "BifFeatures": "fastimpl.app.texture.estimators",
+    "CollaborativeClassifier": "fastimpl.app.texture.estimators",
+    "IterativeNeighboursClassifier": "fastimpl.app.texture.estimators",
+    "LdaProjection": "fastimpl.app.texture.estimators",
+    "LinearRegressionClassifier": "fastimpl.app.texture.estimators",
+    "NearestMeanClassifier": "fastimpl.app.texture.estimators",
+    "NearestNeighbourClassifier": "fastimpl.app.texture.estimators",
+    "SparseClassifier": "fastimpl.app.texture.estimators",
+    "WtaHasher": "fastimpl.app.texture.estimators",
 }
 
 

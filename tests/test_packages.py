@@ -40,8 +40,9 @@ print(*{name.split(".")[0] for name, module in sys.modules.items()
 def test_both_packages_export_the_same_names_and_signatures():
     assert set(DESIGNED) <= set(refimpl.__all__)
     assert len(set(refimpl.__all__)) == len(refimpl.__all__)
-    own = {"ImageIndex", "TextureClassifier", "read_image", "thread_limit"}
-    assert set(fastimpl.__all__) == set(refimpl.__all__) | own
+    assert set(refimpl.__all__) <= set(fastimpl.__all__)
+    for name in set(fastimpl.__all__) - set(refimpl.__all__):
+        assert getattr(fastimpl, name).__module__.startswith(("fastimpl.app", "fastimpl.threads")), name
     for name in refimpl.__all__:
         oracle, fast = getattr(refimpl, name), getattr(fastimpl, name)
         assert fast is oracle or inspect.signature(fast) == inspect.signature(oracle), name

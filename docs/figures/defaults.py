@@ -8,18 +8,18 @@ from fastimpl.app import samples
 from fastimpl.app.files.images import as_picture
 from refimpl.extensions.region_search.cells import sample_steps
 from refimpl.extensions.region_search.patches import sample_patches
-from refimpl.extensions.signatures.marks import pixel_marks
+from refimpl.extensions.signatures.quantised import quantised_features
 
 
 def texture_marks():
     image = samples.texture("pebbles", 0, 72)
-    marks, _ = pixel_marks(image.astype(np.float32), fastimpl.SignatureParameters())
+    features, _ = quantised_features(image.astype(np.float32), fastimpl.SignatureParameters())
     maps = {
         "The texture": (image, "gray"),
-        "Fine BIF": (marks["tone"][0], "Accent"),
-        "Fine energy": (marks["tone"][1], "magma"),
-        "Middle shape": (marks["shapes"][1], "coolwarm"),
-        "Coarse oBIF": (marks["oriented"][1], "tab20"),
+        "Fine BIF": (features["tone"][0], "Accent"),
+        "Fine energy": (features["tone"][1], "magma"),
+        "Middle shape": (features["shapes"][1], "coolwarm"),
+        "Coarse oBIF": (features["oriented"][1], "tab20"),
     }
     figure, panels = plt.subplots(1, len(maps), figsize=(10, 2.3), layout="constrained")
     for panel, (title, (values, colours)) in zip(panels, maps.items(), strict=True):

@@ -108,6 +108,10 @@ def test_each_other_parameter_changes_the_result(estimator, change):
     assert not np.array_equal(result(estimator), result(clone(estimator).set_params(**change)))
 
 
+def test_every_estimator_is_a_top_level_name():
+    assert all(getattr(fastimpl, name) is getattr(steps, name) for name in steps.__all__)
+
+
 def test_the_reference_backend_runs_the_oracle():
     with patch.object(refimpl, "class_scores", wraps=refimpl.class_scores) as oracle:
         steps.SparseClassifier().fit(np.eye(2), [5, 7]).predict(np.eye(2))

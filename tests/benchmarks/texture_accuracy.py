@@ -117,7 +117,7 @@ def ablation(tasks, methods, trials):
     settings = {
         "whitening": patch.object(embedding, "NOISE_FLOOR", 1e9),
         "histogram weights": patch.object(embedding, "LEAST_WEIGHT", 1e9),
-        "leave-one-out choice": patch.multiple(ridge, SHARPNESSES=(1.0,), RIDGES=(0.1,)),
+        "leave-one-out choice": patch.multiple(ridge, GAMMAS=(1.0,), RIDGES=(0.1,)),
     }
     for name in [*edits, *settings]:
         edit = edits.get(name, np.asarray)

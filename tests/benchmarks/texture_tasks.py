@@ -84,7 +84,7 @@ def fit_plain_ridge(examples, classes):
 def plain_ridge_scores(model, vectors):
     examples, solution = model
     similarities = closeness(vectors, examples)
-    scores = ridge.kernel(similarities, solution.sharpness) @ solution.coefficients
+    scores = ridge.kernel(similarities, solution.gamma) @ solution.coefficients
     return scores, ridge.familiarity_of(similarities, scores)
 
 

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from fastimpl.app.texture.examples import Examples
-    from fastimpl.app.texture.recogniser import Recogniser
+    from fastimpl.app.texture.model import Model
+    from fastimpl.app.texture.settings import Settings
 
 FIELDS = ("image", "label", "score", "runner_up", "margin", "familiarity", "known")
 
@@ -48,21 +49,21 @@ def command(
         from fastimpl.app.commands.describing import descriptions_of
         from fastimpl.app.files.folders import find_images
         from fastimpl.app.files.reports import check_report, write_report
-        from fastimpl.app.texture.recogniser import in_batches
+        from fastimpl.app.texture.model import in_batches
         from fastimpl.app.texture.review import Review
 
         paths = find_images(images)
         if html:
             check_report(html)
-        recogniser, read_examples = _recogniser_of(run, examples, options, backend)
-        if unknown and recogniser.model.ridge is None:
+        settings, model, read_examples = _model_of(run, examples, options, backend)
+        if unknown and not settings.chain.is_ridge:
             raise ValueError("--unknown needs the default features and classifier")
         review = Review(read_examples()) if html else None
         rows = []
-        described = descriptions_of(run, "Classifying", paths, recogniser.settings, backend)
-        for positions, descriptions in in_batches(described):
+        numbered = descriptions_of(run, "Classifying", paths, settings, backend)
+        for positions, descriptions in in_batches(numbered):
             names = [str(paths[position]) for position in positions]
-            decisions = recogniser.decide(descriptions, backend)
+            decisions = model.decide(descriptions)
             for name, decision in zip(names, decisions, strict=True):
                 rows.append({"image": name, **asdict(decision)})
                 if unknown and not decision.known:
@@ -71,27 +72,27 @@ def command(
                 review.add(names, descriptions, decisions)
         print_rows(rows, output, FIELDS)
         if html and review:
-            summary = f"{len(rows):,} images against {len(recogniser.classes):,} classes from {examples}"
+            summary = f"{len(rows):,} images against {len(model.classes):,} classes from {examples}"
             write_report(html, "Textures", summary, review.rows())
 
 
-def _recogniser_of(
+def _model_of(
     run: Run, source: Path, options: dict[str, Any], backend: str
-) -> tuple["Recogniser", "Callable[[], Examples]"]:
-    """The fitted model, and a way to get its examples, which only a report needs."""
+) -> tuple["Settings", "Model", "Callable[[], Examples]"]:
+    """The fitted model with its settings, and a way to get its examples, which only a report needs."""
     from fastimpl.app.commands.describing import examples_of
     from fastimpl.app.files.folders import find_examples
     from fastimpl.app.storage.store import is_store
+    from fastimpl.app.texture.examples import check_class_count
     from fastimpl.app.texture.gallery import Gallery
-    from fastimpl.app.texture.recogniser import Recogniser, check_class_count
     from fastimpl.app.texture.settings import Settings
 
     if is_store(source):
         gallery = Gallery(source, options, backend)
         snapshot = gallery.store.snapshot()
-        return gallery.recogniser(snapshot), lambda: gallery.examples(snapshot)
+        return gallery.settings, gallery.model(snapshot), lambda: gallery.examples(snapshot)
     settings = Settings.chosen(**options)
     paths, labels = find_examples(source)
-    check_class_count(sorted(set(labels)))
+    check_class_count(labels)
     examples = examples_of(run, paths, labels, settings, backend)
-    return Recogniser.fitted(examples, settings, backend), lambda: examples
+    return settings, settings.fitted(examples, backend), lambda: examples

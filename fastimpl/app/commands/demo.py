@@ -29,7 +29,6 @@ def _classified(run: Run, folder: Path, backend: str) -> list[dict[str, Any]]:
     from fastimpl.app.commands.describing import examples_of
     from fastimpl.app.files.folders import find_examples
     from fastimpl.app.samples import write_textures
-    from fastimpl.app.texture.recogniser import Recogniser
     from fastimpl.app.texture.settings import Settings
 
     settings = Settings.chosen()
@@ -37,7 +36,7 @@ def _classified(run: Run, folder: Path, backend: str) -> list[dict[str, Any]]:
         examples_of(run, *find_examples(write_textures(folder / name, seeds)), settings, backend)
         for name, seeds in (("examples", _EXAMPLE_SEEDS), ("queries", _QUERY_SEEDS))
     )
-    decisions = Recogniser.fitted(examples, settings, backend).decide(queries.descriptions, backend)
+    decisions = settings.fitted(examples, backend).decide(queries.descriptions)
     return [
         _row("classify", f"new piece of {truth}", truth, decision.label, decision.score)
         for truth, decision in zip(queries.labels, decisions, strict=True)

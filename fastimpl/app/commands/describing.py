@@ -20,8 +20,8 @@ def examples_of(
     run: Run, paths: Sequence[Path], labels: Sequence[str], settings: Settings, backend: str
 ) -> Examples:
     settings.check_example_count(len(paths))
-    described = descriptions_of(run, "Describing examples", paths, settings, backend)
-    examples = Examples.gathered([str(path) for path in paths], labels, described)
+    numbered = descriptions_of(run, "Describing examples", paths, settings, backend)
+    examples = Examples.gathered([str(path) for path in paths], labels, numbered)
     # Going on without a class would put its images confidently in the others.
     if lost := sorted(set(labels) - set(examples.labels)):
         raise ValueError(f"no usable example is left of: {', '.join(lost)}")

@@ -169,15 +169,15 @@ def _write_page(path: Path, images: "Examples", outcome: Outcome, settings: "Set
     import numpy as np
 
     from fastimpl.app.files.reports import write_report
-    from fastimpl.app.texture.recogniser import Recogniser, in_batches
+    from fastimpl.app.texture.model import in_batches
     from fastimpl.app.texture.review import Review
 
     examples = images.subset(np.flatnonzero(outcome.first_split))
-    recogniser, review = Recogniser.fitted(examples, settings, backend), Review(examples)
+    model, review = settings.fitted(examples, backend), Review(examples)
     tests = ((at, images.descriptions[at]) for at in np.flatnonzero(~outcome.first_split).tolist())
     for positions, descriptions in in_batches(tests):
         names, truths = [images.names[at] for at in positions], [images.labels[at] for at in positions]
-        review.add(names, descriptions, recogniser.decide(descriptions, backend), truths)
+        review.add(names, descriptions, model.decide(descriptions), truths)
     result = outcome.evaluation
     summary = f"Accuracy {result.accuracies[0]:.2%}."
     if len(result.accuracies) > 1:

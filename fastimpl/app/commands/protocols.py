@@ -66,10 +66,10 @@ class Protocol:
 
         from fastimpl.app.commands.describing import examples_of
         from fastimpl.app.texture.evaluation import evaluate
-        from fastimpl.app.texture.recogniser import check_class_count
+        from fastimpl.app.texture.examples import check_class_count
 
         paths, labels, roles = self._images()
-        check_class_count(sorted(set(labels)))
+        check_class_count(labels)
         if roles is None:
             self._drawn(paths, labels)  # a mistake is refused before the long step
         images = examples_of(run, paths, labels, settings, backend)

@@ -16,9 +16,9 @@ from fastimpl.app.batches import Failure, described
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import key_of
 from fastimpl.app.files.images import Source, is_path, listed_sources
-from fastimpl.app.texture.examples import Examples
+from fastimpl.app.texture.examples import Examples, check_class_count
 from fastimpl.app.texture.gallery import Gallery
-from fastimpl.app.texture.recogniser import Decision, Recogniser, check_class_count, in_batches
+from fastimpl.app.texture.model import Decision, Model, in_batches
 from fastimpl.app.texture.settings import Settings
 from refimpl._common.arrays import Array, Float32s, Float64s
 
@@ -108,16 +108,15 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"there are {len(sources)} images but {len(labels)} labels")
         check_classification_targets(labels)
         texts = [str(label) for label in labels.tolist()]
-        check_class_count(sorted(set(texts)))
+        check_class_count(texts)
         settings.check_example_count(len(sources))
-        examples = Examples.gathered(_names_of(sources), texts, self._described(settings, sources, client))
-        return self._adopt(Recogniser.fitted(examples, settings, self.backend), examples, labels.dtype.kind)
+        examples = Examples.gathered(_names_of(sources), texts, self._descriptions(settings, sources, client))
+        return self._adopt(settings, settings.fitted(examples, self.backend), examples, labels.dtype.kind)
 
     def class_scores(self, X: Iterable[Source], client: "Client | None" = None) -> Float64s:
         """One score for each image and each of `classes_`. Greater is better; they are not probabilities."""
         batches = self._batches(X, client)
-        model, settings = self.recogniser_.model, self.recogniser_.settings
-        scores = [model.scores(batch, settings, self.backend)[0] for batch in batches]
+        scores = [self.model_.scores(batch)[0] for batch in batches]
         return np.concatenate([np.empty((0, len(self.classes_))), *scores])[:, self._columns]
 
     def decision_function(self, X: Iterable[Source], client: "Client | None" = None) -> Float64s:
@@ -133,18 +132,18 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
     def decide(self, X: Iterable[Source], client: "Client | None" = None) -> list[Decision]:
         """For each image: the label, the runner-up, the margin between them, and whether it is known."""
         batches = self._batches(X, client)
-        texts = [self.recogniser_.classes[column] for column in self._columns]
+        texts = [self.model_.classes[column] for column in self._columns]
         label_of = dict(zip(texts, self.classes_.tolist(), strict=True))
         return [
             replace(decision, label=label_of[decision.label], runner_up=label_of[decision.runner_up])
             for batch in batches
-            for decision in self.recogniser_.decide(batch, self.backend)
+            for decision in self.model_.decide(batch)
         ]
 
     def save(self, path: FilePath) -> None:
         """Write a gallery, which the commands read too. Only another gallery at the path is replaced."""
         check_is_fitted(self)
-        Gallery.save(path, self.recogniser_, self.examples_, self.classes_.dtype.kind)
+        Gallery.save(path, self.settings_, self.model_, self.examples_, self.classes_.dtype.kind)
 
     @classmethod
     def load(cls, path: FilePath, backend: str = "fast") -> Self:
@@ -153,7 +152,9 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         snapshot = gallery.store.snapshot()
         label_type = str(gallery.store.parameters.get("label_type"))
         loaded = cls(**gallery.settings.options(), backend=backend)
-        return loaded._adopt(gallery.recogniser(snapshot), gallery.examples(snapshot), label_type)
+        return loaded._adopt(
+            gallery.settings, gallery.model(snapshot), gallery.examples(snapshot), label_type
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -161,24 +162,25 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.three_d_array = tags.input_tags.string = True
         return tags
 
-    def _adopt(self, recogniser: Recogniser, examples: Examples, label_type: str) -> Self:
+    def _adopt(self, settings: Settings, model: Model, examples: Examples, label_type: str) -> Self:
         """Galleries hold labels as text, whose order may differ from that of the labels themselves."""
         try:
             labels: Array = np.array(
-                [*map(_LABEL_READERS[label_type], recogniser.classes)], _LABEL_DTYPES[label_type]
+                [*map(_LABEL_READERS[label_type], model.classes)], _LABEL_DTYPES[label_type]
             )
         except (KeyError, ValueError):  # text, or numbers to which `enroll` has since added named classes
-            labels = np.array(recogniser.classes)
+            labels = np.array(model.classes)
         self._columns = np.argsort(labels, kind="stable")
-        self.classes_, self.recogniser_, self.examples_ = labels[self._columns], recogniser, examples
+        self.classes_ = labels[self._columns]
+        self.settings_, self.model_, self.examples_ = settings, model, examples
         return self
 
     def _batches(self, images: Iterable[Source], client: "Client | None") -> Iterator[Float32s]:
         check_is_fitted(self)
-        descriptions = self._described(self.recogniser_.settings, listed_sources(images), client)
+        descriptions = self._descriptions(self.settings_, listed_sources(images), client)
         return (batch for _, batch in in_batches(descriptions))
 
-    def _described(
+    def _descriptions(
         self, settings: Settings, sources: Sequence[Source], client: "Client | None"
     ) -> Iterator[tuple[int, Float32s]]:
         describe = partial(settings.features.describe, backend=self.backend)

@@ -23,8 +23,8 @@ from sklearn.utils.validation import (
 from fastimpl.app.backends import package_of
 from fastimpl.app.batches import all_described
 from fastimpl.app.files.images import Source, listed_sources
-from fastimpl.app.texture.features import Features, chosen_features, shape_of
-from fastimpl.app.texture.model import wta_vectors
+from fastimpl.app.texture.features import Features, chosen_features, trial_description
+from fastimpl.app.texture.model import Chain, Model, wta_vectors
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
 from refimpl._common.checks import checked_choice
 
@@ -71,7 +71,7 @@ class BifFeatures(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Iterable[Source], y: ArrayLike | None = None) -> Self:
         """Check the parameters. There is nothing to learn."""
-        shape_of(self._chosen())
+        trial_description(self._chosen())
         return self
 
     def fit_transform(self, X: Iterable[Source], y: ArrayLike | None = None) -> Float32s:
@@ -81,7 +81,7 @@ class BifFeatures(TransformerMixin, BaseEstimator):
     def transform(self, X: Iterable[Source]) -> Float32s:
         """A float32 vector of unit length for each image, or with `pooling="regions"` a bag of them."""
         features = self._chosen()
-        shape = shape_of(features)
+        shape = trial_description(features).shape
         descriptions = all_described(partial(features.describe, backend=self.backend), listed_sources(X))
         return np.array(descriptions, np.float32).reshape(-1, *shape)
 
@@ -182,23 +182,22 @@ class LdaProjection(TransformerMixin, _OnVectors):
 
 
 class _PaperClassifier(ClassifierMixin, _OnVectors):
-    _method: ClassVar[str]
+    _classifier: ClassVar[str]
 
     def __init__(self, *, backend: str = "fast") -> None:
         self.backend = backend
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Keep the examples `X`, whose labels are `y`, in `model_`."""
-        regularisation = self.get_params().get("regularisation")
-        self.model_ = package_of(self.backend).fit_classifier(
-            *self._labelled(X, y), self._method, regularisation
-        )
+        """Keep the examples `X`, whose labels are `y`."""
+        vectors, class_numbers = self._labelled(X, y)
+        chain = Chain(self._classifier, self.get_params().get("regularisation"))
+        self.model_ = Model(self.classes_.tolist(), chain, self.backend).fit(vectors, class_numbers)
         return self
 
     def class_scores(self, X: ArrayLike) -> Float64s:
         """One score for each query and each of `classes_`. Greater is better; they are not probabilities."""
         queries = self._vectors(X, fitting=False)
-        return package_of(self.backend).class_scores(self.model_, queries)
+        return self.model_.scores(queries)[0]
 
     def decision_function(self, X: ArrayLike) -> Float64s:
         """`class_scores`, but for two classes one number for each query, positive for the second."""
@@ -229,19 +228,19 @@ class _BySubspaces(_Regularised):
 class NearestNeighbourClassifier(_PaperClassifier):
     """NNC: the class of the nearest example. Over bags it is naive Bayes nearest neighbour."""
 
-    _method = "nnc"
+    _classifier = "nnc"
 
 
 class NearestMeanClassifier(_PaperClassifier):
     """NMC: the class with the nearest mean."""
 
-    _method = "nmc"
+    _classifier = "nmc"
 
 
 class IterativeNeighboursClassifier(_Regularised):
     """INNC: the class with most weight among neighbours found in turn. `regularisation` defaults to 0.05."""
 
-    _method = "innc"
+    _classifier = "innc"
 
 
 class SparseClassifier(_BySubspaces):
@@ -253,16 +252,16 @@ class SparseClassifier(_BySubspaces):
     ['wool']
     """
 
-    _method = "src"
+    _classifier = "src"
 
 
 class CollaborativeClassifier(_BySubspaces):
     """CRC: as SRC, but with one ridge regression on all the examples. `regularisation` defaults to 0.001."""
 
-    _method = "crc"
+    _classifier = "crc"
 
 
 class LinearRegressionClassifier(_BySubspaces):
     """LRC: the class whose own ridge regression leaves the least. `regularisation` defaults to 0.001."""
 
-    _method = "lrc"
+    _classifier = "lrc"

@@ -7,7 +7,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fastimpl.app.texture.examples import Examples
-from fastimpl.app.texture.recogniser import Recogniser
 from fastimpl.app.texture.settings import Settings
 from fastimpl.threads import in_threads, thread_count, thread_limit
 from refimpl._common.arrays import Bools, Float64s, Int64s
@@ -49,8 +48,7 @@ def evaluate(
             raise ValueError(f"there are images to test but no examples of: {lacking}")
         if len(truth) == 0:
             raise ValueError("no images are left to test")
-        model = Recogniser.fitted(examples, settings, backend).model
-        answers = model.scores(images.descriptions[~split], settings, backend)[0].argmax(axis=1)
+        answers = settings.fitted(examples, backend).scores(images.descriptions[~split])[0].argmax(axis=1)
         advance()
         return np.array([truth, answers])
 

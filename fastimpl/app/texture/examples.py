@@ -18,13 +18,13 @@ class Examples:
 
     @classmethod
     def gathered(
-        cls, names: Sequence[str], labels: Sequence[str], described: Iterable[tuple[int, Float32s]]
+        cls, names: Sequence[str], labels: Sequence[str], numbered: Iterable[tuple[int, Float32s]]
     ) -> "Examples":
         """From (position, description) pairs. A position that never comes is left out."""
         # Filled in place: stacking a list would hold every description twice.
         stack = np.empty(0, np.float32)
         positions: list[int] = []
-        for position, description in described:
+        for position, description in numbered:
             if not positions:
                 stack = np.empty((len(names), *description.shape), np.float32)
             stack[len(positions)] = description
@@ -47,3 +47,9 @@ class Examples:
         chosen = positions.tolist()
         names, labels = [self.names[at] for at in chosen], [self.labels[at] for at in chosen]
         return Examples(names, labels, self.descriptions[positions])
+
+
+def check_class_count(labels: Iterable[str]) -> None:
+    if len(classes := set(labels)) < 2:
+        found = f"there is only one class, {classes.pop()}" if classes else "there are none"
+        raise ValueError(f"classifying needs examples of at least two classes, but {found}")

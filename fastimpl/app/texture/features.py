@@ -1,13 +1,13 @@
 """How an image becomes vectors. A gallery records these parameters, and its queries use them."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
 from fastimpl.app.backends import package_of
 from fastimpl.app.files.images import Picture, Source, as_picture
-from refimpl._common.arrays import Float32s
+from refimpl._common.arrays import Array, Float32s
 from refimpl._common.checks import checked_choice
 from refimpl.extensions.signatures import SignatureParameters
 
@@ -16,14 +16,40 @@ _SCALES = {"bif": (1, 2, 4, 8), "obif": (1, 4)}
 _LEVELS = {"none": (1,), "pyramid": (1, 2, 4), "regions": (1, 2, 3)}
 
 
+class Features(Protocol):
+    """One way to describe a texture."""
+
+    @property
+    def default_classifier(self) -> str: ...
+
+    def record(self) -> dict[str, Any]:
+        """Every parameter, for a gallery to keep."""
+
+    def options(self) -> dict[str, Any]:
+        """The options that apply to these features, with their values."""
+
+    def describe(self, source: Source, backend: str) -> Float32s: ...
+
+    def as_vectors(self, descriptions: Array) -> Array:
+        """Unit vectors, or bags of them, as the paper's classifiers expect."""
+
+
 @dataclass(frozen=True)
 class Signatures:
     """The default features."""
 
     parameters: SignatureParameters
+    default_classifier = "ridge"
 
     def record(self) -> dict[str, Any]:
-        return {"features": "auto", **asdict(self.parameters)}
+        return self.options() | asdict(self.parameters)
+
+    def options(self) -> dict[str, Any]:
+        return {"features": "auto"}
+
+    def as_vectors(self, descriptions: Array) -> Array:
+        vectors = descriptions.reshape(len(descriptions), -1)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(np.finfo(np.float32).tiny)
 
     def describe(self, source: Source, backend: str) -> Float32s:
         picture = as_picture(source)  # never reduced: that would change the texture's scale
@@ -43,8 +69,24 @@ class Histograms:
     leak: float = 0.0
     flatness: float = 1e-4
 
+    @property
+    def default_classifier(self) -> str:
+        # SRC wins most of the paper's comparisons, but is slow when every region is an atom.
+        return "lrc" if self.pooling == "regions" else "src"
+
     def record(self) -> dict[str, Any]:
         return asdict(self)
+
+    def options(self) -> dict[str, Any]:
+        applies = {
+            "flatness": False,
+            "levels": self.pooling != "none",
+            "orientations": self.features == "obif",
+        }
+        return {name: value for name, value in self.record().items() if applies.get(name, True)}
+
+    def as_vectors(self, descriptions: Array) -> Array:
+        return descriptions
 
     def describe(self, source: Source, backend: str) -> Float32s:
         impl = package_of(backend)
@@ -62,9 +104,6 @@ class Histograms:
             raise ValueError("every pixel is flat at some scale, so there is no texture to recognise")
         cells = impl.root_normalised(counts).astype(np.float32)
         return cells if self.pooling == "regions" else cells.ravel() / np.float32(np.sqrt(len(cells)))
-
-
-Features: TypeAlias = Signatures | Histograms
 
 
 def chosen_features(features: str = "auto", **given: Any) -> Features:
@@ -91,10 +130,10 @@ def recorded_features(record: dict[str, Any]) -> Features:
     return Signatures(SignatureParameters(**fields))
 
 
-def shape_of(features: Features) -> tuple[int, ...]:
-    """The shape of one image's description. Finding it also checks the parameters."""
+def trial_description(features: Features) -> Float32s:
+    """The description of some noise. Making it checks the parameters, and shows a description's shape."""
     noise = np.random.default_rng(0).integers(256, size=(16, 16), dtype=np.uint8)
-    return features.describe(Picture(noise), "fast").shape
+    return features.describe(Picture(noise), "fast")
 
 
 def plain(value: Any) -> Any:

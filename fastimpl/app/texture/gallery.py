@@ -17,8 +17,7 @@ from fastimpl.app.storage.updates import Changes, Progress, Wanted, bring_up_to_
 from fastimpl.app.texture.examples import Examples
 from fastimpl.app.texture.features import Features
 from fastimpl.app.texture.model import Model
-from fastimpl.app.texture.recogniser import Recogniser
-from fastimpl.app.texture.settings import FEATURE_OPTIONS, METHOD_OPTIONS, Settings
+from fastimpl.app.texture.settings import CHAIN_OPTIONS, FEATURE_OPTIONS, Settings
 from refimpl._common.arrays import Array
 
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ class Gallery:
         with reading(self.store.folder):
             self._stored = Settings.recorded(self.store.parameters)
         self._refuse_conflicts(options, FEATURE_OPTIONS)
-        self.settings = self._stored.with_method(options)
+        self.settings = self._stored.with_chain(options)
 
     @classmethod
     def for_enrolling(cls, path: FilePath, options: Mapping[str, Any], backend: str, count: int) -> "Gallery":
@@ -47,19 +46,21 @@ class Gallery:
             settings.check_example_count(count)
             Store.open_or_create(path, KIND, settings.record())
         gallery = cls(path, {name: options.get(name) for name in FEATURE_OPTIONS}, backend)
-        gallery._refuse_conflicts(options, METHOD_OPTIONS)
+        gallery._refuse_conflicts(options, CHAIN_OPTIONS)
         return gallery
 
     @classmethod
-    def save(cls, path: FilePath, recogniser: Recogniser, examples: Examples, label_type: str) -> None:
+    def save(
+        cls, path: FilePath, settings: Settings, model: Model, examples: Examples, label_type: str
+    ) -> None:
         """Make the gallery hold these examples and no others."""
-        parameters = recogniser.settings.record() | {"label_type": label_type}
+        parameters = settings.record() | {"label_type": label_type}
         store = Store.open_or_create(path, KIND, parameters)
         rows = zip(examples.names, examples.labels, examples.descriptions, strict=True)
         snapshot = store.rewrite(
             parameters, [Entry(name, label, {_ROWS: one[None]}) for name, label, one in rows]
         )
-        _keep_model(store, snapshot, recogniser)
+        _keep_model(store, snapshot, model)
 
     def enroll(
         self,
@@ -90,18 +91,15 @@ class Gallery:
         """Store the model for the present examples, unless it is there or they are too few."""
         snapshot = self.store.snapshot()
         if len(set(snapshot.labels)) > 1 and self._kept_model(snapshot) is None:
-            _keep_model(self.store, snapshot, self.recogniser(snapshot))
+            _keep_model(self.store, snapshot, self.model(snapshot))
 
-    def recogniser(self, snapshot: Snapshot) -> Recogniser:
-        model = self._kept_model(snapshot)
-        if model is None:
-            return Recogniser.fitted(self.examples(snapshot), self.settings, self.backend)
-        return Recogniser(self.settings, sorted(set(self._labels(snapshot))), model)
+    def model(self, snapshot: Snapshot) -> Model:
+        return self._kept_model(snapshot) or self.settings.fitted(self.examples(snapshot), self.backend)
 
     def examples(self, snapshot: Snapshot) -> Examples:
         with reading(snapshot.folder):
-            described = ((at, snapshot.arrays_of(at)[_ROWS][0]) for at in range(len(snapshot)))
-            return Examples.gathered(snapshot.keys, self._labels(snapshot), described)
+            numbered = ((at, snapshot.arrays_of(at)[_ROWS][0]) for at in range(len(snapshot)))
+            return Examples.gathered(snapshot.keys, self._labels(snapshot), numbered)
 
     def _labels(self, snapshot: Snapshot) -> list[str]:
         labels = [label for label in snapshot.labels if label is not None]
@@ -114,10 +112,11 @@ class Gallery:
         kept = snapshot.derived.get(_MODEL)
         if kept is None or kept.revision != snapshot.revision:
             return None
+        model = self.settings.model(sorted(set(self._labels(snapshot))), self.backend)
         with reading(snapshot.folder):
-            if kept.details["basis"] != _basis(self.settings, snapshot) or not kept.is_intact():
+            if kept.details["basis"] != _basis(model) or not kept.is_intact():
                 return None
-            return Model.restored(kept.arrays, kept.details["model"])
+            return model.restore(kept.arrays, kept.details["model"])
 
     def _refuse_conflicts(self, options: Mapping[str, Any], names: tuple[str, ...]) -> None:
         if conflicts := self._stored.conflicts(options, names):
@@ -131,18 +130,11 @@ def _rows_of(features: Features, backend: str, source: Source) -> dict[str, Arra
     return {_ROWS: features.describe(source, backend)[None]}
 
 
-def _basis(settings: Settings, snapshot: Snapshot) -> list[Any]:
+def _basis(model: Model) -> list[Any]:
     """All that a model depends on besides the rows. NumPy's generator draws the WTA permutations."""
-    return [
-        fastimpl.__version__,
-        np.__version__,
-        repr(settings.method),
-        sorted(set(map(str, snapshot.labels))),
-    ]
+    return [fastimpl.__version__, np.__version__, model.backend, repr(model.chain), list(model.classes)]
 
 
-def _keep_model(store: Store, snapshot: Snapshot, recogniser: Recogniser) -> None:
-    arrays, details = recogniser.model.flattened()
-    store.put_derived(
-        _MODEL, snapshot, arrays, {"basis": _basis(recogniser.settings, snapshot), "model": details}
-    )
+def _keep_model(store: Store, snapshot: Snapshot, model: Model) -> None:
+    arrays, numbers = model.flattened()
+    store.put_derived(_MODEL, snapshot, arrays, {"basis": _basis(model), "model": numbers})

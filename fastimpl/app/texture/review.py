@@ -8,7 +8,7 @@ import numpy as np
 
 from fastimpl.app.files.reports import Row, Tile
 from fastimpl.app.texture.examples import Examples
-from fastimpl.app.texture.recogniser import Decision
+from fastimpl.app.texture.model import Decision
 from refimpl._common.arrays import Float32s, Float64s
 
 _SHOWN_OF_ANSWER, _SHOWN_OF_RIVAL = 3, 2

@@ -39,12 +39,12 @@ def levels_of(signatures: Float32s) -> Float32s:
 
 
 def blended(signatures: Float32s) -> Float32s:
-    """One vector for each signature: a weighted mean of its levels. Eq. 5"""
+    """One vector for each signature: a weighted mean of its levels. Eq. T5"""
     return np.concatenate([BLEND @ levels_of(signatures[batch]) for batch in batches(len(signatures))])
 
 
 def variations(histogram: Float32s) -> Float32s:
-    """How each quarter departs from its share of the whole, and each level from their mean. Eq. 6"""
+    """How each quarter departs from its share of the whole, and each level from their mean. Eq. T6"""
     quarters, levels = histogram[:, :QUARTERS], levels_of(histogram)
     between_quarters = quarters - lengths(quarters) * levels[:, :1]
     between_levels = (levels - levels.mean(axis=1, keepdims=True)) / 3
@@ -54,7 +54,7 @@ def variations(histogram: Float32s) -> Float32s:
 def nuisance_axes(rows: Float32s) -> Float64s:
     """A, such that I - A'A is the inverse root of rows' rows + floor I, scaled to spare quiet directions.
 
-    The floor is NOISE_FLOOR times the mean eigenvalue. Eq. 7
+    The floor is NOISE_FLOOR times the mean eigenvalue. Eq. T7
     """
     few = len(rows) < rows.shape[1]
     variances, axes = np.linalg.eigh((rows @ rows.T if few else rows.T @ rows).astype(np.float64))
@@ -67,20 +67,20 @@ def nuisance_axes(rows: Float32s) -> Float64s:
     return (axes * np.sqrt(1 - kept)).T
 
 
-def fitted_whitening(signatures: Float32s, shares: Float64s) -> tuple[Float32s, Float32s]:
-    """The mean, and every histogram's nuisance axes side by side. `shares` weighs the examples."""
+def fitted_whitening(signatures: Float32s, balance: Float64s) -> tuple[Float32s, Float32s]:
+    """The mean, and every histogram's nuisance axes side by side. `balance` weighs the examples."""
     vectors, mean, axes = blended(signatures), np.zeros(LENGTH, np.float32), []
     for part in PARTS.values():
-        present = shares * vectors[:, part].any(axis=1)
+        present = balance * vectors[:, part].any(axis=1)
         mean[part] = present @ vectors[:, part] / (present.sum() or 1)
-        rows = variations(signatures[:, :, part]) * np.sqrt(shares, dtype=np.float32)[:, None, None]
+        rows = variations(signatures[:, :, part]) * np.sqrt(balance, dtype=np.float32)[:, None, None]
         axes.append(nuisance_axes(rows.reshape(-1, rows.shape[2])))
     most = max(map(len, axes))
     return mean, np.hstack([np.pad(a, [(0, most - len(a)), (0, 0)]) for a in axes], dtype=np.float32)
 
 
 def whitened(vectors: Float32s, mean: Float32s, nuisance: Float32s) -> Float32s:
-    """Each histogram centred, whitened and brought to length 1; zero if the picture lacks it. Eq. 7"""
+    """Each histogram centred, whitened and brought to length 1; zero if the picture lacks it. Eq. T7"""
     result = np.empty_like(vectors)
     for part in PARTS.values():
         axes = nuisance[: part.stop - part.start, part]
@@ -89,13 +89,13 @@ def whitened(vectors: Float32s, mean: Float32s, nuisance: Float32s) -> Float32s:
     return result
 
 
-def histogram_weights(vectors: Float32s, classes: Int64s, shares: Float64s) -> Float32s:
-    """More weight for the histograms that set pairs of one class further above other pairs. Eq. 8"""
+def histogram_weights(vectors: Float32s, classes: Int64s, balance: Float64s) -> Float32s:
+    """More weight for the histograms that set pairs of one class further above other pairs. Eq. T8"""
     together = classes[:, None] == classes
-    apart = np.where(together, 0, np.outer(shares, shares))
-    alike = np.where(together, shares, 0.0)
+    apart = np.where(together, 0, np.outer(balance, balance))
+    alike = np.where(together, balance, 0.0)
     np.fill_diagonal(alike, 0)
-    alike *= shares[:, None] / alike.sum(axis=1, keepdims=True).clip(1e-300)
+    alike *= balance[:, None] / alike.sum(axis=1, keepdims=True).clip(1e-300)
     separations = np.zeros(len(PARTS))
     for k, part in enumerate(PARTS.values()):
         cosines = vectors[:, part] @ vectors[:, part].T
@@ -119,5 +119,5 @@ def lone_weights(signatures: Float32s) -> Float32s:
 
 
 def weighted(vectors: Float32s, weights: Float32s) -> Float32s:
-    """Unit vectors whose dot product is the weighted mean of the histograms' cosines. Eq. 9"""
+    """Unit vectors whose dot product is the weighted mean of the histograms' cosines. Eq. T9"""
     return unit(vectors * np.repeat(np.sqrt(weights), [part.stop - part.start for part in PARTS.values()]))

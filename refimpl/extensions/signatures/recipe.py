@@ -12,23 +12,28 @@ from refimpl._common.arrays import Float32s, Int64s
 from refimpl._common.checks import checked_integer, checked_number
 from refimpl.texture.jets import derivative_taps
 
-HEADINGS = 16  # directions of the gradient
+ORIENTATION_BINS = 16  # directions of the gradient
 QUARTERS = 4
 LEVELS = 4  # the picture itself, and ever smaller copies
 VIEWS = QUARTERS + LEVELS - 1
 
-# Each histogram counts the combinations of two or three marks; these are the marks' numbers of values.
+# Each histogram counts two or three quantised features jointly. These are their numbers of bins.
 HISTOGRAMS = {
     "growth": (6, 6, 7),
     "tone": (6, 9, 8),
     "shapes": (8, 8, 8),
     "oriented": (22, 22),
-    "turns": (HEADINGS, HEADINGS),
+    "turns": (ORIENTATION_BINS, ORIENTATION_BINS),
     "colour": (7, 7, 4),
 }
 _BOUNDS = [0, *accumulate(map(math.prod, HISTOGRAMS.values()))]
 PARTS = {name: slice(*bounds) for name, bounds in zip(HISTOGRAMS, pairwise(_BOUNDS), strict=True)}
 GREY_LENGTH, LENGTH = _BOUNDS[-2:]
+
+
+def bin_names() -> list[str]:
+    """A name for each value of a view: its histogram, then its bin along each axis, as in `tone_0_3_1`."""
+    return ["_".join([name, *map(str, at)]) for name, bins in HISTOGRAMS.items() for at in np.ndindex(bins)]
 
 
 @dataclass(frozen=True)
@@ -99,12 +104,12 @@ class Tables(NamedTuple):
     brightness: Float32s
     growth: Float32s
     shape: Float32s
-    along: Int64s  # (HEADINGS, 2): the step along an edge, a quarter turn from the heading
+    along: Int64s  # (ORIENTATION_BINS, 2): the step along an edge, a quarter turn from the gradient
 
 
 @lru_cache(maxsize=16)
 def tables_of(parameters: SignatureParameters) -> Tables:
-    angles = np.linspace(0, 2 * np.pi, HEADINGS, endpoint=False)
+    angles = np.linspace(0, 2 * np.pi, ORIENTATION_BINS, endpoint=False)
     # Rounding twice sends a step of exactly a half the same way in every quadrant.
     along = (parameters.reach * np.column_stack([np.cos(angles), -np.sin(angles)])).round(9).round()
     return Tables(

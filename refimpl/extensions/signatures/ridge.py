@@ -13,7 +13,7 @@ from refimpl.extensions.signatures import embedding
 from refimpl.extensions.signatures.recipe import LENGTH, PARTS, VIEWS
 
 MAX_CENTRES = 2000
-SHARPNESSES = (0.1, 1.0, 3.0)
+GAMMAS = (0.1, 1.0, 3.0)
 RIDGES = (0.01, 0.1, 1.0)
 ONE_EXAMPLE_THRESHOLD = 0.4  # when no class has an example to leave out
 
@@ -32,7 +32,7 @@ class RidgeModel:
         The examples as unit vectors; of more than 2,000, an equal number from each class.
     coefficients : (k, classes) float64 array
     sharpness : float
-        How fast the kernel falls with similarity.
+        The kernel's gamma: how fast it falls with similarity.
     threshold : float
         A query of lower familiarity is unknown.
     """
@@ -62,7 +62,7 @@ class RidgeModel:
 
 
 class Solution(NamedTuple):
-    sharpness: float
+    gamma: float
     coefficients: Float64s
     left_out: Float64s  # each example's scores from a fit to all the others
 
@@ -92,12 +92,12 @@ def fit_ridge(signatures: ArrayLike, classes: ArrayLike) -> RidgeModel:
     distinct = _distinct(vectors, classes)
     vectors, classes = vectors[distinct], classes[distinct]
     chosen = centres_among(classes)
-    shares = 1 / np.bincount(classes[chosen])[classes[chosen]]
+    balance = 1 / np.bincount(classes[chosen])[classes[chosen]]
 
-    mean, nuisance = embedding.fitted_whitening(signatures[distinct[chosen]], shares)
+    mean, nuisance = embedding.fitted_whitening(signatures[distinct[chosen]], balance)
     vectors = embedding.whitened(vectors, mean, nuisance)
-    if shares.min() < 1:
-        weights = embedding.histogram_weights(vectors[chosen], classes[chosen], shares)
+    if balance.min() < 1:
+        weights = embedding.histogram_weights(vectors[chosen], classes[chosen], balance)
     else:
         weights = embedding.lone_weights(signatures[distinct[chosen]])
     vectors = embedding.weighted(vectors, weights)
@@ -109,7 +109,7 @@ def fit_ridge(signatures: ArrayLike, classes: ArrayLike) -> RidgeModel:
     gains = size_gains(best.left_out, classes)
     similarities[chosen, np.arange(len(chosen))] = -1
     threshold = fitted_threshold(familiarity_of(similarities, best.left_out * gains), classes)
-    return RidgeModel(mean, nuisance, weights, centres, best.coefficients * gains, best.sharpness, threshold)
+    return RidgeModel(mean, nuisance, weights, centres, best.coefficients * gains, best.gamma, threshold)
 
 
 def ridge_scores(model: RidgeModel, signatures: ArrayLike) -> tuple[Float64s, Float64s]:
@@ -141,25 +141,25 @@ def centres_among(classes: Int64s) -> Int64s:
     return np.concatenate([m[np.arange(k := min(len(m), quota)) * len(m) // k] for m in members])
 
 
-def kernel(similarities: Float32s, sharpness: float) -> Float64s:
-    """k = exp(g (s - 1)) / g: a Gaussian of the distance, with slope 1 at s = 1 for every g. Eq. 10"""
+def kernel(similarities: Float32s, gamma: float) -> Float64s:
+    """k = exp(g (s - 1)) / g: a Gaussian of the distance, with slope 1 at s = 1 for every g. Eq. T10"""
     values = np.subtract(similarities, 1, dtype=np.float64)
-    values *= sharpness
-    return np.divide(np.exp(values, out=values), sharpness, out=values)
+    values *= gamma
+    return np.divide(np.exp(values, out=values), gamma, out=values)
 
 
 def solutions(similarities: Float32s, chosen: Int64s, classes: Int64s) -> Iterator[Solution]:
-    """Ridge regression onto one-hot classes, at every sharpness and ridge. Eqs. 11 and 12
+    """Ridge regression onto one-hot classes, at every gamma and ridge. Eqs. T11 and T12
 
     It runs on orthogonal features that span the centres. If all examples are centres, that is kernel ridge.
     """
     targets = np.equal.outer(classes, np.arange(classes.max() + 1)).astype(np.float64)
-    for sharpness in SHARPNESSES:
-        values, axes = np.linalg.eigh(kernel(similarities[chosen], sharpness))
+    for gamma in GAMMAS:
+        values, axes = np.linalg.eigh(kernel(similarities[chosen], gamma))
         # Similarities are rounded to float32, so smaller eigenvalues are noise.
         values, axes = values[values > 1e-5], axes[:, values > 1e-5]
         basis = axes / np.sqrt(values)
-        features = kernel(similarities, sharpness) @ basis
+        features = kernel(similarities, gamma) @ basis
         if len(chosen) < len(classes):
             values, axes = np.linalg.eigh(features.T @ features)
             basis, features = basis @ axes, features @ axes
@@ -168,11 +168,11 @@ def solutions(similarities: Float32s, chosen: Int64s, classes: Int64s) -> Iterat
             slopes = moments / (values + ridge)[:, None]
             leverage = np.einsum("ij,ij,j->i", features, features, 1 / (values + ridge))
             left_out = targets - (targets - features @ slopes) / (1 - leverage)[:, None]
-            yield Solution(sharpness, basis @ slopes, left_out)
+            yield Solution(gamma, basis @ slopes, left_out)
 
 
 def left_out_error(left_out: Float64s, classes: Int64s) -> float:
-    """A smooth count of mistakes, with classes weighing the same. Lone examples are not counted. Eq. 13"""
+    """A smooth count of mistakes, with classes weighing the same. Lone examples are not counted. Eq. T13"""
     sizes, rows = np.bincount(classes)[classes], np.arange(len(classes))
     rivals = left_out.copy()
     rivals[rows, classes] = -np.inf
@@ -181,7 +181,7 @@ def left_out_error(left_out: Float64s, classes: Int64s) -> float:
 
 
 def size_gains(left_out: Float64s, classes: Int64s) -> Float64s:
-    """A class of n examples scores its own at about exp(-b / sqrt(n)). Fit b and undo that. Eq. 14"""
+    """A class of n examples scores its own at about exp(-b / sqrt(n)). Fit b and undo that. Eq. T14"""
     sizes = np.bincount(classes)
     own = np.bincount(classes, left_out[np.arange(len(classes)), classes]) / sizes
     x, y = (sizes[sizes > 1] - 1) ** -0.5, -np.log(own[sizes > 1].clip(0.05))
@@ -192,7 +192,7 @@ def size_gains(left_out: Float64s, classes: Int64s) -> Float64s:
 
 
 def familiarity_of(similarities: Float32s, scores: Float64s) -> Float64s:
-    """The mean of the similarity to the nearest centre and the best score. Eq. 15"""
+    """The mean of the similarity to the nearest centre and the best score. Eq. T15"""
     return (similarities.max(axis=1) + scores.max(axis=1)) / 2
 
 
@@ -207,7 +207,7 @@ def fitted_threshold(left_out_familiarity: Float64s, classes: Int64s) -> float:
 
 
 def _distinct(vectors: Float32s, classes: Int64s) -> Int64s:
-    """A left-out example's copy would vouch for it."""
+    """The first of each set of equal examples. With a copy left in, leaving one out would test nothing."""
     first: dict[tuple[int, bytes], int] = {}
     for row, (vector, number) in enumerate(zip(vectors, classes.tolist(), strict=True)):
         first.setdefault((number, vector.tobytes()), row)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Float32s, Int64s, Uint8s
 from refimpl._common.checks import check_oracle_size, checked_array, checked_image
-from refimpl.extensions.signatures.marks import histogram_by_quarter, quarter_counts
+from refimpl.extensions.signatures.quantised import histogram_by_quarter, quarter_counts
 from refimpl.extensions.signatures.recipe import (
     DEFAULTS,
     GREY_LENGTH,
@@ -54,20 +54,20 @@ def signature_from(
     colour: Uint8s | None,
     parameters: SignatureParameters,
 ) -> Float32s:
-    """Square roots of shares: of the picture's counted pixels by quarter, then of each smaller copy's."""
+    """Square roots of each bin's frequency: in the picture by quarter, then in each smaller copy. Eq. T4"""
     if not isinstance(parameters, SignatureParameters):
         raise TypeError(f"parameters must be a SignatureParameters, not {parameters!r}")
 
-    def shares(counts: Int64s, one_histogram: slice) -> Array:
+    def frequencies(counts: Int64s, one_histogram: slice) -> Array:
         return counts / max(counts[..., one_histogram].sum(), 1)
 
     views = np.zeros((VIEWS, LENGTH), np.float32)
-    views[:QUARTERS, :GREY_LENGTH] = shares(count(grey, parameters), PARTS["growth"])
+    views[:QUARTERS, :GREY_LENGTH] = frequencies(count(grey, parameters), PARTS["growth"])
     for level in range(1, LEVELS):
         counts = count(shrink(grey, parameters.level_step**level), parameters).sum(axis=0)
-        views[QUARTERS + level - 1, :GREY_LENGTH] = shares(counts, PARTS["growth"])
+        views[QUARTERS + level - 1, :GREY_LENGTH] = frequencies(counts, PARTS["growth"])
     if colour is not None:
-        views[:QUARTERS, GREY_LENGTH:] = shares(colour_counts(colour, parameters), slice(None))
+        views[:QUARTERS, GREY_LENGTH:] = frequencies(colour_counts(colour, parameters), slice(None))
         views[QUARTERS:, GREY_LENGTH:] = views[:QUARTERS, GREY_LENGTH:].sum(axis=0)
     return np.sqrt(views, out=views)
 
@@ -77,6 +77,12 @@ def texture_signature(
 ) -> Float32s:
     """Describe a texture for `fit_ridge` and `ridge_scores`. Nothing in it is trained.
 
+    Six joint histograms of quantised local features are counted in seven views of the picture:
+
+        signature[view, bin] = sqrt(count[view, bin] / pixels counted in that copy)        Eq. T4
+
+    The method is ours; docs/methods/texture-default.md defines the histograms.
+
     Parameters
     ----------
     grey : (height, width) uint8 array
@@ -84,10 +90,11 @@ def texture_signature(
     colour : (height, width, 3) uint8 array, optional
         The same picture in RGB. Without it the colour histogram is zero.
     parameters : SignatureParameters
+        The scales and the bin edges. Signatures can be compared only if these are equal.
 
     Returns
     -------
-    float32 array of a fixed shape
+    (7, 2132) float32 array
         One row for each quarter of the picture, then one for each of three smaller copies. A row holds
         square-rooted histograms end to end.
 

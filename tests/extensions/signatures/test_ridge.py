@@ -54,8 +54,8 @@ def test_each_solution_is_kernel_ridge_and_leaves_each_example_out():
     similarities, classes = vectors @ vectors.T, np.arange(9) % 3
     targets, others = np.eye(3)[classes], ~np.eye(9, dtype=bool)
     solutions = ridge.solutions(similarities, np.arange(9), classes)
-    for solution, alpha in zip(solutions, ridge.RIDGES * len(ridge.SHARPNESSES), strict=True):
-        gram = ridge.kernel(similarities, solution.sharpness)
+    for solution, alpha in zip(solutions, ridge.RIDGES * len(ridge.GAMMAS), strict=True):
+        gram = ridge.kernel(similarities, solution.gamma)
         peer = KernelRidge(alpha=alpha, kernel="precomputed")
         np.testing.assert_allclose(solution.coefficients, peer.fit(gram, targets).dual_coef_, atol=1e-8)
         left_out = [

@@ -12,7 +12,7 @@ import refimpl
 from fastimpl.app.files.images import as_picture
 from fastimpl.app.samples import texture
 from refimpl.extensions.signatures.embedding import levels_of
-from refimpl.extensions.signatures.marks import edges_below, headings_along, pixel_marks
+from refimpl.extensions.signatures.quantised import edges_below, orientations_along, quantised_features
 from refimpl.extensions.signatures.recipe import (
     DEFAULTS,
     GREY_LENGTH,
@@ -20,6 +20,8 @@ from refimpl.extensions.signatures.recipe import (
     PARTS,
     QUARTERS,
     SignatureParameters,
+    bin_names,
+    tables_of,
 )
 from refimpl.testing import assert_identical, images
 from tests.twins import assert_twins
@@ -46,13 +48,13 @@ def test_a_value_on_an_edge_is_in_the_lower_bin():
 
 def test_each_pixel_looks_along_its_own_step_and_stops_at_the_border():
     steps = np.array([[0, 1], [0, -1], [0, 9]])
-    assert headings_along(np.array([[0, 2, 1, 0, 1]]), steps).tolist() == [[2, 1, 2, 1, 0]]
+    assert orientations_along(np.array([[0, 2, 1, 0, 1]]), steps).tolist() == [[2, 1, 2, 1, 0]]
 
 
 def test_a_ramp_is_a_slope_with_straight_edges():
     ramp = np.tile(np.arange(60, dtype=np.float32) * 2, (60, 1))
-    marks, counted = pixel_marks(ramp, DEFAULTS)
-    centre = {name: [int(mark[30, 30]) for mark in maps] for name, maps in marks.items()}
+    features, counted = quantised_features(ramp, DEFAULTS)
+    centre = {name: [int(mark[30, 30]) for mark in maps] for name, maps in features.items()}
     assert counted[30, 30]
     assert centre["growth"][:2] == centre["oriented"] == centre["turns"] == [0, 0]
     # Its strength is 2 x 0.75 x 2 = 3 grey levels, past the edges 0.5, 1 and 2; its brightness is 60.
@@ -64,6 +66,51 @@ def test_the_edges_of_a_disc_turn_and_those_of_stripes_do_not():
     rings, stripes = (np.uint8(128 + 100 * np.sin(at / 1.5)) for at in (np.hypot(rows, columns), columns))
     straight = [histogram(refimpl.texture_signature(one), "turns")[0, 0] for one in (rings, stripes)]
     assert straight[0] < 0.5 < 0.95 < straight[1]
+
+
+@pytest.mark.parametrize("impl", [refimpl, fastimpl])
+@pytest.mark.parametrize(
+    ("rgb", "cell"),
+    [
+        # (R - G) / (R + G + B + 30), ((R + G) / 2 - B) / (R + G + B + 30), and (R + G + B) // 192
+        ((100, 100, 100), (3, 3, 1)),  # 0, 0
+        ((200, 200, 20), (3, 6, 2)),  # 0, 0.4
+        ((60, 160, 110), (0, 3, 1)),  # -0.28, 0
+        ((130, 110, 160), (4, 1, 2)),  # 0.047, -0.093
+        ((255, 195, 235), (5, 3, 3)),  # 0.084, -0.014
+        ((4, 2, 4), (4, 2, 0)),  # 0.05, -0.025: without the 30, it would be 0.2 and -0.1
+    ],
+)
+def test_a_plain_colour_falls_in_the_cell_worked_by_hand(impl, rgb, cell):
+    signature = impl.texture_signature(GREY, np.full(COLOUR.shape, rgb, np.uint8))
+    assert np.argwhere(histogram(signature, "colour")).tolist() == [list(cell)]
+    assert signature[:, PARTS["colour"]].max(axis=1).tolist() == [0.5] * 4 + [1] * 3
+
+
+@pytest.mark.parametrize("impl", [refimpl, fastimpl])
+def test_each_copy_is_smaller_than_the_last_by_the_level_step(impl):
+    """A ramp of 1 grey level a pixel has strength 2 x 0.75 x 1, which doubles as the picture halves."""
+    ramp = np.tile(np.arange(256, dtype=np.uint8), (64, 1))
+    levels = levels_of(impl.texture_signature(ramp, parameters=SignatureParameters(level_step=2))[None])[0]
+    contrasts = (levels[:, PARTS["tone"]].reshape(4, 6, 9, 8) ** 2).sum(axis=(1, 3))
+    # The strengths 1.5, 3, 6 and 12, among the edges 0.5, 1, 2, 4, 8, 16.
+    assert contrasts.argmax(axis=1).tolist() == [2, 3, 4, 5]
+
+
+def test_the_bin_edges_and_steps_are_those_of_the_manual():
+    tables = tables_of(DEFAULTS)
+    assert np.sqrt(tables.contrast).tolist() == [0.5, 1, 2, 4, 8, 16, 32, 64]
+    assert tables.brightness.tolist() == [31.5, 63.5, 95.5, 127.5, 159.5, 191.5, 223.5]
+    assert tables.growth == pytest.approx([1 / 8, 1 / 4, 1 / 2, 1, 2, 4], rel=1e-3)
+    assert tables.shape == pytest.approx([-1.732, -0.839, -0.364, 0, 0.364, 0.839, 1.732], abs=1e-3)
+    assert tables.flat == pytest.approx(0.0025)
+    assert tables.along[:5].tolist() == [[5, 0], [5, -2], [4, -4], [2, -5], [0, -5]]
+
+
+def test_each_value_is_named_by_its_histogram_and_bins():
+    names = bin_names()
+    assert len(set(names)) == 2132
+    assert names[PARTS["tone"].start + 3 * 8 + 1] == "tone_0_3_1"
 
 
 def test_every_histogram_of_every_level_has_unit_length():

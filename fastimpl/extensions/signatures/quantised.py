@@ -1,4 +1,4 @@
-"""Joint counts of the pixels' marks. See refimpl.extensions.signatures.marks for the definition."""
+"""Joint histograms of quantised features. refimpl.extensions.signatures.quantised defines them."""
 
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ from fastimpl.threads import in_threads, shares
 from refimpl._common.arrays import Array, Int64s
 from refimpl.extensions.signatures.recipe import (
     GREY_LENGTH,
-    HEADINGS,
+    ORIENTATION_BINS,
     QUARTERS,
     SignatureParameters,
     tables_of,
@@ -26,11 +26,13 @@ NS_A_PIXEL = 10
 
 def quarter_counts(image: Array, parameters: SignatureParameters) -> Int64s:
     """The grey histograms of each quarter of a checked image, end to end."""
-    tables, axes = tables_of(parameters), (directions(4), directions(HEADINGS // 2))
-    headings = np.empty(image.shape, np.uint8)
-    rows = shares(len(image), image.shape[1] * NS_A_PIXEL)
-    counts = np.zeros((len(rows), QUARTERS, GREY_LENGTH), np.int32)
-    bands = range(len(rows))
-    in_threads(lambda k: _marks.count_pixels(image, tables, *axes, *rows[k], headings, counts[k]), bands)
-    in_threads(lambda k: _marks.count_edges(headings, tables.along, *rows[k], counts[k]), bands)
+    tables, axes = tables_of(parameters), (directions(4), directions(ORIENTATION_BINS // 2))
+    orientations = np.empty(image.shape, np.uint8)
+    bands = shares(len(image), image.shape[1] * NS_A_PIXEL)
+    counts = np.zeros((len(bands), QUARTERS, GREY_LENGTH), np.int32)
+    numbers = range(len(bands))
+    in_threads(
+        lambda k: _marks.count_pixels(image, tables, *axes, *bands[k], orientations, counts[k]), numbers
+    )
+    in_threads(lambda k: _marks.count_edges(orientations, tables.along, *bands[k], counts[k]), numbers)
     return counts.sum(axis=0, dtype=np.int64)
