@@ -52,10 +52,10 @@ def test_both_packages_export_the_same_names_and_signatures():
 def test_the_library_runs_on_numpy_and_scipy_alone(package):
     python(f"""
 import sys
-for name in "PIL sklearn typer rich matplotlib dask distributed threadpoolctl hypothesis faiss".split():
+for name in "PIL sklearn typer rich matplotlib dask distributed hypothesis faiss".split():
     sys.modules[name] = None
 if {package == "refimpl"}:
-    sys.modules["fastimpl"] = None
+    sys.modules["fastimpl"] = sys.modules["joblib"] = sys.modules["threadpoolctl"] = None
 import numpy, {package} as impl
 image = numpy.random.default_rng(0).integers(256, size=(24, 24), dtype="uint8")
 spectra = impl.local_pattern_spectra(image)

@@ -1,16 +1,17 @@
 """The `morphotex` command."""
 
 import io
-import os
 import signal
 import sys
 import warnings
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
-from fastimpl.app.commands.output import tell
+from fastimpl import __version__
+from fastimpl.app.commands.output import tell, write_lines
+from fastimpl.app.failures import explained
 
 COMMANDS = ("demo", "classify", "enroll", "evaluate", "index", "search", "segment", "filter", "show")
 
@@ -20,8 +21,19 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        write_lines(sys.stdout, [f"morphotex {__version__}"])
+        raise typer.Exit
+
+
 @app.callback()
-def morphotex() -> None:
+def morphotex(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
     """Name textures from a few examples, and find pictures of the same object or scene."""
 
 
@@ -37,18 +49,13 @@ def main() -> None:
     # Python's own handler would wait for the running kernel. Stores are safe against a kill at any moment.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     warnings.showwarning = _show_note
+    # Python gives None for a stream that was closed before the start.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        try:
-            app(prog_name="morphotex")
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:
-        os._exit(1)  # the reader has gone, and a normal exit would complain as it flushed again
+        app(prog_name="morphotex")
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        from fastimpl.app.batches import explained
-
         tell(f"error: {explained(error)}")
         sys.exit(1)
 

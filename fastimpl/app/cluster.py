@@ -2,15 +2,19 @@
 
 import asyncio
 import os
+import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import fastimpl
-from fastimpl.app.batches import Failure, attempt, explained, in_order
 from fastimpl.app.extras import require_extra
+from fastimpl.app.failures import Failure, attempt, explained
+from fastimpl.threads import kernel_thread_limit
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -19,8 +23,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 5
-_WAIT_FOR_WORKERS_SECONDS = 15
+_WAIT_FOR_WORKERS_SECONDS = 30
+_POLL_SECONDS = 1
 _IMAGES_PER_TASK = 8
+# An adaptive cluster grows only when it sees more tasks than its workers can finish soon.
+_FEWEST_TASKS_AHEAD = 32
 
 
 class ClusterError(OSError):
@@ -62,7 +69,9 @@ def checked_slots(client: "Client") -> int:
         except ImportError:
             return "none"
 
-    _wait_for_a_worker(client)
+    if not client.nthreads():
+        # An adaptive cluster starts no worker until it has a task.
+        _result_of(client, client.submit(installed_version, pure=False))
     for worker, version in client.run(installed_version, on_error="ignore").items():
         if version != fastimpl.__version__:
             raise ClusterError(
@@ -76,14 +85,17 @@ def results_on(
 ) -> Iterator[Result]:
     """`work(item)` for each item in order, one task each. Dask reruns the tasks of a worker that dies."""
     task = partial(_on_our_version, fastimpl.__version__, work)
-    for future in in_order(lambda item: client.submit(task, _Parcel(item), pure=False), items, 3 * slots):
-        yield _result_of(client, future)
+    submitted = (client.submit(task, _Parcel(item), pure=False) for item in items)
+    queue = deque(islice(submitted, max(3 * slots, _FEWEST_TASKS_AHEAD)))
+    while queue:
+        queue.extend(islice(submitted, 1))
+        yield _result_of(client, queue.popleft())
 
 
 def attempts_on(
     client: "Client", work: Callable[[Any], Result], sources: Sequence[Any]
 ) -> Iterator[tuple[Result | Failure, list[str]]]:
-    """`batches.attempt` for each source in order, several to a task."""
+    """`attempt` for each source in order, several to a task."""
     slots = checked_slots(client)
     size = max(1, min(_IMAGES_PER_TASK, len(sources) // slots))
     batches = (list(map(_portable, sources[start : start + size])) for start in range(0, len(sources), size))
@@ -126,15 +138,8 @@ def _attempt_batch(
     for source, exists_on_client in batch:
         if exists_on_client:
             check_visible(source)
-    # The worker's own threads already use its cores.
-    return [attempt(work, source, threads=1) for source, _ in batch]
-
-
-def _wait_for_a_worker(client: "Client") -> None:
-    try:
-        client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS_SECONDS)
-    except TimeoutError:
-        raise ClusterError("the Dask scheduler has no workers") from None
+    with kernel_thread_limit(1):  # the worker's own threads already use its cores
+        return [attempt(work, source) for source, _ in batch]
 
 
 def _result_of(client: "Client", future: "Future") -> Any:
@@ -142,12 +147,25 @@ def _result_of(client: "Client", future: "Future") -> Any:
 
     from distributed import KilledWorker
 
-    while True:
+    try:
+        _wait_for(client, future)
+        return future.result()
+    except (KilledWorker, CancelledError) as error:
+        raise ClusterError(f"the cluster gave up on a task: {explained(error)}") from None
+
+
+def _wait_for(client: "Client", future: "Future") -> None:
+    """Wait for as long as some worker may still run the task."""
+    last_hope = time.monotonic()
+    while not future.done():
         try:
-            return future.result(timeout=2)
+            # `result` would raise a task's own TimeoutError, which looks like the end of this wait.
+            future.exception(timeout=_POLL_SECONDS)
         except TimeoutError:
             if client.status != "running":
                 raise ClusterError("the connection to the Dask scheduler was lost") from None
-            _wait_for_a_worker(client)
-        except (KilledWorker, CancelledError) as error:
-            raise ClusterError(f"the cluster gave up on a task: {explained(error)}") from None
+            # A cluster's plan lists the workers that it has asked for, which may wait long in a job queue.
+            if client.nthreads() or (client.cluster is not None and client.cluster.plan):
+                last_hope = time.monotonic()
+            elif time.monotonic() > last_hope + _WAIT_FOR_WORKERS_SECONDS:
+                raise ClusterError("the Dask scheduler has no workers") from None

@@ -19,10 +19,21 @@ class Backend(StrEnum):
 
 
 ImagesArgument = Annotated[list[Path], typer.Argument(metavar="IMAGES...", help="Image files or folders.")]
+IncludeOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="GLOB", help="Take only images with such a name or folder. May be repeated."),
+]
+ExcludeOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="GLOB", help="Pass over such names or folders, as in '*_mask.png'. May be repeated."
+    ),
+]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the results.")]
 BackendOption = Annotated[Backend, typer.Option(help="The compiled kernels, or the slow oracle.")]
 JobsOption = Annotated[
-    int | None, typer.Option(min=1, help="Most threads to use.  [default: MORPHOTEX_THREADS, or every core]")
+    int | None,
+    typer.Option(min=1, help="Most threads to use.  [default: MORPHOTEX_THREADS, or every usable core]"),
 ]
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")

@@ -7,8 +7,12 @@ page's head). An existing file is replaced only if it carries the signature of t
 import mmap
 import os
 import secrets
-from collections.abc import Iterable
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
+from unicodedata import normalize
 
 from fastimpl.app.files.decoding import FilePath
 
@@ -31,23 +35,62 @@ def check_output(path: FilePath, kind: str, inputs: Iterable[FilePath] = ()) -> 
         raise FileExistsError(
             f"{path}: exists and is not {signature(kind)}; remove it or choose another name"
         )
+    # The permission bits are read too, because the administrator has access to every file.
+    if not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        raise PermissionError(f"{path}: is read-only; choose another name for the output")
 
 
 def write_output(path: FilePath, kind: str, content: bytes) -> None:
     """Write the whole file or nothing. `content` should hold `signature(kind)`."""
+    with writing(path, kind) as file:
+        file.write(content)
+
+
+@contextmanager
+def writing(path: FilePath, kind: str) -> Iterator[BinaryIO]:
+    """An open file that takes the place of `path` when the block ends, unless the block raises."""
     check_output(path, kind)
     target = Path(path).resolve()
     partial = target.with_name(f".morphotex-{secrets.token_hex(8)}.partial")
     try:
-        with partial.open("xb") as file:
-            file.write(content)
+        with partial.open("xb+") as file:
+            with suppress(OSError):  # there may be no earlier output, and some disks have no permissions
+                partial.chmod(stat.S_IMODE(target.stat().st_mode))
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        if error.errno and error.filename in (None, str(partial)):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def output_stems(images: Sequence[FilePath], folder: FilePath) -> list[Path]:
+    """For each image, a path in `folder` to which an ending such as "-labels.png" is added.
+
+    It is the image's stem if those all differ. Otherwise the images' own sub-folders are kept, and then their
+    suffixes, so that no result replaces another.
+
+    >>> [stem.as_posix() for stem in output_stems(["set/good/1.png", "set/bad/1.png"], "out")]
+    ['out/good/1', 'out/bad/1']
+    """
+    paths = [Path(os.path.abspath(image)) for image in images]  # noqa: PTH100 (a link keeps its own name)
+    root = os.path.commonpath([path.parent for path in paths]) if paths else ""
+    names = [path.relative_to(root) for path in paths]
+    numbered = [name.with_name(f"{name.name}-{number}") for number, name in enumerate(names, 1)]
+    for stems in (
+        [Path(name.stem) for name in names],
+        [name.with_suffix("") for name in names],
+        names,
+        numbered,
+    ):
+        # Many disks take names that differ only in letter case or Unicode form for the same.
+        if len({normalize("NFC", str(stem)).casefold() for stem in stems}) == len(stems):
+            break
+    return [Path(folder, stem) for stem in stems]
 
 
 def _holds(path: Path, text: bytes) -> bool:

@@ -4,17 +4,14 @@ import re
 import unicodedata
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from fastimpl.app.files.decoding import FilePath
 
 
 def read_lines(path: FilePath) -> list[tuple[int, str]]:
     """The lines that are not blank, stripped, each with its number."""
-    # A list of file names is too short and too odd to tell any more encodings apart.
-    text = from_bytes(Path(path).read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None:
-        raise ValueError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
+    text = UnicodeDammit(Path(path).read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
     return [(number, line.strip()) for number, line in enumerate(str(text).splitlines(), 1) if line.strip()]
 
 
