@@ -41,3 +41,9 @@ SchedulerOption = Annotated[
 HtmlOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also write a self-contained page with thumbnails.")
 ]
+MasksOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FOLDER", help="Masks named like the images, or one file for all. Black pixels do not count."
+    ),
+]
