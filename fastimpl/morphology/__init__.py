@@ -13,10 +13,10 @@ from fastimpl.morphology.passes import accumulate, node_mask, propagate
 from fastimpl.morphology.spectra import granulometry, pattern_spectrum, spectrum_detail
 from fastimpl.morphology.stable_regions import mser
 from fastimpl.morphology.trees import max_tree, min_tree
+from refimpl._common.component_tree import ComponentTree
+from refimpl._common.lps_settings import BYTES_PER_UNIT, LpsSettings, spectra_as_bytes
+from refimpl._common.regions import Regions
 from refimpl.morphology.attributes import contrast
-from refimpl.morphology.component_tree import ComponentTree
-from refimpl.morphology.lps_settings import BYTES_PER_UNIT, LpsSettings, spectra_as_bytes
-from refimpl.morphology.regions import Regions
 from refimpl.morphology.spectra import spectrum_edges
 
 __all__ = [

@@ -1,5 +1,5 @@
 from refimpl._common.arrays import Float64s, Int64s, Uint8s
-from refimpl.morphology.component_tree import Nodes
+from refimpl._common.component_tree import Nodes
 
 def measurement_regions(
     parent: Nodes,

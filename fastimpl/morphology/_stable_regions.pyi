@@ -1,6 +1,6 @@
 from refimpl._common.arrays import Float64s, Int64s, Uint8s
-from refimpl.morphology.component_tree import Nodes
-from refimpl.morphology.regions import Rules
+from refimpl._common.component_tree import Nodes
+from refimpl._common.regions import Rules
 
 def select(
     parent: Nodes,

@@ -9,9 +9,9 @@ from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.passes import accumulate, pixel_counts, towards_root
 from refimpl._common.arrays import Float64s, Int64s
+from refimpl._common.component_tree import ComponentTree, Nodes, check_tree, checked_nodes
 from refimpl.morphology import attributes as oracle
 from refimpl.morphology.attributes import contrast, detail, entropy_with, step_from_parent
-from refimpl.morphology.component_tree import ComponentTree, Nodes, check_tree, checked_nodes
 
 if TYPE_CHECKING:
     from fastimpl.morphology import _attributes

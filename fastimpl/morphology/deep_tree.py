@@ -10,7 +10,7 @@ from fastimpl.morphology.neighbourhoods import as_planes, neighbourhood
 from fastimpl.morphology.passes import as_bits
 from fastimpl.threads import in_shares, in_threads, shares
 from refimpl._common.arrays import Array
-from refimpl.morphology.component_tree import Nodes, without_negative_zero
+from refimpl._common.component_tree import Nodes, without_negative_zero
 
 if TYPE_CHECKING:
     from fastimpl.morphology import _deep_tree

@@ -12,8 +12,10 @@ from fastimpl.morphology.moments import area_and_noncompactness
 from fastimpl.morphology.stable_regions import for_both_trees, mser, steps_or_ticks
 from fastimpl.morphology.trees import max_tree, min_tree
 from refimpl._common.arrays import Float32s, Float64s, Int64s
+from refimpl._common.component_tree import ComponentTree, Nodes
+from refimpl._common.lps_settings import SI_LPS, LpsSettings, check_settings
+from refimpl._common.regions import Regions
 from refimpl.morphology import local_spectra as oracle
-from refimpl.morphology.component_tree import ComponentTree, Nodes
 from refimpl.morphology.grey_scale import GreyScale, ValueRange
 from refimpl.morphology.local_spectra import (
     descriptors,
@@ -22,9 +24,7 @@ from refimpl.morphology.local_spectra import (
     node_spectra_with,
     region_tasks,
 )
-from refimpl.morphology.lps_settings import SI_LPS, LpsSettings, check_settings
 from refimpl.morphology.moments import PAPER_ORDERS, terms_of
-from refimpl.morphology.regions import Regions
 
 if TYPE_CHECKING:
     from fastimpl.morphology import _local_spectra

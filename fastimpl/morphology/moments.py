@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from refimpl._common.arrays import Array, Float64s, Int64s
+from refimpl._common.component_tree import ComponentTree, Nodes, check_tree, checked_nodes
 from refimpl.morphology import moments as oracle
-from refimpl.morphology.component_tree import ComponentTree, Nodes, check_tree, checked_nodes
 from refimpl.morphology.moments import HIGHEST_ORDER, PAPER_ORDERS, SECOND_ORDERS, Moments, Order, terms_of
 
 if TYPE_CHECKING:

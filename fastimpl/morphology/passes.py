@@ -9,8 +9,8 @@ from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.threads import in_shares, in_threads, shares, thread_limit
 from refimpl._common.arrays import Array, Bools
+from refimpl._common.component_tree import ComponentTree
 from refimpl.morphology import passes as oracle
-from refimpl.morphology.component_tree import ComponentTree
 from refimpl.morphology.passes import Combine, checked_pass, only
 
 if TYPE_CHECKING:

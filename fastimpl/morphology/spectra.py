@@ -12,9 +12,9 @@ from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology import attributes as grey_attributes
 from fastimpl.morphology import moments, passes
 from refimpl._common.arrays import Array, Float64s, Int64s
+from refimpl._common.component_tree import ComponentTree
 from refimpl.morphology import spectra as oracle
 from refimpl.morphology.attributes import step_from_parent
-from refimpl.morphology.component_tree import ComponentTree
 from refimpl.morphology.spectra import SHAPE_SIZE, Attribute, Attributes, Bins, Bounds
 
 if TYPE_CHECKING:

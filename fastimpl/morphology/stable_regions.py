@@ -11,11 +11,11 @@ from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.trees import max_tree, min_tree
 from fastimpl.threads import Item, Result, in_threads, shares
 from refimpl._common.arrays import Int64s, Uint8s
-from refimpl._common.checks import checked_image
+from refimpl._common.checks import checked_masked_image
+from refimpl._common.component_tree import ComponentTree
+from refimpl._common.regions import Regions, Rules, TreeRegions, checked_rules, joined
 from refimpl.morphology import stable_regions as oracle
-from refimpl.morphology.component_tree import ComponentTree
 from refimpl.morphology.grey_scale import EIGHT_BITS, GreyScale, ValueRange, grey_scale
-from refimpl.morphology.regions import Regions, Rules, TreeRegions, checked_rules, joined
 
 if TYPE_CHECKING:
     from fastimpl.morphology import _stable_regions
@@ -38,7 +38,7 @@ def mser(
     mask: ArrayLike | None = None,
     value_range: ValueRange = None,
 ) -> Regions:
-    image = checked_image(image)
+    image, mask = checked_masked_image(image, mask)
     rules = checked_rules(image.size, delta, min_area, max_area, max_variation, min_diversity)
 
     def detect(build: Callable[..., ComponentTree]) -> tuple[ComponentTree, TreeRegions]:

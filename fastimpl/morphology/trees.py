@@ -11,8 +11,8 @@ from fastimpl.morphology.deep_tree import deep_tree
 from fastimpl.morphology.neighbourhoods import as_planes, neighbourhood
 from fastimpl.threads import in_threads, shares
 from refimpl._common.arrays import Array
+from refimpl._common.component_tree import OUTSIDE, ComponentTree, Nodes, checked_tree_input, trusted_tree
 from refimpl.morphology import trees as oracle
-from refimpl.morphology.component_tree import OUTSIDE, ComponentTree, Nodes, checked_tree_input, trusted_tree
 
 if TYPE_CHECKING:
     from fastimpl.morphology import _shallow_tree

@@ -16,9 +16,27 @@ MAX_PIXELS = 500_000_000
 MAX_ORACLE_PIXELS = 8_000_000
 
 
+def as_array(values: Any) -> Array:
+    """`np.asanyarray`, but a Pillow image with a palette gives its colours, or its greys, not its indices."""
+    if hasattr(values, "getpalette") and values.mode in ("P", "PA"):
+        colours = np.asarray(values.convert("RGB"))
+        return colours[..., 0] if (colours == colours[..., :1]).all() else colours
+    return np.asanyarray(values)
+
+
+def unmasked(values: ArrayLike, name: str) -> Array:
+    """A plain array. One with masked entries is refused, since the values behind them are not data."""
+    if type(values) is np.ndarray:
+        return values
+    array = as_array(values)
+    if np.ma.is_masked(array):
+        raise ValueError(f"{name} has masked entries, which this function cannot leave out; fill them first")
+    return np.asarray(array)
+
+
 def checked_array(values: ArrayLike, name: str, axes: Collection[int]) -> Array:
     """Finite real numbers, contiguous, aligned and in native byte order. It may be the input itself."""
-    array = np.asarray(values)
+    array = unmasked(values, name)
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"{name} must hold bools, integers or floats of up to 64 bits, not {array.dtype}")
     if array.ndim not in axes:
@@ -39,11 +57,11 @@ def checked_array(values: ArrayLike, name: str, axes: Collection[int]) -> Array:
 
 def checked_image(image: ArrayLike, *, volumes: bool = False) -> Array:
     """A grey image with at least one pixel; with `volumes`, a 3-D array is accepted too."""
-    array = np.asarray(image)
-    if array.ndim == 3 and not volumes:
-        raise ValueError(
-            f"image must have 2 axes, not shape {array.shape}: this function takes no colour or volumes"
-        )
+    array = unmasked(image, "image")
+    # The bands of a Pillow image are colours, never the slices of a volume.
+    if array.ndim == 3 and (not volumes or hasattr(image, "getbands")):
+        refused = "colour" if volumes else "colour or volumes"
+        raise ValueError(f"image must have 2 axes, not shape {array.shape}: this function takes no {refused}")
     if array.size == 0:
         raise ValueError(f"image has no pixels: its shape is {array.shape}")
     if array.size > MAX_PIXELS:
@@ -61,15 +79,37 @@ def checked_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Bools | None
     return array != 0
 
 
+def checked_masked_image(
+    image: ArrayLike, mask: ArrayLike | None, *, volumes: bool = False
+) -> tuple[Array, Bools | None]:
+    """The image, and the pixels that count, or None for all: those within `mask` and not masked by NumPy.
+
+    Masked entries, and NaN or infinity outside `mask`, are replaced by the lowest level that counts.
+    """
+    if mask is None and (type(image) is np.ndarray or not np.ma.is_masked(image)):
+        return checked_image(image, volumes=volumes), None
+    array = as_array(image)
+    inside, gaps = checked_mask(mask, array.shape), np.ma.getmask(array)
+    inside = ~gaps if inside is None else inside & ~gaps if gaps.any() else inside
+    if not inside.any():
+        raise ValueError("mask selects no pixels")
+    values = np.asarray(array)
+    if values.dtype.kind == "f":
+        gaps = gaps | ~(inside | np.isfinite(values))
+    if gaps.any():
+        image = np.where(gaps, values[inside].min(), values)
+    return checked_image(image, volumes=volumes), inside
+
+
 def checked_integer(value: Any, name: str, lowest: float, highest: float = math.inf) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     _check_range(int(value), name, lowest, highest)
     return int(value)
 
 
 def checked_number(value: Any, name: str, lowest: float, highest: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, (float, int, Real)):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, not {value}")

@@ -1,13 +1,13 @@
 """Component trees, filters, regions and pattern spectra (Bosilj et al. 2016)."""
 
+from refimpl._common.component_tree import ComponentTree
+from refimpl._common.lps_settings import BYTES_PER_UNIT, LpsSettings, spectra_as_bytes
+from refimpl._common.regions import Regions
 from refimpl.morphology.attributes import area, bounding_box, contrast, entropy, height, perimeter, volume
-from refimpl.morphology.component_tree import ComponentTree
 from refimpl.morphology.filters import area_closing, area_opening, attribute_filter
 from refimpl.morphology.local_spectra import local_pattern_spectra, mask_spectra, node_spectra, region_spectra
-from refimpl.morphology.lps_settings import BYTES_PER_UNIT, LpsSettings, spectra_as_bytes
 from refimpl.morphology.moments import centroid, covariance, inertia, noncompactness, normalised_moments
 from refimpl.morphology.passes import accumulate, node_mask, propagate
-from refimpl.morphology.regions import Regions
 from refimpl.morphology.spectra import granulometry, pattern_spectrum, spectrum_detail, spectrum_edges
 from refimpl.morphology.stable_regions import mser
 from refimpl.morphology.trees import max_tree, min_tree

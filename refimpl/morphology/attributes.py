@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Float64s, Int64s
-from refimpl.morphology.component_tree import OUTSIDE, ComponentTree, Nodes, check_tree, checked_nodes
+from refimpl._common.component_tree import OUTSIDE, ComponentTree, Nodes, check_tree, checked_nodes
 from refimpl.morphology.passes import accumulate
 
 

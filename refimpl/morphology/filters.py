@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Bools
-from refimpl._common.checks import checked_choice, checked_image, checked_integer
+from refimpl._common.channels import Channels
+from refimpl._common.checks import checked_choice, checked_integer
+from refimpl._common.component_tree import ComponentTree, checked_per_node
 from refimpl.morphology import attributes, passes
-from refimpl.morphology.component_tree import OUTSIDE, ComponentTree, checked_per_node
 from refimpl.morphology.trees import max_tree, min_tree
 
 Rule: TypeAlias = Literal["direct", "min", "max", "subtractive", "viterbi"]
@@ -18,7 +19,14 @@ Rule: TypeAlias = Literal["direct", "min", "max", "subtractive", "viterbi"]
 RULES: tuple[Rule, ...] = get_args(Rule)
 
 
-def area_opening(image: ArrayLike, area: int, connectivity: int = 1, mask: ArrayLike | None = None) -> Array:
+def area_opening(
+    image: ArrayLike,
+    area: int,
+    connectivity: int = 1,
+    mask: ArrayLike | None = None,
+    *,
+    channel_axis: int | None = None,
+) -> Array:
     """Remove the bright components of fewer than `area` pixels.
 
     Parameters
@@ -38,12 +46,19 @@ def area_opening(image: ArrayLike, area: int, connectivity: int = 1, mask: Array
     >>> area_opening([[0, 5, 2, 7, 7]], 2).tolist()
     [[0, 2, 2, 7, 7]]
     """
-    return area_filter_with(max_tree, _without_small_nodes, image, area, connectivity, mask)
+    return area_filter_with(max_tree, _without_small_nodes, image, area, connectivity, mask, channel_axis)
 
 
-def area_closing(image: ArrayLike, area: int, connectivity: int = 1, mask: ArrayLike | None = None) -> Array:
+def area_closing(
+    image: ArrayLike,
+    area: int,
+    connectivity: int = 1,
+    mask: ArrayLike | None = None,
+    *,
+    channel_axis: int | None = None,
+) -> Array:
     """Remove the dark components of fewer than `area` pixels. See `area_opening`."""
-    return area_filter_with(min_tree, _without_small_nodes, image, area, connectivity, mask)
+    return area_filter_with(min_tree, _without_small_nodes, image, area, connectivity, mask, channel_axis)
 
 
 def attribute_filter(tree: ComponentTree, keep: ArrayLike, rule: Rule = "subtractive") -> Array:
@@ -74,13 +89,16 @@ def area_filter_with(
     area: int,
     connectivity: int,
     mask: ArrayLike | None,
+    channel_axis: int | None,
 ) -> Array:
     area = checked_integer(area, "area", 0)
-    tree = build(image, connectivity, mask)
-    filtered = without_small_nodes(tree, min(area, tree.node_of_pixel.size))
-    if mask is None:
-        return filtered
-    return np.where(tree.node_of_pixel == OUTSIDE, checked_image(image, volumes=True), filtered)
+    channels = Channels(image, mask, channel_axis)
+    return channels.joined(
+        [
+            without_small_nodes(build(grey, connectivity, inside), min(area, grey.size))
+            for grey, inside in channels
+        ]
+    )
 
 
 def attribute_filter_with(loops: ModuleType, tree: ComponentTree, keep: ArrayLike, rule: Rule) -> Array:

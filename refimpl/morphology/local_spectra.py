@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Bools, Float32s, Float64s, Int64s
 from refimpl._common.checks import checked_array, checked_image, checked_mask
-from refimpl.morphology.component_tree import ComponentTree, Nodes, check_tree, checked_nodes
+from refimpl._common.component_tree import ComponentTree, Nodes, check_tree, checked_nodes
+from refimpl._common.lps_settings import SI_LPS, LpsSettings, check_settings
+from refimpl._common.regions import Regions
 from refimpl.morphology.grey_scale import TICKS_PER_STEP, GreyScale, ValueRange, grey_scale
-from refimpl.morphology.lps_settings import SI_LPS, LpsSettings, check_settings
 from refimpl.morphology.moments import area_and_noncompactness, normalised_moments
-from refimpl.morphology.regions import Regions
 from refimpl.morphology.spectra import bin_of_node
 from refimpl.morphology.stable_regions import mser
 from refimpl.morphology.trees import max_tree, min_tree

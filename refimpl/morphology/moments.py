@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Float64s, Int64s
 from refimpl._common.checks import checked_integer
-from refimpl.morphology.component_tree import OUTSIDE, ComponentTree, check_tree, checked_nodes
+from refimpl._common.component_tree import OUTSIDE, ComponentTree, check_tree, checked_nodes
 
 Order: TypeAlias = tuple[int, int]
 

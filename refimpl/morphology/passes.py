@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Bools
 from refimpl._common.checks import checked_choice, checked_integer
-from refimpl.morphology.component_tree import OUTSIDE, ComponentTree, check_tree, checked_per_node
+from refimpl._common.component_tree import OUTSIDE, ComponentTree, check_tree, checked_per_node
 
 Combine: TypeAlias = Literal["sum", "min", "max"]
 Pass: TypeAlias = Callable[[ComponentTree, Array, str], None]

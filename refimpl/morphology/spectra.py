@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Float64s, Int64s
 from refimpl._common.checks import checked_array, checked_choice, checked_integer, checked_number
+from refimpl._common.component_tree import ComponentTree, check_tree, checked_per_node
 from refimpl.morphology import attributes as grey_attributes
 from refimpl.morphology import moments, passes
 from refimpl.morphology.attributes import contrast, detail
-from refimpl.morphology.component_tree import ComponentTree, check_tree, checked_per_node
 from refimpl.morphology.filters import attribute_filter_with
 
 Attribute: TypeAlias = str | Array

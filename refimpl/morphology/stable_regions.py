@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Bools, Float64s, Int64s
-from refimpl._common.checks import checked_image
+from refimpl._common.checks import checked_masked_image
+from refimpl._common.component_tree import ComponentTree
+from refimpl._common.regions import NO_PARENT, Regions, Rules, TreeRegions, checked_rules, joined
 from refimpl.morphology import attributes
-from refimpl.morphology.component_tree import ComponentTree
 from refimpl.morphology.grey_scale import GreyScale, ValueRange, grey_scale
 from refimpl.morphology.moments import SECOND_ORDERS, moments
-from refimpl.morphology.regions import NO_PARENT, Regions, Rules, TreeRegions, checked_rules, joined
 from refimpl.morphology.trees import max_tree, min_tree
 
 
@@ -54,7 +54,7 @@ def mser(
     >>> regions.area.tolist(), regions.centroid.tolist(), regions.bright.tolist()
     ([100], [[4.5, 4.5]], [True])
     """
-    image = checked_image(image)
+    image, mask = checked_masked_image(image, mask)
     rules = checked_rules(image.size, delta, min_area, max_area, max_variation, min_diversity)
     trees = max_tree(image, connectivity, mask), min_tree(image, connectivity, mask)
     bright, dark = (tree_regions(tree, grey_scale(tree.level, value_range), rules) for tree in trees)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refimpl._common.checks import check_oracle_size
-from refimpl.morphology.component_tree import OUTSIDE, ComponentTree, checked_tree_input
+from refimpl._common.component_tree import OUTSIDE, ComponentTree, checked_tree_input
 
 MAX_PIXELS_TIMES_LEVELS = 2_500_000_000
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import fastimpl
 import refimpl
-from refimpl.morphology.component_tree import trusted_tree
+from refimpl._common.component_tree import trusted_tree
 from refimpl.testing import assert_identical, images, masks
 from tests.morphology.definitions import ancestors, pixels_of_nodes
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from fastimpl.app.plots.canvas import axes_or_new
 from fastimpl.morphology import ComponentTree, area, area_closing, area_opening, max_tree, min_tree, node_mask
 from refimpl._common.arrays import Array, Float64s
-from refimpl.morphology.component_tree import check_tree
+from refimpl._common.component_tree import check_tree
 
 MOST_NODES = 24
 MOST_LEVELS = 8

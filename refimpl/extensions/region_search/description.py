@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Float32s, Float64s, Uint8s
+from refimpl._common.regions import Regions
 from refimpl.extensions.region_search.cells import cell_windows, sample_steps, unit_vectors, window
 from refimpl.extensions.region_search.colours import NEUTRAL, as_bytes, chroma, detail, palette
 from refimpl.extensions.region_search.frames import (
@@ -19,7 +20,6 @@ from refimpl.extensions.region_search.frames import (
 )
 from refimpl.extensions.region_search.patches import checked_bytes, halved, pooled_gradients, sample_patches
 from refimpl.extensions.region_search.search_parameters import DEFAULTS, SearchParameters
-from refimpl.morphology.regions import Regions
 from refimpl.morphology.spectra import pattern_spectrum
 from refimpl.morphology.stable_regions import mser
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
-from refimpl.morphology.regions import Regions
+from refimpl._common.regions import Regions
 
 
 def strongest(regions: Regions, count: int, base_variation: float) -> Int64s:

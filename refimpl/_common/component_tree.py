@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from refimpl._common.arrays import Array
-from refimpl._common.checks import MAX_PIXELS, checked_array, checked_image, checked_integer, checked_mask
+from refimpl._common.checks import MAX_PIXELS, checked_array, checked_integer, checked_masked_image, unmasked
 
 Nodes: TypeAlias = NDArray[np.int32]
 
@@ -88,7 +88,7 @@ def checked_per_node(
 ) -> Array:
     """One value, or one row, for each node. Infinity is allowed, since float64 volumes can reach it."""
     check_tree(tree)
-    array = np.asarray(values)
+    array = unmasked(values, name)
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"{name} must hold bools, integers or floats of up to 64 bits, not {array.dtype}")
     if array.ndim not in axes or len(array) != len(tree):
@@ -102,12 +102,9 @@ def checked_tree_input(
     image: ArrayLike, connectivity: int, mask: ArrayLike | None, bright: bool
 ) -> tuple[Array, int, Array | None]:
     """The image, connectivity and mask. Pixels outside the mask are given the root's level."""
-    image = checked_image(image, volumes=True)
+    image, inside = checked_masked_image(image, mask, volumes=True)
     connectivity = checked_integer(connectivity, "connectivity", 1, image.ndim)
-    inside = checked_mask(mask, image.shape)
     if inside is not None:
-        if not inside.any():
-            raise ValueError("mask selects no pixels")
         levels = image[inside]
         image = np.where(inside, image, levels.min() if bright else levels.max())
     return image, connectivity, inside
