@@ -89,8 +89,8 @@ def checked_masked_image(
     if mask is None and (type(image) is np.ndarray or not np.ma.is_masked(image)):
         return checked_image(image, volumes=volumes), None
     array = as_array(image)
-    inside, gaps = checked_mask(mask, array.shape), np.ma.getmask(array)
-    inside = ~gaps if inside is None else inside & ~gaps if gaps.any() else inside
+    gaps, within = np.ma.getmaskarray(array), checked_mask(mask, array.shape)
+    inside = ~gaps if within is None else within & ~gaps
     if not inside.any():
         raise ValueError("mask selects no pixels")
     values = np.asarray(array)
