@@ -13,8 +13,10 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-# Contraction into fused multiply-adds would round differently from the oracle.
-EXACT_FLOATS = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+# Contraction into fused multiply-adds would round differently from the oracle. These override CFLAGS.
+EXACT_FLOATS = ["-fno-fast-math", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+# CFLAGS reach the linker too, where these add code that makes the whole process flush subnormals to zero.
+FLUSHING_FLAGS = {"-Ofast", "-ffast-math", "-funsafe-math-optimizations", "-ffp-model=fast", "-mdaz-ftz"}
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 GNU_FLAGS = {
     "release": ["-O3", "-g0"],
@@ -86,6 +88,7 @@ class BuildKernels(build_ext):
     def build_extensions(self) -> None:
         if self.compiler.compiler_type == "msvc":
             raise SystemExit("The kernels need gcc or clang. On Windows, build them under WSL.")
+        self.compiler.linker_so = [flag for flag in self.compiler.linker_so if flag not in FLUSHING_FLAGS]
         for extension in self.extensions:
             extension.extra_compile_args = [*extension.extra_compile_args, *GNU_FLAGS[BUILD], *EXACT_FLOATS]
             extension.extra_link_args = SANITIZERS if BUILD == "sanitize" else []

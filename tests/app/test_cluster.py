@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from distributed import Client, LocalCluster
 
 import fastimpl
 from fastimpl import ImageIndex
 from fastimpl.app import cluster as cluster_module
-from fastimpl.app.cluster import ClusterError, connect
+from fastimpl.app.cluster import ClusterError, checked_slots, connect, results_on
 from fastimpl.app.retrieval.windows import Searcher, images_by_window
 from fastimpl.app.storage.array_files import OpenArray
 from fastimpl.app.storage.updates import Wanted
@@ -98,6 +99,31 @@ def test_files_that_workers_cannot_see_are_named(index, cluster, tmp_path, monke
     # Once a writer has deleted the file, the client finishes the search on its open copy.
     source.path.unlink()
     assert (Searcher("fast", cluster.client).nearest(*search) == Searcher("fast").nearest(*search)).all()
+
+
+def test_a_task_that_times_out_is_not_waited_for_again(cluster):
+    def time_out(message):
+        raise TimeoutError(message)
+
+    with pytest.raises(TimeoutError, match="slow disk"):
+        list(results_on(cluster.client, time_out, ["slow disk"], 1))
+
+
+def test_an_adaptive_cluster_starts_its_first_worker_and_an_empty_one_is_refused(monkeypatch):
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with (
+        LocalCluster(n_workers=0, threads_per_worker=1, processes=False, protocol="tcp", **local) as empty,
+        Client(empty, set_as_default=False) as client,
+    ):
+        with monkeypatch.context() as patch, pytest.raises(ClusterError, match="has no workers"):
+            patch.setattr(cluster_module, "_WAIT_FOR_WORKERS_SECONDS", 0)
+            checked_slots(client)
+        empty.adapt(maximum=1, interval="100ms")
+        assert list(results_on(client, abs, [-1, -2], checked_slots(client))) == [1, 2]
 
 
 @pytest.mark.parametrize("answers", [False, True])

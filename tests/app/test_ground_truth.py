@@ -43,6 +43,15 @@ def read(tmp_path, text, images=IMAGES, encoding="utf-8"):
         "Matches per query\nq1,a,b\nq2,c",
         "Match\tQuery\na\tq1\nb\tq1\nc\tq2",
         "Match,Query\na,q1\nb,q1\nc,q2",
+        "query,match,relevant\nq1,a,1\nq1,c,0\nq1,b,1\nq2,c,1\nq2,a,0",
+        "query;image;relevant\nq1;a;TRUE\nq1;c;FALSE\nq1;b;yes\nq2;c;2",
+        "query,candidate,match\nq1,a,1\nq1,c,0\nq1,b,1\nq2,c,1",
+        "relevant,query,match\n1,q1,a\n1,q1,b\n1,q2,c",
+        ",query,match,source,checked\n0,q1,a,c,no\n1,q1,b,c,yes\n2,q2,c,a,no",
+        "query,matches\nq1,a,b\nq2,c",
+        "q1:\na\nb\n\nq2:\nc",
+        BLOCKS.replace("\n", "\n\n"),
+        BLOCKS.replace("  ", "\t"),
         'q1,"a, b"\nq2,c',
         "q1,q1,a,b,absent\nabsent,a\nq2,c",
         "C:\\photos\\q1.jpg,C:\\photos\\a.jpg,./b.jpg\nphotos/q2.jpg elsewhere/c.jpg",
@@ -85,6 +94,34 @@ def test_absent_names_are_noted_and_a_useless_file_is_refused(tmp_path):
     for text in ("", "q1\na", "x,y", "q1,q1"):
         with pytest.raises(ValueError, match="names no query"):
             read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("q1:\n  a\n\nq2\n  c", "line 4: .* colon is missing"),
+        ("q1:\n  a\nq2\n  c", "line 3: .* colon is missing"),
+        ("q1:\na\n\nq2\nc", "line 4: .* colon is missing"),
+        ("q1: a b\nq2 c", "line 2: .* colon is missing"),
+        ("q1\n  a\n\nq2:\n  c", "line 1: .* colon is missing"),
+        ("q1,a,1\nq1,b,0", "line 2: '0' seems to mark"),
+        ("q1:\n  a\n  negatives\n  b", "line 3: 'negatives' seems to mark"),
+        ("query,image,irrelevant\nq1,a,1", "line 1: 'irrelevant' seems to mark"),
+        ("Triplets\nquery;positive;negative\nq1;a;b", "line 2: 'negative' seems to mark"),
+        ("relevant,query,match\n0,q1,a", "line 2: '0' seems to mark"),
+        ("query positive negative\nq1 a b", "line 1: 'negative' seems to mark"),
+    ],
+)
+def test_an_ambiguous_line_is_named(tmp_path, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(tmp_path, text)
+
+
+def test_a_verdict_is_not_taken_for_an_image_with_a_numbered_name(tmp_path):
+    images = [Path(f"/photos/{number}.jpg") for number in range(5)]
+    text = "query,match,relevant\n2.jpg,3.jpg,1\n2.jpg,4.jpg,0"
+    assert read(tmp_path, text, images) == {images[2]: [images[3]]}
+    assert read(tmp_path, "query,match 1,match 2\n2,0,1", images) == {images[2]: images[:2]}
 
 
 def test_scores_by_hand(tmp_path):

@@ -30,6 +30,23 @@ def test_csv_disarms_formulas_and_leaves_numbers_alone(capsys):
     assert {row["score"] for row in rows} == {"-0.5"}
 
 
+@pytest.mark.parametrize("name", ["a;=1+1;", 'a;"=1"', "\uff1d1", " +1", "a\t@b", "a\r=1", "\r"])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_cell_is_a_formula_whichever_separator_the_spreadsheet_uses(capsys, name, separator):
+    print_rows([{"first": name, "second": name, "score": 0.5}], Format.csv)
+    text = capsys.readouterr().out
+    cells = [cell for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator) for cell in row]
+    assert not any(cell.lstrip(' "').startswith(("=", "+", "@", "\uff1d")) for cell in cells)
+    (row,) = csv.DictReader(io.StringIO(text, newline=""))
+    assert (row["second"].replace("'", ""), row["score"]) == (name, "0.5")
+
+
+def test_csv_on_a_terminal_spells_out_control_characters(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    print_rows([{"name": "\x1b[2J\u202egnp.exe"}], Format.csv)
+    assert capsys.readouterr().out == "name\n\\x1b[2J\\u202egnp.exe\n"
+
+
 def test_the_table_shows_markup_and_control_characters_as_text(capsys):
     print_rows(ROWS, Format.table)
     shown = [line.split("  ")[0] for line in capsys.readouterr().out.splitlines()[2:]]

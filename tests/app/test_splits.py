@@ -55,6 +55,7 @@ def test_a_split_that_tests_nothing_is_refused():
         CLEAN.replace("é ", "e\u0301\xa0").encode(),
         CLEAN.replace("\n", ",checked\n").encode(),
         "".join("{1},{0}\n".format(*line.split(",")) for line in CLEAN.splitlines()).encode(),
+        ("Train and test, 2024\n\n" + CLEAN).encode(),
         ("image,role\n# two each\n" + CLEAN + ",\n").encode(),
         "".join('"{}","{}"\n'.format(*line.split(",")) for line in CLEAN.splitlines()).encode(),
     ],
@@ -65,17 +66,23 @@ def test_a_split_file_reads_the_same_however_it_was_saved(tmp_path, content):
 
 
 def test_a_plain_list_trains_on_its_images_and_tests_the_others(tmp_path):
-    (tmp_path / "split.txt").write_text("set/oak/1.png\n3.png\n")
+    (tmp_path / "split.txt").write_text("Latest list\n# the rest are for the test\nset/oak/1.png\n3.png\n")
     assert list(listed_split(tmp_path / "split.txt", IMAGES).values()) == [True, False, False, True, False]
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("1.png", "line 1: 1.png names several"),
+        ("1.png", "line 1: 1.png could be"),
         ("3.png\n\n9.png", "line 3: 9.png is not among"),
         ("3.png,train\n3.png,test", "both train and test"),
         ("3.png,validate", "line 1: .* says train or test"),
+        ("test\n3.png\n4.png", "line 2: say train or test here, as line 1"),
+        ("Test set;;\n3.png;;", "line 2: say train or test"),
+        ("# train\n3.png\n# test\n4.png", "line 4: say train or test here, as line 3"),
+        ("train\n3.png\ntest\n4.png", "line 3: test is not among"),
+        ("train,test\n3.png,4.png", "line 2: there must be one image"),
+        ("image,is_test\n3.png,1", "line 2: .* says train or test"),
         ("", "no images to train on"),
     ],
 )
@@ -83,3 +90,12 @@ def test_a_bad_split_file_names_the_line(tmp_path, content, cause):
     (tmp_path / "split.txt").write_text(content)
     with pytest.raises(ValueError, match=cause):
         listed_split(tmp_path / "split.txt", IMAGES)
+
+
+@pytest.mark.parametrize("name", ["€5/01.jpg", "Ã/ñ.jpg", "½/°.jpg"])
+def test_valid_utf_8_is_read_as_utf_8(tmp_path, name):
+    (tmp_path / "split.txt").write_text(name, encoding="utf-8")
+    assert listed_split(tmp_path / "split.txt", [Path(name), IMAGES[0]]) == {
+        Path(name): True,
+        IMAGES[0]: False,
+    }

@@ -2,19 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import IMAGE_SUFFIXES
-from fastimpl.app.files.text_files import comparable_parts, read_lines
+from fastimpl.app.files.text_files import ImageNames, read_lines
 from refimpl._common.arrays import Bools
 from refimpl._common.checks import checked_integer
 
-_ROLE = re.compile(r"(train|test)(?:ing)?", re.IGNORECASE)
-_NAME_AND_ROLE = re.compile(rf"""[\s,;"]*(.*?)(?:[\s,;|"]+{_ROLE.pattern})?[\s,;"]*""", re.IGNORECASE)
+_ROLE = re.compile(r"(train|test)(?:ing)?", re.I)
+_NAME_AND_ROLE = re.compile(rf"""^[\s,;"]*(.*?)(?:[\s,;|"]+{_ROLE.pattern})?[\s,;"]*$""", re.I)
+_HELD_OUT = re.compile(r"^[^#]*(?<![a-z])(test|val\b|valid|held|hold)|^#\W*test\w*( \w+)?\W*$", re.I)
 
 
 def random_splits(
@@ -62,21 +63,17 @@ def listed_split(file: FilePath, images: Sequence[Path]) -> dict[Path, bool]:
     A line gives the end of an image's path, and perhaps `train` (the default) or `test`. If no line
     says `test`, every image that is not listed is tested.
     """
-    by_ending = defaultdict(list)
-    for image in images:
-        for start in range(len(parts := comparable_parts(str(image.absolute())))):
-            by_ending[tuple(parts[start:])].append(image)
-    roles: dict[Path, bool] = {}
-    for number, line in read_lines(file):
-        is_heading = not roles and not any(suffix in line.lower() for suffix in IMAGE_SUFFIXES)
-        if line.startswith("#") or is_heading or not line.strip(',;"|'):
+    names, roles, held_out_heading = ImageNames(images), dict[Path, bool](), None
+    for number, line in enumerate(read_lines(file), 1):
+        place, is_title = f"{file}, line {number}", not any(map(line.lower().count, IMAGE_SUFFIXES))
+        if not line.strip(' \t,;|"') or line.lstrip().startswith("#") or (is_title and not roles):
+            held_out_heading = number if _HELD_OUT.search(line) else held_out_heading
             continue
-        try:
-            image, is_example = _entry(line, by_ending)
-            if roles.setdefault(image, is_example) != is_example:
-                raise ValueError(f"{image} is listed for both train and test")
-        except ValueError as error:
-            raise ValueError(f"{file}, line {number}: {error}") from None
+        image, role = _entry(line, place, names)
+        if not role and held_out_heading:
+            raise ValueError(f"{place}: say train or test here, as line {held_out_heading} mentions tests")
+        if roles.setdefault(image, role != "test") != (role != "test"):
+            raise ValueError(f"{place}: {image} is listed for both train and test")
     if not any(roles.values()):
         raise ValueError(f"{file}: lists no images to train on")
     if all(roles.values()):
@@ -84,21 +81,14 @@ def listed_split(file: FilePath, images: Sequence[Path]) -> dict[Path, bool]:
     return {image: roles[image] for image in images if image in roles}
 
 
-def _entry(line: str, by_ending: Mapping[tuple[str, ...], list[Path]]) -> tuple[Path, bool]:
+def _entry(line: str, place: str, names: ImageNames) -> tuple[Path, str]:
     """A name may hold separators, so the line is cut into columns only if it is not a name and a role."""
-    fields = _NAME_AND_ROLE.fullmatch(line)
-    assert fields is not None  # every part of the pattern is optional
-    name, role = fields.groups("train")
-    cells = [cell.strip(' "') for cell in re.split(r"[,;|\t]", line)]
-    names = [cell for cell in cells if tuple(comparable_parts(cell)) in by_ending]
-    if names and tuple(comparable_parts(name)) not in by_ending:
+    (name, role), cells = _NAME_AND_ROLE.findall(line)[0], names.cells(line)
+    if name not in names and (listed := [cell for cell in cells if cell in names and "." in cell]):
         said = [found[1] for found in map(_ROLE.fullmatch, cells) if found]
-        if len(said) != 1 or len(names) != 1:
-            raise ValueError(f"{line} must have one image, and one column that says train or test")
-        name, role = names[0], said[0]
-    matches = by_ending.get(tuple(comparable_parts(name)), [])
-    matches = [image for image in matches if image.as_posix().endswith(name)] or matches
-    if len(matches) != 1:
-        cause = "names several images; give its class folder too" if matches else "is not among the images"
-        raise ValueError(f"{name} {cause}")
-    return matches[0], role.lower() == "train"
+        if len(said) != 1 or len(listed) != 1:
+            raise ValueError(f"{place}: there must be one image, and one column that says train or test")
+        name, role = listed[0], said[0]
+    if (image := names.image(name, place)) is None:
+        raise ValueError(f"{place}: {name} is not among the images")
+    return image, role.lower()
