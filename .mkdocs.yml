@@ -56,6 +56,7 @@ nav:
   - Reference:
       - api.md
       - inputs.md
+      - commands.md
       - storage.md
       - architecture.md
       - changelog.md
