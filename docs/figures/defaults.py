@@ -64,7 +64,7 @@ def patches():
             panels, frames, ("Upright", "Turned"), ("C1", "C9"), strict=True
         ):
             whole.plot(*(frame[:2] + square @ frame[2:].reshape(2, 2).T).T[::-1], color=colour, linewidth=1.2)
-            panel.imshow(sample_patches(grey, [frame], sample_steps(48))[0], cmap="gray")
+            panel.imshow(sample_patches(grey, frame[None], sample_steps(48))[0], cmap="gray")
             panel.set_title(name, color=colour, fontsize=10)
     for panel in rows.flat:
         panel.set_axis_off()

@@ -7,7 +7,7 @@ import numpy as np
 import fastimpl
 from fastimpl.app.retrieval.auto import Auto
 from fastimpl.app.retrieval.method import DESCRIPTORS, Ranked
-from refimpl.extensions.region_search.fusion import NEIGHBOURS
+from refimpl.extensions.region_search.scoring import NEIGHBOURS
 
 
 def plain_votes(query, collection):
@@ -46,12 +46,12 @@ class Without(Auto):
         super().__init__()
         self.histogram = histogram
 
-    def likeness(self, name, query, collection):
-        return super().likeness(name, query, collection) * (name != self.histogram)
+    def similarity(self, name, query, collection):
+        return super().similarity(name, query, collection) * (name != self.histogram)
 
 
-class NoRelay(Auto):
-    def relayed_votes(self, best, collection):
+class NoExpansion(Auto):
+    def expanded_votes(self, best, collection):
         return np.zeros(len(collection.counts))
 
 
@@ -78,8 +78,8 @@ class OneKind(Auto):
     def match(self, query, stored):
         return super().match(self.doubled(query), self.doubled(stored))
 
-    def relayed_votes(self, best, collection):
-        return super().relayed_votes(self.doubled(best), collection)
+    def expanded_votes(self, best, collection):
+        return super().expanded_votes(self.doubled(best), collection)
 
     def doubled(self, description):
         return self.changed(description, lambda rows: np.tile(rows, (2, 1)))
@@ -107,6 +107,6 @@ ABLATIONS = {
     "No palette": Without("palette"),
     "No detail in the palette": with_parameters(detail_edges=()),
     "No spectrum": Without("spectrum"),
-    "No relay through the best match": NoRelay(),
+    "No query expansion": NoExpansion(),
     "No verification": Unverified(),
 }

@@ -11,12 +11,12 @@ from fastimpl.app.backends import package_of
 from fastimpl.app.files.images import Picture
 from fastimpl.app.retrieval.method import DESCRIPTORS, Collection, Description, Ranked
 from refimpl._common.arrays import Float64s, Int64s
-from refimpl.extensions.region_search import fusion
+from refimpl.extensions.region_search import scoring
 from refimpl.extensions.region_search.description import SearchDescription
 from refimpl.extensions.region_search.homography import mapped
-from refimpl.extensions.region_search.search_parameters import SearchParameters
+from refimpl.extensions.region_search.parameters import SearchParameters
 from refimpl.extensions.region_search.verification import Verification, homography_of
-from refimpl.extensions.region_search.weighing import adaptive_votes
+from refimpl.extensions.region_search.votes import adaptive_votes
 
 _WHOLE = ("palette", "spectrum")
 _AFFINE = 1e9  # a stiffness that allows no perspective
@@ -45,9 +45,9 @@ class Auto:
         scores = self.scores(query, collection)
         ranking = []
         failures = 0
-        for place, image in enumerate(_best_first(scores, max(top, fusion.MOST_CANDIDATES)).tolist()):
+        for place, image in enumerate(_best_first(scores, max(top, scoring.MOST_CANDIDATES)).tolist()):
             ranked = Ranked(image, float(scores[image]), verified=False)
-            if failures < fusion.PATIENCE and place < fusion.MOST_CANDIDATES:
+            if failures < scoring.PATIENCE and place < scoring.MOST_CANDIDATES:
                 ranked = self._verified(ranked, query, collection.arrays_of(image))
                 failures = 0 if ranked.verified else failures + 1
             ranking.append(ranked)
@@ -56,23 +56,25 @@ class Auto:
     def scores(self, query: Description, collection: Collection) -> Float64s:
         """Each image's score before verification."""
         votes = self.votes(query, collection)
-        scores = fusion.first_scores(votes, *(self.likeness(name, query, collection) for name in _WHOLE))
+        scores = scoring.first_scores(votes, *(self.similarity(name, query, collection) for name in _WHOLE))
         best = int(scores.argmax())
-        relayed = self.relayed_votes(collection.arrays_of(best), collection)
-        return scores + fusion.relayed_scores(votes[best], relayed)
+        expanded = self.expanded_votes(collection.arrays_of(best), collection)
+        return scores + scoring.expansion_scores(votes[best], expanded)
 
     def votes(self, query: Description, collection: Collection) -> Float64s:
-        near = collection.nearest(query[DESCRIPTORS], fusion.NEIGHBOURS)
-        say = fusion.centrality(query["frames"], query["size"][0, :2])
+        near = collection.nearest(query[DESCRIPTORS], scoring.NEIGHBOURS)
+        say = scoring.centrality(query["frames"], query["size"][0, :2])
         return adaptive_votes(near.distances, near.images, near.rows, collection.counts, say)
 
-    def likeness(self, name: str, query: Description, collection: Collection) -> Float64s:
+    def similarity(self, name: str, query: Description, collection: Collection) -> Float64s:
         l1_distances = package_of(self._backend).l1_distances
-        return collection.per_image(name, partial(fusion.likeness, l1_distances, query[name][0]))
+        return collection.per_image(
+            name, partial(scoring.bray_curtis_similarity, l1_distances, query[name][0])
+        )
 
-    def relayed_votes(self, best: Description, collection: Collection) -> Float64s:
+    def expanded_votes(self, best: Description, collection: Collection) -> Float64s:
         """The votes of the best match's strongest upright rows, which reach views that the query misses."""
-        rows = min(len(best["frames"]) // 2, fusion.RELAYED_REGIONS)
+        rows = min(len(best["frames"]) // 2, scoring.EXPANDED_REGIONS)
         return self.votes(
             {**best, **{name: best[name][:rows] for name in (DESCRIPTORS, "frames")}}, collection
         )
@@ -85,7 +87,7 @@ class Auto:
         match = self.match(query, stored)
         if not match.verified:
             return Ranked(ranked.image, ranked.score, False, len(match.pairs))
-        score = ranked.score + fusion.VERIFIED_BONUS
+        score = ranked.score + scoring.VERIFIED_BONUS
         return Ranked(ranked.image, score, True, len(match.pairs), corners_of(query, stored, match))
 
 

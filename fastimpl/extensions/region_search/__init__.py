@@ -2,9 +2,9 @@
 
 from fastimpl.extensions.region_search.description import search_description, verify_match
 from refimpl.extensions.region_search.description import SearchDescription
-from refimpl.extensions.region_search.search_parameters import SearchParameters
+from refimpl.extensions.region_search.parameters import SearchParameters
 from refimpl.extensions.region_search.verification import Verification
-from refimpl.extensions.region_search.weighing import adaptive_votes
+from refimpl.extensions.region_search.votes import adaptive_votes
 
 __all__ = [
     "SearchDescription",

@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from refimpl._common.arrays import Float32s
+from refimpl._common.arrays import Float32s, Int64s
+from refimpl.extensions.region_search.parameters import SearchParameters
 
 
 @cache
@@ -29,7 +30,19 @@ def window(samples: int, radius: float, v: float = 0, u: float = 0) -> Float32s:
 
 
 @cache
-def cell_windows(samples: int, ring_cells: int, ring_radius: float, cell_radius: float) -> Float32s:
+def cell_windows(samples: int, parameters: SearchParameters) -> Float32s:
     """A window on the centre, then a ring of them."""
-    centres = [(0, 0), *(ring_radius * unit_vectors(ring_cells)).tolist()]
-    return np.stack([window(samples, cell_radius, v, u) for v, u in centres])
+    centres = [(0, 0), *(parameters.ring_radius * unit_vectors(parameters.ring_cells)).tolist()]
+    return np.stack([window(samples, parameters.cell_radius, v, u) for v, u in centres])
+
+
+@cache
+def mirror_order(parameters: SearchParameters) -> Int64s:
+    """The order in which a descriptor's values describe its patch seen in a mirror.
+
+    Flipping u reverses every angle, so it only reverses the ring of cells and the directions.
+    """
+    cells = np.append(0, 1 + -np.arange(parameters.ring_cells) % parameters.ring_cells)
+    directions = -np.arange(parameters.directions) % parameters.directions
+    gradients = (cells[:, None] * parameters.directions + directions).ravel()
+    return np.concatenate([gradients, len(gradients) + cells, len(gradients) + len(cells) + cells])

@@ -3,7 +3,10 @@
 import numpy as np
 
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
+from refimpl._common.checks import checked_array
 from refimpl._common.regions import Regions
+
+_MAX_VALUE = 1e9  # so that no product overflows
 
 
 def strongest(regions: Regions, count: int, base_variation: float) -> Int64s:
@@ -31,13 +34,26 @@ def turned_frames(frames: Float32s, direction: Float32s) -> Float32s:
     return np.column_stack([row, column, a * v + b * u, b * v - a * u, c * v + d * u, d * v - c * u])
 
 
-def shrunk_frames(frames: Float32s, halvings: int | Int64s) -> Float32s:
-    """The same frames in a picture that was halved so many times: one number, or a column of them."""
-    scale = np.ldexp(np.float32(1), -halvings)
+def shrunk_frames(frames: Float32s, halvings: int) -> Float32s:
+    """The same frames in a picture that was halved so many times."""
+    scale = np.float32(0.5**halvings)
     shrunk = frames * scale
     shrunk[:, :2] += (scale - 1) / 2
     return shrunk
 
 
 def determinant(frames: Array) -> Array:
+    """A quarter of each patch's area in the picture."""
     return frames[:, 2] * frames[:, 5] - frames[:, 3] * frames[:, 4]
+
+
+def checked_frames(frames: Array) -> Float32s:
+    """Rows of six numbers, each of which maps a patch onto an area without flipping it."""
+    frames = checked_array(frames, "frames", (2,)).astype(np.float32, copy=False)
+    if frames.shape[1] != 6:
+        raise ValueError(f"frames must have 6 columns, not {frames.shape[1]}")
+    if abs(frames).max(initial=0) > _MAX_VALUE:
+        raise ValueError(f"frames must lie within +-{_MAX_VALUE:g}")
+    if not (determinant(frames) > 0).all():
+        raise ValueError("a frame is flat or mirrored")
+    return frames

@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Bools, Float32s, Float64s, Int64s
 from refimpl.extensions.region_search.description import SearchDescription
-from refimpl.extensions.region_search.frames import determinant
+from refimpl.extensions.region_search.frames import checked_frames, determinant
 from refimpl.extensions.region_search.homography import fitted_homography, mapped
-from refimpl.extensions.region_search.patches import checked_frames
-from refimpl.extensions.region_search.search_parameters import DEFAULTS, SearchParameters
-from refimpl.extensions.region_search.weighing import first_of_each, match_weights
+from refimpl.extensions.region_search.parameters import DEFAULTS, SearchParameters
+from refimpl.extensions.region_search.votes import first_of_each, match_weights
 from refimpl.retrieval.neighbours import nearest_l1
 
 Nearest: TypeAlias = Callable[[ArrayLike, ArrayLike, int], tuple[Array, Int64s]]
@@ -173,6 +172,4 @@ def _checked_frames(description: SearchDescription, parameters: SearchParameters
             f"a description needs two frames for each region and descriptors of shape {expected}, "
             f"not {len(frames)} frames and shape {np.shape(description.descriptors)}"
         )
-    if not (determinant(frames) > 0).all():
-        raise ValueError("a frame is flat or mirrored")
     return frames

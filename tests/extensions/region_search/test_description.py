@@ -1,6 +1,7 @@
 """The default search's descriptions, and the verification of a match between two."""
 
 from dataclasses import fields, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ import refimpl
 from fastimpl import SearchParameters, search_description, verify_match
 from fastimpl.app.files.images import as_picture
 from fastimpl.app.samples import scenes
-from refimpl.extensions.region_search.frames import upright_frames
+from refimpl.extensions.region_search.frames import strongest, upright_frames
 from refimpl.extensions.region_search.homography import fitted_homography, mapped
 from refimpl.testing import assert_identical, images
 from tests.app.pictures import scene
@@ -124,3 +125,19 @@ def test_a_picture_with_no_regions_matches_nothing():
 def test_bad_input_is_named(impl, call, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         call(impl, search_description(GREY))
+
+
+def test_the_strongest_regions_are_the_stable_and_the_large():
+    regions = SimpleNamespace(variation=np.array([0.3, 0.1, 0.1]), area=np.array([100, 16, 100]))
+    assert strongest(regions, 2, base_variation=0.1).tolist() == [2, 0]  # 0.04, 0.05 and 0.02
+
+
+def test_the_whole_picture_histograms_by_hand():
+    # Red less green is 144 and yellow less blue is 80: chroma bins 6 and 0, in the darkest, flattest bin.
+    even = search_description(np.full((8, 8), 47, np.uint8), np.full((8, 8, 3), (50, 42, 70), np.uint8))
+    assert np.flatnonzero(even.palette).tolist() == [(6 * 9 + 0) * 4 * 3] and even.palette.max() == 255
+    spots = np.zeros((40, 40), np.uint8)
+    spots[2:4, 2:4], spots[10:20, 10:20] = 25, 15  # volumes of 100 and 1,500 in the max-tree
+    bright = search_description(spots).spectrum[:60]
+    small, large = bright[bright > 0]
+    assert large / small == pytest.approx(15**0.25, rel=0.02)

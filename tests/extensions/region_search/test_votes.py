@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from refimpl import adaptive_votes, l1_distances
-from refimpl.extensions.region_search import fusion
+from refimpl.extensions.region_search import scoring
 
 
 def test_a_query_descriptor_votes_once_for_an_image():
@@ -38,11 +38,16 @@ def test_bad_votes_are_named(change, cause):
         )
 
 
-def test_likeness_runs_from_disjoint_to_equal():
+def test_similarity_runs_from_disjoint_to_equal():
     stored = np.uint8([[4, 4, 0], [0, 0, 9], [4, 0, 4]])
-    assert fusion.likeness(l1_distances, stored[0], stored).tolist() == [1, 0, 0.5]
+    assert scoring.bray_curtis_similarity(l1_distances, stored[0], stored).tolist() == [1, 0, 0.5]
 
 
 def test_the_middle_of_a_picture_has_the_most_say():
     centres = np.float32([[49.5, 99.5], [9.5, 99.5], [-0.5, 99.5]])
-    np.testing.assert_allclose(fusion.centrality(centres, np.array([100, 200])), [1, 0.6, 0])
+    np.testing.assert_allclose(scoring.centrality(centres, np.array([100, 200])), [1, 0.6, 0])
+
+
+def test_the_score_by_hand():
+    np.testing.assert_allclose(scoring.first_scores(np.array([0.25]), np.array([1]), np.array([0.4])), [0.57])
+    np.testing.assert_allclose(scoring.expansion_scores(0.16, np.array([0.04, 1])), [0.1, 0.2])

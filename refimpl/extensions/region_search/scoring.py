@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from refimpl._common.arrays import Array, Float32s, Float64s, Uint8s
 
 NEIGHBOURS = 20
-LIKENESS_WEIGHT = 0.05
-RELAY_WEIGHT = 0.5
-RELAYED_REGIONS = 400
+SIMILARITY_WEIGHT = 0.05
+EXPANSION_WEIGHT = 0.5
+EXPANDED_REGIONS = 400
 VERIFIED_BONUS = 1.0
 PATIENCE = 16  # verification stops once so many candidates in a row have failed
 MOST_CANDIDATES = 100
@@ -25,7 +25,7 @@ def centrality(frames: Float32s, shape: Array) -> Float64s:
     return np.minimum(4 * np.sqrt(y * (1 - y) * x * (1 - x)), 1)
 
 
-def likeness(
+def bray_curtis_similarity(
     l1_distances: Callable[[ArrayLike, ArrayLike], Array], query: Uint8s, stored: Uint8s
 ) -> Float64s:
     """1 - |p - s| / (|p| + |s|) under L1, for each stored row s: 1 if equal, 0 if they share no bin."""
@@ -33,10 +33,10 @@ def likeness(
     return 1 - apart / np.maximum(size + int(query.sum()), 1)
 
 
-def first_scores(votes: Float64s, palette_likeness: Float64s, spectrum_likeness: Float64s) -> Float64s:
-    return np.sqrt(votes) + LIKENESS_WEIGHT * (palette_likeness + spectrum_likeness)
+def first_scores(votes: Float64s, colour_similarity: Float64s, spectrum_similarity: Float64s) -> Float64s:
+    return np.sqrt(votes) + SIMILARITY_WEIGHT * (colour_similarity + spectrum_similarity)
 
 
-def relayed_scores(query_for_best: float, best_for_each: Float64s) -> Float64s:
-    """What each image gains through the best match, from the weaker of the two links' votes."""
-    return RELAY_WEIGHT * np.sqrt(np.minimum(query_for_best, best_for_each))
+def expansion_scores(query_for_best: float, best_for_each: Float64s) -> Float64s:
+    """Query expansion: each image gains through the best match, by the weaker of the two links' votes."""
+    return EXPANSION_WEIGHT * np.sqrt(np.minimum(query_for_best, best_for_each))

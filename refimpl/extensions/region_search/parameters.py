@@ -79,7 +79,8 @@ class SearchParameters:
     colour_gain, faint_chroma : float
         A cell's chroma c is stored as 128 + colour_gain x c / sqrt(|c| + faint_chroma).
     chroma_edges, grey_edges, detail_edges : tuple of int
-        The palette's bins: the last level in each but the top one.
+        The bins of the joint colour histogram, whose `detail` is gradient magnitude:
+        the last level in each but the top one.
     size_bins, shape_bins : int
         The bins of the whole picture's pattern spectra, by area and by noncompactness.
 

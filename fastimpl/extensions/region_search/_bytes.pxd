@@ -1,0 +1,12 @@
+"""Rounding to bytes, as NumPy does it."""
+
+from libc.stdint cimport int32_t, uint8_t
+
+cdef enum:
+    NEUTRAL = 128  # the chroma of grey
+
+
+cdef inline uint8_t as_byte(float value) noexcept nogil:
+    """Adding 2^23 leaves a float no bits for its fraction, which rounds halves to even."""
+    cdef float lowest = 0, highest = 255, no_fraction = 8388608
+    return <int32_t>(min(max(value, lowest), highest) + no_fraction - no_fraction)
