@@ -127,11 +127,11 @@ describe = Signatures.describe
 Signatures.describe = lambda *arguments: time.sleep(0.2) or describe(*arguments)
 cli.app(["enroll", {str(gallery)!r}, {str(more)!r}, "--jobs", "1"])"""
     process, store = subprocess.Popen([sys.executable, "-c", slowly]), Store(gallery, "gallery")
-    while len(store.stamps()) == 15 and process.poll() is None:
+    while len(store.labels()) == 15 and process.poll() is None:
         time.sleep(0.05)
     process.kill()
     process.wait()
-    done = len(store.stamps()) - 15
+    done = len(store.labels()) - 15
     assert 0 < done < 100
     assert [row["label"] for row in rows_of("classify", gallery, queries)] == list(TEXTURES)
     assert counts(gallery, more) == {"added": 100 - done, "skipped": done, "total": 115}

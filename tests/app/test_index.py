@@ -183,15 +183,14 @@ def test_bad_arguments_are_named_and_change_nothing(call, cause):
     assert index.keys() == ["0"]
 
 
-def test_an_index_that_is_absent_or_empty_says_so(tmp_path):
+def test_an_index_that_is_absent_says_so_and_an_empty_one_has_no_matches(tmp_path):
     with pytest.raises(FileNotFoundError, match="no such index"):
         ImageIndex(tmp_path / "typo").search(scene(0))
     assert not (tmp_path / "typo").exists()
     emptied = index_of([0])
     emptied.remove("0")
     for index in (emptied, ImageIndex()):
-        with pytest.raises(ValueError, match="holds no images"):
-            index.search(scene(0))
+        assert index.search(scene(0)) == []
 
 
 def test_a_temporary_index_goes_with_its_object():

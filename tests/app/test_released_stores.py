@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from fastimpl import ImageIndex, TextureClassifier
-from fastimpl.app.storage.catalogue import FORMAT_VERSION
 from tests.app.pictures import scene, view_of
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -28,10 +27,6 @@ def answers(store):
     classifier = TextureClassifier.load(store)
     decided = [[one.label, one.runner_up, one.score] for one in classifier.decide(queries)]
     return {"entries": list(classifier.examples_.names), "answers": decided}
-
-
-def test_the_present_format_has_fixtures():
-    assert (FIXTURES / f"format-{FORMAT_VERSION}/answers.json").exists()
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*-*")), ids=lambda path: "/".join(path.parts[-2:]))

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from fastimpl.app.storage.catalogue import DamagedStoreError
+from fastimpl.app.storage.origins import Origin
 from fastimpl.app.storage.store import Entry, Store
 from refimpl.testing import assert_identical
 
@@ -22,7 +23,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def entry(number):
     """Its content follows from its key, so any reader can tell whether it is whole."""
     rows = np.random.default_rng(number).integers(256, size=(number % 5 * 40, 64), dtype=np.uint8)
-    return Entry(f"{number:06}", "é", {"rows": rows, "whole": np.full((1, 3), number, np.float32)}, (1, 2))
+    return Entry(
+        f"{number:06}", "é", {"rows": rows, "whole": np.full((1, 3), number, np.float32)}, Origin(1, 2)
+    )
 
 
 def numbers_in(folder):
@@ -57,7 +60,7 @@ def store(tmp_path):
 def test_a_reopened_store_has_its_parameters_and_entries_in_key_order(store):
     assert Store.open_or_create(store.folder, "index", {"delta": 9}).parameters == {"delta": 5}
     assert numbers_in(store.folder) == [0, 1, 2, 3, 4]
-    assert store.stamps()["000002"] == ("é", (1, 2))
+    assert store.records()[2][:3] == ("000002", "é", Origin(1, 2))
 
 
 def test_compaction_gives_space_back_and_leaves_a_snapshot_as_it_was(store):
@@ -70,7 +73,7 @@ def test_compaction_gives_space_back_and_leaves_a_snapshot_as_it_was(store):
 
 
 def test_an_emptied_store_takes_entries_again(store):
-    store.remove(store.stamps())
+    store.remove(store.labels())
     store.compact()
     assert numbers_in(store.folder) == []
     store.put([entry(7)])
@@ -80,10 +83,10 @@ def test_an_emptied_store_takes_entries_again(store):
 def test_a_kill_at_any_moment_loses_nothing(store):
     held = numbers_in(store.folder)
     for delay in np.random.default_rng(0).uniform(0, 0.03, 30):
-        revision = store.revision()
+        revision = store.snapshot().revision
         writer = Process(target=churn, args=(store.folder, range(max(held) + 1, 10**6)))
         writer.start()
-        while store.revision() == revision:
+        while store.snapshot().revision == revision:
             assert writer.is_alive()
         time.sleep(delay)
         writer.kill()
@@ -133,8 +136,8 @@ def test_a_creation_that_was_cut_short_is_finished(tmp_path):
 def test_a_newer_format_and_another_kind_are_refused(store):
     with pytest.raises(ValueError, match="is a morphotex index"):
         Store.open_or_create(store.folder, "gallery", {})
-    execute(store, "PRAGMA user_version = 2")
-    with pytest.raises(ValueError, match="version 2"):
+    execute(store, "PRAGMA user_version = 3")
+    with pytest.raises(ValueError, match="version 3"):
         Store(store.folder, "index")
 
 

@@ -49,6 +49,8 @@ def command(
         from fastimpl.app.commands.describing import descriptions_of
         from fastimpl.app.files.folders import find_images
         from fastimpl.app.files.reports import check_report, write_report
+        from fastimpl.app.storage.moves import note_gone
+        from fastimpl.app.storage.origins import is_gone
         from fastimpl.app.texture.model import in_batches
         from fastimpl.app.texture.review import Review
 
@@ -74,6 +76,8 @@ def command(
         if html and review:
             summary = f"{len(rows):,} images against {len(model.classes):,} classes from {examples}"
             write_report(html, "Textures", summary, review.rows())
+            shown = (str(tile.path) for row in review.rows() for tile in row.neighbours)
+            note_gone((key for key in shown if Path(key).is_absolute() and is_gone(key)), "enroll")
 
 
 def _model_of(

@@ -9,19 +9,21 @@ import typer
 from fastimpl.app.commands.options import (
     Backend,
     BackendOption,
+    ExcludeOption,
     Format,
     FormatOption,
+    IncludeOption,
     JobsOption,
     SchedulerOption,
 )
 from fastimpl.app.commands.output import progress
-from fastimpl.app.commands.running import running
+from fastimpl.app.commands.running import Run, running
 from fastimpl.app.commands.upkeep import (
+    CheckOption,
     DropMissingOption,
     ListOption,
     RemoveOption,
     print_outcome,
-    unwanted_keys,
 )
 
 if TYPE_CHECKING:
@@ -48,15 +50,22 @@ def command(
         list[Path] | None, typer.Argument(metavar="[IMAGES]...", help="Image files or folders.")
     ] = None,
     features: FeaturesOption = None,
+    longest_side: Annotated[
+        int | None,
+        typer.Option(
+            metavar="PIXELS",
+            help="Raise it to find small things in large pictures.  [default: the index's; else 640]",
+        ),
+    ] = None,
     categories: Annotated[
         bool, typer.Option("--categories", help="IMAGES are folders with one sub-folder per category.")
     ] = False,
+    include: IncludeOption = None,
+    exclude: ExcludeOption = None,
     listing: ListOption = False,
     remove: RemoveOption = None,
     drop_missing: DropMissingOption = False,
-    check: Annotated[
-        bool, typer.Option("--check", help="Check every stored byte, and mend the shortlist.")
-    ] = False,
+    check: CheckOption = False,
     output: FormatOption = Format.table,
     backend: BackendOption = Backend.fast,
     jobs: JobsOption = None,
@@ -65,27 +74,35 @@ def command(
     """Create an index of images to search, or bring one up to date."""
     if not (images or listing or remove or drop_missing or check):
         raise typer.BadParameter("give IMAGES, --list, --remove, --drop-missing or --check")
-    with running(jobs, scheduler) as run:
+    with running(jobs, scheduler, include, exclude) as run:
         from fastimpl.app.retrieval.index import ImageIndex
+        from fastimpl.app.storage.removals import keys_matching, missing_keys
         from fastimpl.app.storage.updates import Changes
 
-        opened = ImageIndex(index, features and features.value, backend=backend.value, client=run.client)
-        wanted = _wanted(images, categories) if images else []
-        removed = 0
-        if remove or (drop_missing and (len(opened) or not wanted)):
-            removed = opened.store.remove(unwanted_keys(opened.store, remove, drop_missing))
-        if check and (len(opened) or not wanted):
+        opened = ImageIndex(
+            index,
+            features and features.value,
+            longest_side=longest_side,
+            backend=backend.value,
+            client=run.client,
+        )
+        wanted = _wanted(run, images, categories) if images else []
+        removed = opened.store.remove(keys_matching(opened.store, remove)) if remove else 0
+        # Moved files are followed before missing ones are dropped, and damage is mended before the check.
+        changes = opened.update(wanted, progress, images) if images and wanted else Changes()
+        if drop_missing:
+            removed += opened.store.remove(missing_keys(opened.store))
+        if check:
             opened.check(progress)
-        changes = opened.update(wanted, progress) if wanted else Changes()
-        if removed and not wanted:
+        elif removed:
             opened.tidy(progress)
         print_outcome(run, opened.store, changes, removed, "category", listing, output)
 
 
-def _wanted(images: list[Path], categories: bool) -> list["Wanted"]:
-    from fastimpl.app.files.folders import find_examples, find_images, key_of
+def _wanted(run: Run, images: list[Path], categories: bool) -> list["Wanted"]:
+    from fastimpl.app.files.folders import key_of
     from fastimpl.app.storage.updates import Wanted
 
     if not categories:
-        return [Wanted(key_of(path), path) for path in find_images(images)]
-    return [Wanted(key_of(path), path, name) for path, name in zip(*find_examples(*images), strict=True)]
+        return [Wanted(key_of(path), path) for path in run.images(images)]
+    return [Wanted(key_of(path), path, name) for path, name in zip(*run.examples(*images), strict=True)]

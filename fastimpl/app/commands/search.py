@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from fastimpl.app.retrieval.matching import Match
 
 _LOCATION = ("top", "left", "bottom", "right")
-_FIELDS = ("query", "rank", "match", "score", "verified", "inliers", *_LOCATION, "category")
+_FIELDS = ("query", "rank", "match", "score", "verified", "inliers", *_LOCATION, "category", "gone")
 
 
 def command(
@@ -54,6 +54,7 @@ def command(
         from fastimpl.app.files.reports import check_report, write_report
         from fastimpl.app.retrieval.index import ImageIndex
         from fastimpl.app.retrieval.review import report_row
+        from fastimpl.app.storage.moves import note_gone
 
         opened = ImageIndex(index, features and features.value, backend=backend.value, client=run.client)
         paths = find_images(images)
@@ -70,6 +71,7 @@ def command(
                 found[path] = matches
         rows = [_row(path, *ranked) for path in found for ranked in enumerate(found[path], 1)]
         print_rows(rows, output, _filled(rows) if output == Format.table else _FIELDS)
+        note_gone((row["match"] for row in rows if row["gone"]), "index")
         if html:
             summary = f"The best matches of {len(found)} image(s) in {index}."
             write_report(html, "Search", summary, [report_row(*one) for one in found.items()])
@@ -81,10 +83,21 @@ def _row(query: Path, rank: int, match: "Match") -> dict[str, Any]:
         rows, columns = zip(*match.corners, strict=True)
         box = [round(edge) for edge in (min(rows), min(columns), max(rows), max(columns))]
     inliers = None if match.verified is None else match.inliers
-    values = str(query), rank, match.key, match.score, match.verified, inliers, *box, match.category
+    values = (
+        str(query),
+        rank,
+        match.key,
+        match.score,
+        match.verified,
+        inliers,
+        *box,
+        match.category,
+        match.gone,
+    )
     return dict(zip(_FIELDS, values, strict=True))
 
 
 def _filled(rows: list[dict[str, Any]]) -> list[str]:
     """The columns that have something to show."""
-    return [field for field in _FIELDS if not rows or any(row[field] is not None for row in rows)]
+    filled = [field for field in _FIELDS if not rows or any(row[field] is not None for row in rows)]
+    return [field for field in filled if field != "gone" or any(row["gone"] for row in rows)]

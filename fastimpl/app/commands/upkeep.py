@@ -1,7 +1,5 @@
-"""What `enroll` and `index` share: removing entries, and saying what changed."""
+"""What `enroll` and `index` share: their options for upkeep, and saying what changed."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,19 +13,17 @@ if TYPE_CHECKING:
     from fastimpl.app.storage.updates import Changes
 
 ListOption = Annotated[bool, typer.Option("--list", help="Print the stored images.")]
+CheckOption = Annotated[
+    bool,
+    typer.Option("--check", help="Check every stored byte, and rebuild what can be without the pictures."),
+]
 RemoveOption = Annotated[
-    list[Path] | None,
+    list[str] | None,  # not Path, which turns an empty argument into the working folder
     typer.Option(metavar="PATH", help="Forget this image, or those below this folder. May be repeated."),
 ]
 DropMissingOption = Annotated[
     bool, typer.Option("--drop-missing", help="Forget images whose files are gone.")
 ]
-
-
-def unwanted_keys(store: "Store", remove: Sequence[Path] | None, drop_missing: bool) -> list[str]:
-    from fastimpl.app.storage.updates import keys_matching, missing_keys
-
-    return (keys_matching(store, remove) if remove else []) + (missing_keys(store) if drop_missing else [])
 
 
 def print_outcome(
@@ -36,11 +32,9 @@ def print_outcome(
     """Name each failure, then print the counts or the entries. `label` heads the entries' second column."""
     for message in changes.failures:
         run.fail(message)
-    stored = store.stamps()
+    stored = store.labels()
     if listing:
-        print_rows(
-            [{"image": key, label: name} for key, (name, _) in stored.items()], output, ("image", label)
-        )
+        print_rows([{"image": key, label: name} for key, name in stored.items()], output, ("image", label))
         return
-    counts = {"added": changes.added, "refreshed": changes.refreshed, "skipped": changes.skipped}
+    counts = {name: getattr(changes, name) for name in ("added", "refreshed", "moved", "skipped")}
     print_rows([counts | {"removed": removed, "failed": len(changes.failures), "total": len(stored)}], output)

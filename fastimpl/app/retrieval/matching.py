@@ -1,18 +1,13 @@
 """From a query's description to its matches, in one snapshot of an index."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from fastimpl.app.retrieval.method import Description, Method, Ranked
-from fastimpl.app.retrieval.shortlist import MIN_IMAGES, is_due, segments_of
+from fastimpl.app.retrieval.opened import OpenedIndex
 from fastimpl.app.retrieval.spectra import Spectra
-from fastimpl.app.retrieval.stored import Layout, Stored
 from fastimpl.app.retrieval.windows import Searcher
-from fastimpl.app.storage.catalogue import DamagedStoreError, reading
-from fastimpl.app.storage.snapshot import Snapshot
-from refimpl._common.arrays import Int64s
 
 
 @dataclass(frozen=True)
@@ -22,7 +17,7 @@ class Match:
     Attributes
     ----------
     key : str
-        The image's real path, or its name if it was added as an array.
+        The image's real path, or its name if it was added without one.
     score : float
         Higher is better. Scores compare the matches of one query; they are not probabilities.
     category : str or None
@@ -32,6 +27,8 @@ class Match:
         How many pairs of regions agree on that map.
     corners : four (row, column) pairs, or None
         Where the query's corners lie in the stored file, clockwise from its top left. They may lie outside.
+    gone : bool
+        Whether the stored file is no longer at its path.
     """
 
     key: str
@@ -40,49 +37,70 @@ class Match:
     verified: bool | None = None
     inliers: int = 0
     corners: tuple[tuple[float, float], ...] | None = None
+    gone: bool = False
 
 
 class Matcher:
-    """Holds what all the queries on a snapshot share. The snapshot has at least one entry."""
+    """Answers queries with one set of the options of `ImageIndex.search`."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
-        with reading(snapshot.folder):
-            self._layout = Layout(snapshot)
-            self._segments = segments_of(snapshot)
-            self.lacks_shortlist = is_due(snapshot, self._segments)
-        # In a larger index this would outlast the search, so `ImageIndex.check` does it on request.
-        if len(snapshot) < MIN_IMAGES:
-            snapshot.check_rows()
+    def __init__(
+        self,
+        index: OpenedIndex,
+        searcher: Searcher,
+        top: int,
+        *,
+        exact: bool = False,
+        by_category: bool = False,
+        k: int | None = None,
+        w_cat: float | None = None,
+    ) -> None:
+        self.method = _voting(index, k=k, w_cat=w_cat)
+        self._index = index
+        self._stored = index.collection(searcher, exact) if len(index.snapshot) else None
+        self._top = top
+        self._by_category = by_category
 
-    def matches(
-        self, query: Description, method: Method, searcher: Searcher, top: int, exact: bool, by_category: bool
-    ) -> list[Match]:
-        self._check_fit(query)
-        stored = Stored(self.snapshot, self._layout, [] if exact else self._segments, searcher)
-        if not by_category:
-            ranking = method.rank(query, stored, top)
-        elif isinstance(method, Spectra):
-            ranking = method.rank_categories(query, stored, top, self._categories)
-        else:
-            ranking = method.rank(query, stored, len(self.snapshot))
-            firsts = np.unique(self._categories[[one.image for one in ranking]], return_index=True)[1]
-            ranking = [ranking[first] for first in np.sort(firsts)[:top]]
-        return list(map(self._match, ranking))
+    def matches(self, query: Description) -> list[Match]:
+        return list(map(self._match, self._ranking(query, self._top)))
 
-    @cached_property
-    def _categories(self) -> Int64s:
-        """Numbered in the order of their first images. An image without a category is one by itself."""
-        numbers: dict[str | int, int] = {}
-        names = (image if label is None else label for image, label in enumerate(self.snapshot.labels))
-        return np.array([numbers.setdefault(name, len(numbers)) for name in names])
+    def matches_of_stored(self, image: int) -> list[Match]:
+        """The matches of a stored image, but for itself."""
+        assert self._stored
+        ranking = self._ranking(self._stored.arrays_of(image), self._top + 1)
+        return [self._match(ranked) for ranked in ranking if ranked.image != image][: self._top]
 
-    def _check_fit(self, query: Description) -> None:
-        stored = {name: (file.dtype, file.shape[1:]) for name, file in self.snapshot.opened.items()}
-        if stored != {name: (array.dtype, array.shape[1:]) for name, array in query.items()}:
-            raise DamagedStoreError(self.snapshot.folder, "its arrays do not fit its parameters")
+    def _ranking(self, query: Description, top: int) -> list[Ranked]:
+        if self._stored is None:
+            return []
+        self._index.check_fit(query)
+        if not self._by_category:
+            return self.method.rank(query, self._stored, top)
+        categories = self._index.categories
+        if isinstance(self.method, Spectra):
+            return self.method.rank_categories(query, self._stored, top, categories)
+        ranking = self.method.rank(query, self._stored, len(categories))
+        firsts = np.unique(categories[[one.image for one in ranking]], return_index=True)[1]
+        return [ranking[first] for first in np.sort(firsts)[:top]]
 
     def _match(self, ranked: Ranked) -> Match:
-        corners = None if ranked.corners is None else tuple(map(tuple, ranked.corners.tolist()))
-        key, category = self.snapshot.keys[ranked.image], self.snapshot.labels[ranked.image]
-        return Match(key, float(ranked.score), category, ranked.verified, int(ranked.inliers), corners)
+        snapshot, image = self._index.snapshot, ranked.image
+        return Match(
+            key=snapshot.keys[image],
+            score=float(ranked.score),
+            category=snapshot.labels[image],
+            verified=ranked.verified,
+            inliers=int(ranked.inliers),
+            corners=None if ranked.corners is None else tuple(map(tuple, ranked.corners.tolist())),
+            gone=snapshot.is_gone(image),
+        )
+
+
+def _voting(index: OpenedIndex, **options: float | None) -> Method:
+    given = {name: value for name, value in options.items() if value is not None}
+    if not given:
+        return index.method
+    if not isinstance(index.method, Spectra):
+        raise ValueError(
+            f"k and w_cat belong to si-lps and sv-lps, but this index has {index.features} features"
+        )
+    return Spectra(index.method.parameters | given, index.backend)

@@ -51,9 +51,13 @@ class ArrayFile:
     def size(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
+    def cut_short(self) -> DamagedStoreError:
+        return DamagedStoreError(self.path.parent, f"{self.path.name} is missing or cut short")
+
     def appended(self, blocks: Iterable[Array]) -> "ArrayFile":
         """Put rows safely on disk after the counted ones, over whatever a killed writer left there."""
-        OpenArray(self).check_complete()
+        if not OpenArray(self).is_complete:
+            raise self.cut_short()
         rows = self.shape[0]
         # A link in a stranger's store must not lead a write to some other file.
         descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
@@ -88,13 +92,12 @@ class OpenArray:
 
     @property
     def is_complete(self) -> bool:
-        return (os.fstat(self._descriptor).st_size if self._descriptor >= 0 else 0) >= self.source.size
+        return self._size_on_disk() >= self.source.size
 
-    def check_complete(self) -> None:
-        if not self.is_complete:
-            raise DamagedStoreError(
-                self.source.path.parent, f"{self.source.path.name} is missing or cut short"
-            )
+    @property
+    def rows_present(self) -> int:
+        """All the rows, unless the file is missing or cut short."""
+        return self.shape[0] if self.is_complete else self._size_on_disk() // self.row_size
 
     def whole(self) -> Array:
         return self._mapped(0, self.shape)
@@ -112,11 +115,15 @@ class OpenArray:
         for start in range(0, self.shape[0], self.window_rows):
             yield self.window(start, min(self.shape[0], start + self.window_rows))
 
+    def _size_on_disk(self) -> int:
+        return os.fstat(self._descriptor).st_size if self._descriptor >= 0 else 0
+
     def _mapped(self, offset: int, shape: tuple[int, ...]) -> Array:
-        self.check_complete()
         size, slack = math.prod(shape) * self.dtype.itemsize, offset % mmap.ALLOCATIONGRANULARITY
         if size == 0:
             return np.empty(shape, self.dtype)
+        if offset + size > self._size_on_disk():
+            raise self.source.cut_short()
         pages = mmap.mmap(self._descriptor, slack + size, access=mmap.ACCESS_READ, offset=offset - slack)
         return np.ndarray(shape, self.dtype, pages, slack)
 

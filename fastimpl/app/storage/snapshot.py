@@ -1,9 +1,8 @@
 """A store as it stood at one commit. Later writes do not change a snapshot."""
 
 import json
-import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from fastimpl.app.storage.array_files import OpenArray, checksum_of, listed
-from fastimpl.app.storage.catalogue import DamagedStoreError, reading
+from fastimpl.app.storage.catalogue import ENTRIES, DamagedStoreError, reading, seal_of, version_of
+from fastimpl.app.storage.origins import is_gone
+from fastimpl.app.storage.records import Records
 from refimpl._common.arrays import Array, Int64s
 
-ENTRIES = ""  # the owner of the arrays that hold the entries' rows
+MEND = "index or enroll its picture again, or --remove it"
 
 
 @dataclass(frozen=True)
@@ -34,39 +35,38 @@ class Derived:
 
     def is_intact(self) -> bool:
         """Reads every byte."""
-        files = self.opened.values()
-        return all(file.is_complete for file in files) and checksum_of_files(files) == self.checksum
+        complete = all(file.is_complete for file in self.opened.values())
+        basis = self.revision, self.generation, self.details
+        return complete and derived_checksum(self.opened, *basis) == self.checksum
 
 
-def checksum_of_files(files: Iterable[OpenArray]) -> int:
-    return checksum_of(window for file in files for window in file.windows())
+def derived_checksum(
+    files: Mapping[str, OpenArray], revision: int, generation: int, details: Mapping[str, Any]
+) -> int:
+    layout = [(name, file.dtype.str, file.shape) for name, file in files.items()]
+    windows = (window for file in files.values() for window in file.windows())
+    return checksum_of(windows, seal_of((layout, revision, generation, json.dumps(details))))
 
 
 class Snapshot:
     """The entries in key order, and the open files of their rows.
 
-    Entry `i` owns rows `starts[name][i]` to `stops[name][i]` of `opened[name]`. Rows lie in the order of
-    writing, and rows of removed entries stay between them until the store is compacted. `revision` rises
-    with every change to the entries; row numbers hold for as long as `generation` does.
+    Entry `i` owns rows `starts[name][i]` to `stops[name][i]` of `opened[name]`, perhaps none. Rows lie in the
+    order of writing, and rows of removed entries stay between them until the store is compacted. `revision`
+    rises with every change to the entries; row numbers hold for as long as `generation` does.
     """
 
     def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
         self.folder = folder
+        self.records = Records(database, folder)
+        self.keys, self.labels = self.records.keys, self.records.labels
         with reading(folder):
             self.revision, self.generation = database.execute(
                 "SELECT revision, generation FROM store"
             ).fetchone()
             self.opened = self._open(database, ENTRIES)
-            for file in self.opened.values():
-                file.check_complete()
-            self._read_entries(database)
-            records = database.execute("SELECT * FROM derived").fetchall()
-            self.derived = {
-                owner: Derived(
-                    revision, generation, checksum, dict(json.loads(details)), self._open(database, owner)
-                )
-                for owner, revision, generation, checksum, details in records
-            }
+            self._read_extents()
+        self.derived = dict(self._read_derived(database))
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -77,17 +77,13 @@ class Snapshot:
             name: file.window(self.starts[name][position], self.stops[name][position]).copy()
             for name, file in self.opened.items()
         }
-        self._check(position, checksum_of(arrays.values()))
+        if not self._is_sound(position, checksum_of(arrays.values())):
+            raise self.damage([position])
         return arrays
 
-    def check_rows(self) -> None:
-        """Check every entry against its checksum."""
-        checksums = [0] * len(self)
-        for name in self.opened:
-            for position, rows in self.rows_in(name, np.argsort(self.starts[name]).tolist()):
-                checksums[position] = checksum_of([rows], checksums[position])
-        for position, checksum in enumerate(checksums):
-            self._check(position, checksum)
+    def names_in(self, position: int) -> list[str]:
+        """The arrays in which an entry has rows."""
+        return [name for name in self.opened if self.stops[name][position] > self.starts[name][position]]
 
     def rows_in(self, name: str, positions: Iterable[int]) -> Iterator[tuple[int, Array]]:
         """These entries' rows in one array, unchecked. Neighbours in the file share a window."""
@@ -96,33 +92,73 @@ class Snapshot:
         for position in positions:
             start, stop = starts[position], stops[position]
             if not first <= start <= stop <= first + len(window):
-                first, window = (
-                    start,
-                    file.window(start, max(stop, min(start + file.window_rows, file.shape[0]))),
-                )
+                first = start
+                window = file.window(start, max(stop, min(start + file.window_rows, file.rows_present)))
             yield position, window[start - first : stop - first]
 
-    def _check(self, position: int, checksum: int) -> None:
-        if checksum != self._checksums[position]:
-            raise DamagedStoreError(self.folder, f"the rows of {self.keys[position]} fail their checksum")
+    def damaged(self, positions: Iterable[int]) -> list[int]:
+        """Those of the entries whose records or rows fail their checksums. Reads all their rows."""
+        checksums = dict.fromkeys(positions, 0)
+        for name in self.opened:
+            for position, rows in self.rows_in(name, sorted(checksums, key=self.starts[name].item)):
+                checksums[position] = checksum_of([rows], checksums[position])
+        return [position for position, found in checksums.items() if not self._is_sound(position, found)]
+
+    def check_rows(self) -> None:
+        """Check every entry against its checksums."""
+        if damaged := self.damaged(range(len(self))):
+            raise self.damage(damaged)
+
+    def check_layout(self) -> None:
+        """Raise unless every entry's rows lie within their files, and apart. This reads no rows."""
+        if self.misplaced:
+            raise self.damage(sorted(self.misplaced))
+        for name, starts in self.starts.items():
+            filled = np.flatnonzero(self.stops[name] > starts)
+            order = filled[np.argsort(starts[filled])]
+            if (starts[order[1:]] < self.stops[name][order[:-1]]).any():
+                self.check_rows()  # which names the entry at fault, if it can
+                raise DamagedStoreError(self.folder, f"entries overlap in array {name}")
+
+    def damage(self, positions: list[int]) -> DamagedStoreError:
+        others = f" and {len(positions) - 1:,} more" if len(positions) > 1 else ""
+        cause = f"the rows or the record of {self.keys[positions[0]]}{others} fail their checksum"
+        return DamagedStoreError(self.folder, cause, MEND)
+
+    def is_gone(self, position: int) -> bool:
+        """Whether the entry describes a file that is no longer at its path."""
+        return self.records[position].origin is not None and is_gone(self.keys[position])
+
+    def _is_sound(self, position: int, checksum: int) -> bool:
+        record = self.records[position]
+        return record.intact and record.checksum == checksum and position not in self.misplaced
 
     def _open(self, database: sqlite3.Connection, owner: str) -> dict[str, OpenArray]:
         return {name: OpenArray(file) for name, file in listed(database, self.folder, owner).items()}
 
-    def _read_entries(self, database: sqlite3.Connection) -> None:
-        rows = database.execute("SELECT key, label, checksum, extents FROM entries ORDER BY key").fetchall()
-        self.keys = [os.fsdecode(row[0]) for row in rows]
-        self.labels = [None if row[1] is None else os.fsdecode(row[1]) for row in rows]
-        self._checksums = [row[2] for row in rows]
-        extents = np.frombuffer(b"".join(row[3] for row in rows), "<i8").reshape(
-            len(rows), len(self.opened), 2
+    def _read_extents(self) -> None:
+        """An entry whose extents make no sense is `misplaced`, and gets no rows, so that it can be mended."""
+        length = 16 * len(self.opened)
+        blobs = (
+            blob if isinstance(blob, bytes) and len(blob) == length else b"\xff" * length
+            for blob in self.records.extents
         )
-        self.starts: dict[str, Int64s] = {}
-        self.stops: dict[str, Int64s] = {}
-        for column, (name, file) in enumerate(self.opened.items()):
-            starts, stops = extents[:, column].T.copy()
-            order = np.lexsort((stops, starts))
-            bounds = np.concatenate([[0], extents[order, column].ravel(), [file.shape[0]]])
-            if (bounds[1:] < bounds[:-1]).any():
-                raise ValueError(f"entries overlap or lie outside array {name}")
-            self.starts[name], self.stops[name] = starts, stops
+        extents = np.frombuffer(b"".join(blobs), "<i8").reshape(len(self), len(self.opened), 2)
+        starts, stops = extents.transpose(2, 1, 0).copy()
+        present = np.array([file.rows_present for file in self.opened.values()], np.int64)[:, np.newaxis]
+        empty = (starts == stops) & (starts >= 0)
+        misplaced = (~empty & ((starts < 0) | (starts > stops) | (stops > present))).any(axis=0)
+        starts[empty | misplaced] = stops[empty | misplaced] = 0
+        self.misplaced = set(np.flatnonzero(misplaced).tolist())
+        self.starts: dict[str, Int64s] = dict(zip(self.opened, starts, strict=True))
+        self.stops: dict[str, Int64s] = dict(zip(self.opened, stops, strict=True))
+
+    def _read_derived(self, database: sqlite3.Connection) -> Iterator[tuple[str, Derived]]:
+        """Those of format 1, which were laid out differently, and any that cannot be read count as absent."""
+        rows = database.execute("SELECT * FROM derived").fetchall() if version_of(database) > 1 else []
+        for owner, revision, generation, checksum, details in rows:
+            try:
+                files = self._open(database, owner)
+                yield owner, Derived(revision, generation, checksum, dict(json.loads(details)), files)
+            except (ValueError, TypeError):
+                continue

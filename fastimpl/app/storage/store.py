@@ -14,8 +14,10 @@ import numpy as np
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.storage import catalogue
 from fastimpl.app.storage.array_files import FILE_PATTERN, ArrayFile, OpenArray, checksum_of, listed, record
-from fastimpl.app.storage.catalogue import reading, transaction
-from fastimpl.app.storage.snapshot import ENTRIES, Snapshot, checksum_of_files
+from fastimpl.app.storage.catalogue import ENTRIES, reading, transaction
+from fastimpl.app.storage.origins import Origin
+from fastimpl.app.storage.records import Record, Records, delete_records, home_of, write_records
+from fastimpl.app.storage.snapshot import Snapshot, derived_checksum
 from refimpl._common.arrays import Array
 
 _MOST_DEAD_SHARE = 0.25
@@ -27,8 +29,9 @@ class Entry:
     key: str
     label: str | None
     arrays: Mapping[str, Array]
-    stamp: tuple[int, int] | None = None
-    """Size and modification time of the file that was described; None if there was no file."""
+    """An entry has no rows in the store's other arrays."""
+    origin: Origin | None = None
+    """The file at `key` that was described; None if there was no file."""
 
 
 def is_store(path: FilePath) -> bool:
@@ -70,39 +73,73 @@ class Store:
         if folder.is_dir() and all(file.name in own for file in folder.iterdir()):
             with transaction(folder, write=True, create=True) as database:
                 if catalogue.is_blank(database):
-                    catalogue.create_tables(database)
-                    database.execute("INSERT INTO store VALUES (?, ?, 0, 0)", (kind, json.dumps(parameters)))
+                    catalogue.lay_out(database, kind, json.dumps(parameters))
+                    catalogue.seal(database)
         elif not is_store(folder):
             raise FileExistsError(f"{path}: exists and is not a morphotex {kind}; choose another name")
         return cls(folder, kind)
 
-    def snapshot(self) -> Snapshot:
-        with transaction(self.folder) as database:
-            self._check_parameters(database)
-            return Snapshot(database, self.folder)
+    def snapshot(self, *, for_mending: bool = False) -> Snapshot:
+        """The store as it is now. Unless it is `for_mending`, no entry may be misplaced."""
+        with self._reading() as database:
+            snapshot = Snapshot(database, self.folder)
+        if not for_mending:
+            snapshot.check_layout()
+        return snapshot
 
-    def revision(self) -> int:
-        """A cheap way to tell whether a snapshot still shows the present entries."""
+    def state(self) -> object:
+        """A cheap value that changes with every write, and when another store takes this one's place."""
         with transaction(self.folder) as database:
-            return database.execute("SELECT revision FROM store").fetchone()[0]
+            return [database.execute(f"SELECT * FROM {table}").fetchall() for table in ("store", "arrays")]
 
-    def stamps(self) -> dict[str, tuple[str | None, tuple[int, int] | None]]:
-        """The label and stamp of each key."""
-        with transaction(self.folder) as database, reading(self.folder):
-            return {
-                os.fsdecode(key): (label and os.fsdecode(label), None if size is None else (size, modified))
-                for key, label, size, modified in database.execute(
-                    "SELECT key, label, size, modified FROM entries ORDER BY key"
-                )
-            }
+    def records(self) -> list[Record]:
+        with self._reading() as database:
+            return Records(database, self.folder).all()
+
+    def labels(self) -> dict[str, str | None]:
+        """The label of each key."""
+        with self._reading() as database:
+            records = Records(database, self.folder)
+        return dict(zip(records.keys, records.labels, strict=True))
+
+    def check(self) -> list[str]:
+        """Read every byte, and raise at any damage but to derived arrays, whose owners are returned."""
+        with self._reading() as database:
+            catalogue.check_pages(database, self.folder)
+        snapshot = self.snapshot()
+        snapshot.check_rows()
+        return [owner for owner, kept in snapshot.derived.items() if not kept.is_intact()]
 
     def put(self, entries: Sequence[Entry]) -> None:
         """Add the entries, all or none, in place of any with the same keys."""
-        if not entries:
+        if entries:
+            with self._writing() as database:
+                self._append(database, entries)
+
+    def amend(self, amendments: Sequence[tuple[Record, Record | None]]) -> None:
+        """Replace each old record by a new one with the same rows, or by none, all in one step.
+
+        A record that another writer has changed meanwhile is left as it is.
+        """
+        if not amendments:
             return
         with self._writing() as database:
-            self._check_parameters(database)
-            self._append(database, entries)
+            present = set(Records(database, self.folder).all())
+            amendments = [(old, new) for old, new in amendments if old in present]
+            delete_records(database, (old.key for old, _ in amendments))
+            write_records(database, (new for _, new in amendments if new))
+            if any(new is None or (new.key, new.label) != (old.key, old.label) for old, new in amendments):
+                _revise(database)
+
+    def set_parameters(self, parameters: Mapping[str, Any], outdated: Iterable[str] = ()) -> None:
+        """Replace the parameters. The `outdated` entries are described again when they are next seen."""
+        keys = set(outdated)
+        with self._writing() as database:
+            database.execute("UPDATE store SET parameters = ?", (json.dumps(parameters),))
+            records = Records(database, self.folder).all() if keys else []
+            write_records(database, (one._replace(outdated=True) for one in records if one.key in keys))
+            _revise(database)
+        self.parameters = json.loads(json.dumps(parameters))
 
     def rewrite(self, parameters: Mapping[str, Any], entries: Sequence[Entry]) -> Snapshot:
         """Replace the parameters and all the entries, in one step."""
@@ -119,12 +156,12 @@ class Store:
 
     def remove(self, keys: Iterable[str]) -> int:
         """Returns how many of the keys were there."""
+        if not (keys := list(keys)):
+            return 0
         with self._writing() as database:
-            rows = [(os.fsencode(key),) for key in keys]
-            removed = database.executemany("DELETE FROM entries WHERE key = ?", rows).rowcount
-            if removed > 0:
-                database.execute("UPDATE store SET revision = revision + 1")
-        return max(removed, 0)
+            if removed := delete_records(database, keys):
+                _revise(database)
+        return removed
 
     def put_derived(
         self, owner: str, basis: Snapshot, arrays: Mapping[str, Array], details: Mapping[str, Any]
@@ -158,11 +195,11 @@ class Store:
 
     def compact(self) -> None:
         """Give back the space of removed and replaced entries, once it is a good part of the whole."""
+        if not _needs_compacting(self.snapshot(for_mending=True)):
+            return
         with self._writing() as database:
             old = Snapshot(database, self.folder)
-            lengths = {name: old.stops[name] - old.starts[name] for name in old.opened}
-            live = sum(int(lengths[name].sum()) * file.row_size for name, file in old.opened.items())
-            if live >= (1 - _MOST_DEAD_SHARE) * sum(file.source.size for file in old.opened.values()):
+            if not _needs_compacting(old):
                 return
             files = {
                 name: ArrayFile.new(self.folder, file.dtype, file.shape[1:]).appended(
@@ -171,12 +208,11 @@ class Store:
                 for name, file in old.opened.items()
             }
             record(database, self.folder, ENTRIES, files)
-            extents = _extents(np.column_stack(list(lengths.values())), [0] * len(files))
-            database.executemany(
-                "UPDATE entries SET extents = ? WHERE key = ?",
-                zip(extents, map(os.fsencode, old.keys), strict=True),
-            )
-            database.execute("UPDATE store SET generation = generation + 1, revision = revision + 1")
+            lengths = np.column_stack([old.stops[name] - old.starts[name] for name in files])
+            moved = zip(old.records.all(), _extents(lengths, [0] * len(files)), strict=True)
+            write_records(database, (one._replace(extents=extents) for one, extents in moved))
+            database.execute("UPDATE store SET generation = generation + 1")
+            _revise(database)
 
     def _record_derived(
         self,
@@ -186,7 +222,8 @@ class Store:
         files: dict[str, ArrayFile],
         details: Mapping[str, Any],
     ) -> None:
-        checksum = checksum_of_files(map(OpenArray, files.values()))
+        opened = {name: OpenArray(file) for name, file in files.items()}
+        checksum = derived_checksum(opened, basis.revision, basis.generation, details)
         record(database, self.folder, owner, files)
         database.execute("DELETE FROM derived WHERE owner = ?", (owner,))
         database.execute(
@@ -194,37 +231,50 @@ class Store:
             (owner, basis.revision, basis.generation, checksum, json.dumps(details)),
         )
 
-    def _check_parameters(self, database: sqlite3.Connection) -> None:
-        with reading(self.folder):
-            stored = json.loads(database.execute("SELECT parameters FROM store").fetchone()[0])
-        if stored != self.parameters:
-            raise ValueError(f"{self.folder}: was rewritten with other parameters meanwhile; open it again")
-
     def _append(self, database: sqlite3.Connection, entries: Sequence[Entry]) -> None:
-        files = listed(database, self.folder, ENTRIES) or {
-            name: ArrayFile.new(self.folder, array.dtype, array.shape[1:])
-            for name, array in sorted(entries[0].arrays.items())
+        stored = listed(database, self.folder, ENTRIES)
+        examples = {name: array for entry in entries for name, array in entry.arrays.items()}
+        files = {
+            name: stored.get(name)
+            or ArrayFile.new(self.folder, examples[name].dtype, examples[name].shape[1:])
+            for name in sorted(stored.keys() | examples.keys())
         }
-        if any(entry.arrays.keys() != files.keys() for entry in entries):
-            raise ValueError(f"{self.folder}: each entry must have the arrays {', '.join(files)}")
-        lengths = [[len(entry.arrays[name]) for name in files] for entry in entries]
-        extents = _extents(np.array(lengths), [file.shape[0] for file in files.values()])
-        grown = {name: file.appended(entry.arrays[name] for entry in entries) for name, file in files.items()}
+        if stored and len(files) > len(stored):
+            records = Records(database, self.folder).all()
+            write_records(database, (_widened(one, list(stored), list(files)) for one in records))
+        rows = [{name: entry.arrays[name] for name in files if name in entry.arrays} for entry in entries]
+        lengths = np.array([[len(one.get(name, ())) for name in files] for one in rows], np.int64)
+        extents = _extents(lengths.reshape(len(rows), len(files)), [file.shape[0] for file in files.values()])
+        grown = {
+            name: file.appended(one[name] for one in rows if name in one) for name, file in files.items()
+        }
         record(database, self.folder, ENTRIES, grown)
-        for entry, extent in zip(entries, extents, strict=True):
-            label = None if entry.label is None else os.fsencode(entry.label)
-            checksum = checksum_of(entry.arrays[name] for name in files)
-            database.execute(
-                "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?)",
-                (os.fsencode(entry.key), label, *(entry.stamp or (None, None)), checksum, extent),
-            )
-        database.execute("UPDATE store SET revision = revision + 1")
+        write_records(
+            database,
+            (
+                Record(entry.key, entry.label, entry.origin, False, checksum_of(arrays.values()), extent)
+                for entry, arrays, extent in zip(entries, rows, extents, strict=True)
+            ),
+        )
+        _revise(database)
+
+    @contextmanager
+    def _reading(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        with transaction(self.folder, write=write) as database:
+            catalogue.check_format(database, self.folder)
+            with reading(self.folder):
+                stored = json.loads(database.execute("SELECT parameters FROM store").fetchone()[0])
+            if stored != self.parameters:
+                raise ValueError(f"{self.folder}: was given other parameters meanwhile; open it again")
+            yield database
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         try:
-            with transaction(self.folder, write=True) as database:
+            with self._reading(write=True) as database:
+                self._settle(database)
                 yield database
+                catalogue.seal(database)
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.folder)) if error.errno else error from None
         finally:
@@ -232,9 +282,22 @@ class Store:
             with suppress(OSError, ValueError):
                 self._delete_unlisted_files()
 
+    def _settle(self, database: sqlite3.Connection) -> None:
+        """Write down what readers work out for themselves: the present format, and the keys after a move."""
+        if home_of(database) == self.folder:
+            return
+        records = Records(database, self.folder)
+        if catalogue.version_of(database) < catalogue.FORMAT_VERSION:
+            catalogue.upgrade(database)
+        database.execute("DELETE FROM entries")
+        write_records(database, records.all())
+        database.execute("UPDATE store SET home = ?", (os.fsencode(self.folder),))
+        if records.keys != sorted(records.keys, key=os.fsencode):  # the entries change places
+            _revise(database)
+
     def _delete_unlisted_files(self) -> None:
         """Readers that have opened such a file keep their view of it."""
-        with transaction(self.folder, write=True) as database:
+        with transaction(self.folder, write=True, wait=False) as database:
             in_use = {file for (file,) in database.execute("SELECT file FROM arrays")}
             # A listed file that is absent means damage, and then an unlisted one may be all that is left.
             if not all((self.folder / str(file)).exists() for file in in_use):
@@ -242,6 +305,26 @@ class Store:
             for path in self.folder.iterdir():
                 if FILE_PATTERN.fullmatch(path.name) and path.name not in in_use:
                     path.unlink()
+
+
+def _revise(database: sqlite3.Connection) -> None:
+    database.execute("UPDATE store SET revision = revision + 1")
+
+
+def _needs_compacting(snapshot: Snapshot) -> bool:
+    """A file that was cut short is replaced too, once no entry lacks its rows."""
+    files = snapshot.opened
+    live = sum(
+        int((snapshot.stops[name] - snapshot.starts[name]).sum()) * files[name].row_size for name in files
+    )
+    wasteful = live < (1 - _MOST_DEAD_SHARE) * sum(file.source.size for file in files.values())
+    return not snapshot.misplaced and (wasteful or not all(file.is_complete for file in files.values()))
+
+
+def _widened(one: Record, names: list[str], wider_names: list[str]) -> Record:
+    """The record with empty extents in the arrays that are new."""
+    extents = {name: one.extents[16 * column : 16 * (column + 1)] for column, name in enumerate(names)}
+    return one._replace(extents=b"".join(extents.get(name, bytes(16)) for name in wider_names))
 
 
 def _batches(blocks: Iterable[Mapping[str, Array]]) -> Iterator[list[Mapping[str, Array]]]:
@@ -258,5 +341,5 @@ def _batches(blocks: Iterable[Mapping[str, Array]]) -> Iterator[list[Mapping[str
 
 def _extents(lengths: Array, firsts: Sequence[int]) -> list[bytes]:
     """For each entry, (start, stop) in every array, given its row counts and the first free rows."""
-    stops = np.cumsum(lengths, axis=0) + firsts
+    stops = np.cumsum(lengths, axis=0) + np.array(firsts, np.int64)
     return [extent.tobytes() for extent in np.stack([stops - lengths, stops], axis=-1).astype("<i8")]

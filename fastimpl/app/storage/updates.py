@@ -1,17 +1,28 @@
-"""Bringing a store up to date with files, in small commits, so that a rerun carries on after a kill."""
+"""Bringing a store up to date with files, in small commits, so that a rerun carries on after a kill.
+
+A file is known by its stamp, which needs no reading, and otherwise by the digest of its bytes. Only a picture
+that the store has never seen is described.
+"""
 
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from fastimpl.app.batches import Failure, described
+from fastimpl.app.batches import described
+from fastimpl.app.failures import Failure, explained
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import key_of
-from fastimpl.app.files.images import Source
+from fastimpl.app.files.images import Source, is_path
+from fastimpl.app.storage.moves import former_selves, has_left
+from fastimpl.app.storage.origins import Origin, depth_below, digest_of, stamped
+from fastimpl.app.storage.records import Record
+from fastimpl.app.storage.snapshot import Snapshot
 from fastimpl.app.storage.store import Entry, Store
 from refimpl._common.arrays import Array
 
@@ -19,6 +30,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Progress: TypeAlias = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+Describe: TypeAlias = Callable[..., Mapping[str, Array]]
 
 _COMMIT_SECONDS = 1.0
 _COMMIT_BYTES = 64 * 2**20
@@ -31,13 +43,19 @@ class Wanted:
     key: str
     source: Source
     label: str | None = None
+    """None keeps the label that the picture has, wherever it has moved."""
+    mask: FilePath | None = None
+    """A second file that the description depends on."""
 
 
 @dataclass
 class Changes:
+    """How many images an update `added`, `refreshed`, found `moved` and `skipped`, and what failed."""
+
     added: int = 0
     refreshed: int = 0
     skipped: int = 0
+    moved: int = 0
     failures: list[str] = field(default_factory=list)
 
 
@@ -48,68 +66,193 @@ def no_progress(description: str, total: int) -> AbstractContextManager[Callable
 def bring_up_to_date(
     store: Store,
     wanted: Iterable[Wanted],
-    describe: Callable[[Source], Mapping[str, Array]],
+    describe: Describe,
     client: "Client | None" = None,
     progress: Progress = no_progress,
+    *,
+    roots: Iterable[FilePath] = (),
 ) -> Changes:
-    """Describe and store what is new or changed. An image that fails keeps the entry that it had."""
-    stored = store.stamps()
-    changes = Changes()
-    due = []
-    for image in {image.key: image for image in wanted}.values():
-        # Stamped before it is read, so that a file that changes meanwhile is refreshed next time.
-        stamp = _stamp_of(image.source)
-        if stamp is not None and stored.get(image.key) == (image.label, stamp):
-            changes.skipped += 1
-        else:
-            due.append((image, stamp))
-    batch: list[Entry] = []
-    batch_bytes, deadline = 0, time.monotonic() + _COMMIT_SECONDS
-    with progress("Describing", len(due)) as advance:
-        results = described(describe, [image.source for image, _ in due], client)
-        for (image, stamp), arrays in zip(due, results, strict=True):
-            advance()
-            if isinstance(arrays, Failure):
-                named = isinstance(image.source, str | os.PathLike)
-                changes.failures.append(arrays.message if named else f"{image.key}: {arrays.message}")
-                continue
-            changes.refreshed += image.key in stored
-            changes.added += image.key not in stored
-            batch.append(Entry(image.key, image.label, arrays, stamp))
-            batch_bytes += sum(array.nbytes for array in arrays.values())
-            if batch_bytes > _COMMIT_BYTES or time.monotonic() > deadline:
-                store.put(batch)
-                batch, batch_bytes, deadline = [], 0, time.monotonic() + _COMMIT_SECONDS
-    store.put(batch)
-    if changes.refreshed:
+    """Follow files that have moved, and describe those that are new, changed, outdated or damaged.
+
+    An image that fails keeps the entry that it had.
+
+    Parameters
+    ----------
+    describe : callable
+        Gives an image's arrays, as `describe(source)`, or `describe(source, mask)` if it has a mask.
+    roots : paths
+        The folders in which the files were found. `missing_keys` refuses to drop a whole one.
+    """
+    images = list({image.key: image for image in wanted}.values())
+    update = _Update(store, {image.key for image in images})
+    pending = update.stamp(images, roots)
+    pending = update.add_digests(pending, progress)
+    pending = update.reuse_rows(pending)
+    update.describe(pending, describe, client, progress)
+    update.drop_former_selves()
+    store.compact()
+    return Changes(**Counter(update.outcomes.values()), failures=update.failures)
+
+
+class _Pending(NamedTuple):
+    image: Wanted
+    origin: Origin | None
+
+
+class _Masked(NamedTuple):
+    source: str
+    mask: str
+
+
+class _Update:
+    """The steps of `bring_up_to_date`. Each deals with the images that it can, and returns the others."""
+
+    def __init__(self, store: Store, keys: set[str]) -> None:
+        self.outcomes: dict[str, str] = {}
+        self.failures: list[str] = []
+        self._store = store
+        before = store.snapshot(for_mending=True)
+        self._records = {record.key: record for record in before.records.all()}
+        # Nothing can be added to a file that was cut short, so it is replaced, if that loses nothing.
+        if lost := [at for at in sorted(before.misplaced) if before.keys[at] not in keys]:
+            raise before.damage(lost)
+        store.remove(before.keys[at] for at in before.misplaced)
         store.compact()
-    return changes
+
+    def stamp(self, images: list[Wanted], roots: Iterable[FilePath]) -> list[_Pending]:
+        """Files are stamped before they are read, so one that changes meanwhile is refreshed next time."""
+        depth_in = cache(partial(depth_below, roots=set(map(key_of, roots))))
+        pending = []
+        for image in images:
+            try:
+                origin = stamped(image.source) if isinstance(image.source, str | os.PathLike) else None
+                if origin:
+                    mask_digest = None if image.mask is None else digest_of(image.mask)
+                    origin = origin._replace(mask_digest=mask_digest, depth=depth_in(Path(image.key).parent))
+                pending.append(_Pending(image, origin))
+            except OSError as error:
+                self.failures.append(explained(error))
+        return pending
+
+    def add_digests(self, pending: list[_Pending], progress: Progress) -> list[_Pending]:
+        """Read the files that may be stored already, going by their size, unless their stamps say so."""
+        stored = {key: one.origin for key, one in self._records.items() if one.origin and one.intact}
+        sizes = {origin.size for origin in stored.values()}
+        digests, unread = {}, []
+        for image, origin in pending:
+            known = stored.get(image.key)
+            if origin and known and known.digest and known.stamp == origin.stamp:
+                digests[image.key] = known.digest
+            elif origin and origin.size in sizes:
+                unread.append(image.key)
+        with progress("Recognising", len(unread)) if unread else no_progress("", 0) as advance:
+            for key, digest in zip(unread, described(digest_of, unread), strict=True):
+                advance()
+                if not isinstance(digest, Failure):  # else describing will fail too, and say why
+                    digests[key] = digest
+        return [
+            _Pending(image, origin and origin._replace(digest=digests.get(image.key)))
+            for image, origin in pending
+        ]
+
+    def reuse_rows(self, pending: list[_Pending]) -> list[_Pending]:
+        """Deal with the files that are unchanged, have moved, or are copies of stored ones."""
+        snapshot = self._store.snapshot(for_mending=True)
+        keys = {image.key for image, _ in pending}
+        contents = {origin.content for _, origin in pending if origin and origin.digest}
+        own, by_content, vacated = {}, {}, defaultdict(list)
+        for position, record in _reusable(snapshot, keys, contents):
+            assert record.origin
+            own[record.key], by_content[record.origin.content] = record, position
+            if record.key not in keys and has_left(record):
+                vacated[record.origin.content].append(record)
+        amendments, rest = [], []
+        copies: list[_Pending] = []
+        for image, origin in pending:
+            if not (origin and origin.digest):
+                rest.append(_Pending(image, origin))
+            elif (old := own.get(image.key)) and old.origin and old.origin.describes(origin):
+                depth = max(origin.depth or 0, old.origin.depth or 0) or None
+                new = old._replace(label=image.label or old.label, origin=origin._replace(depth=depth))
+                self.outcomes[image.key] = "skipped" if new.label == old.label else "refreshed"
+                amendments += [(old, new)] if new != old else []
+            elif vacated[origin.content]:
+                old = vacated[origin.content].pop()
+                amendments.append(
+                    (old, old._replace(key=image.key, label=image.label or old.label, origin=origin))
+                )
+                self.outcomes[image.key] = "moved"
+            else:
+                (copies if origin.content in by_content else rest).append(_Pending(image, origin))
+        self._store.amend(amendments)
+        self._put(
+            self._entry(image, origin, snapshot.arrays_of(by_content[origin.content]))
+            for image, origin in copies
+            if origin
+        )
+        return rest
+
+    def describe(
+        self, pending: list[_Pending], describe: Describe, client: "Client | None", progress: Progress
+    ) -> None:
+        def entries(advance: Callable[[], None]) -> Iterator[Entry]:
+            tasks = [
+                image.source if image.mask is None else _Masked(image.key, key_of(image.mask))
+                for image, _ in pending
+            ]
+            results = described(partial(_digest_and_arrays, describe), tasks, client)
+            for (image, origin), result in zip(pending, results, strict=True):
+                advance()
+                if isinstance(result, Failure):
+                    named = is_path(image.source) and image.mask is None
+                    self.failures.append(result.message if named else f"{image.key}: {result.message}")
+                else:
+                    yield self._entry(image, origin and origin._replace(digest=result[0]), result[1])
+
+        with progress("Describing", len(pending)) as advance:
+            self._put(entries(advance))
+
+    def drop_former_selves(self) -> None:
+        """Forget entries whose files are gone, where the same picture is now stored at another path."""
+        amendments: dict[Record, Record | None] = {}
+        for former, present in former_selves(self._store.snapshot(for_mending=True), self.outcomes):
+            amendments[former] = None
+            if present.label is None and former.label and former.intact:
+                amendments[present] = present._replace(label=former.label)
+            self.outcomes[present.key] = "moved"
+        self._store.amend(list(amendments.items()))
+
+    def _entry(self, image: Wanted, origin: Origin | None, arrays: Mapping[str, Array]) -> Entry:
+        old = self._records.get(image.key)
+        self.outcomes[image.key] = "refreshed" if old else "added"
+        return Entry(image.key, image.label or (old.label if old and old.intact else None), arrays, origin)
+
+    def _put(self, entries: Iterable[Entry]) -> None:
+        batch, batch_bytes, deadline = [], 0, time.monotonic() + _COMMIT_SECONDS
+        for entry in entries:
+            batch.append(entry)
+            batch_bytes += sum(array.nbytes for array in entry.arrays.values())
+            if batch_bytes > _COMMIT_BYTES or time.monotonic() > deadline:
+                self._store.put(batch)
+                batch, batch_bytes, deadline = [], 0, time.monotonic() + _COMMIT_SECONDS
+        self._store.put(batch)
 
 
-def keys_matching(store: Store, targets: Sequence[FilePath]) -> list[str]:
-    """The keys that are named, or are files given, or lie below folders given. None need still exist."""
-    stored = store.stamps()
-    keys: dict[str, None] = {}
-    for target in targets:
-        path = key_of(target)
-        matches = [key for key in (os.fspath(target), path) if key in stored][:1]
-        matches = matches or [key for key in stored if key.startswith(path.rstrip(os.sep) + os.sep)]
-        if not matches:
-            raise ValueError(f"{target}: not among the entries of {store.folder}")
-        keys |= dict.fromkeys(matches)
-    return list(keys)
+def _reusable(snapshot: Snapshot, keys: set[str], contents: Collection[object]) -> list[tuple[int, Record]]:
+    """The entries of files with one of these keys or contents, unless they are outdated or damaged."""
+    found = {
+        position: record
+        for position, record in enumerate(snapshot.records.all())
+        if record.origin and (record.key in keys or record.origin.content in contents)
+        if not record.outdated
+    }
+    for position in snapshot.damaged(found):
+        del found[position]
+    return list(found.items())
 
 
-def missing_keys(store: Store) -> list[str]:
-    """The entries whose files are gone."""
-    return [key for key, (_, stamp) in store.stamps().items() if stamp and not Path(key).exists()]
-
-
-def _stamp_of(source: Source) -> tuple[int, int] | None:
-    if not isinstance(source, str | os.PathLike):
-        return None
-    try:
-        status = Path(source).stat()
-    except OSError:
-        return None  # describing it will fail too, and say why
-    return status.st_size, status.st_mtime_ns
+def _digest_and_arrays(
+    describe: Describe, task: Source | _Masked
+) -> tuple[bytes | None, Mapping[str, Array]]:
+    source, *mask = task if isinstance(task, _Masked) else (task,)
+    return digest_of(source) if isinstance(source, str | os.PathLike) else None, describe(source, *mask)

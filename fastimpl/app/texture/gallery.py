@@ -68,14 +68,15 @@ class Gallery:
         labels: Sequence[str],
         client: "Client | None" = None,
         progress: Progress = no_progress,
+        roots: Sequence[FilePath] = (),
     ) -> Changes:
         wanted = [Wanted(key_of(path), path, label) for path, label in zip(paths, labels, strict=True)]
-        self.settings.check_example_count(len({image.key for image in wanted}.union(self.store.stamps())))
+        self.settings.check_example_count(len({image.key for image in wanted}.union(self.store.labels())))
         describe = partial(_rows_of, self.settings.features, self.backend)
-        return bring_up_to_date(self.store, wanted, describe, client, progress)
+        return bring_up_to_date(self.store, wanted, describe, client, progress, roots=roots)
 
     def keys_of(self, classes: Sequence[str]) -> list[str]:
-        label_of = {key: label for key, (label, _) in self.store.stamps().items()}
+        label_of = self.store.labels()
         if absent := [name for name in classes if name not in label_of.values()]:
             raise ValueError(f"{self.store.folder}: the gallery has no class {', '.join(absent)}")
         return [key for key, label in label_of.items() if label in classes]

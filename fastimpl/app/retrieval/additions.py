@@ -1,0 +1,80 @@
+"""From the arguments of `ImageIndex.add` to the images that the index should hold, each with its key."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, BinaryIO, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from fastimpl.app.files.folders import find_images, key_of
+from fastimpl.app.files.images import Picture, Source, as_picture
+from fastimpl.app.storage.updates import Wanted
+
+OneImage: TypeAlias = Source | BinaryIO
+
+
+def sources_of(images: OneImage | Iterable[OneImage]) -> list[Any]:
+    """The images as a list, with each open file read, so that any thread or worker can take them."""
+    return [_read(image) for image in as_list(images)]
+
+
+def as_list(things: Any) -> list[Any]:
+    """One thing as a list of one. An array of three axes is a stack, unless its last can be channels."""
+    if isinstance(things, np.ndarray) and things.dtype.kind not in "OU":
+        is_stack = things.ndim == 4 or (things.ndim == 3 and things.shape[2] not in (1, 3, 4))
+        return list(things) if is_stack else [things]
+    is_one = isinstance(things, str | os.PathLike | Image.Image | Picture | bytes | bytearray | memoryview)
+    return [things] if is_one or hasattr(things, "read") else list(things)
+
+
+def wanted_images(
+    sources: list[Source], names: Iterable[str] | None, categories: Iterable[str] | None
+) -> list[Wanted]:
+    given = zip(
+        sources, _each(names, "names", sources), _each(categories, "categories", sources), strict=True
+    )
+    return [image for one in given for image in _wanted(*one)]
+
+
+def _read(image: Any) -> Any:
+    if hasattr(image, "read"):
+        image = image.read()
+        if isinstance(image, str):
+            raise TypeError("an open file must be in binary mode")
+    return bytes(image) if isinstance(image, bytearray | memoryview) else image
+
+
+def _each(texts: Iterable[str] | None, name: str, sources: list[Source]) -> list[Any]:
+    if texts is None:
+        return [None] * len(sources)
+    listed = as_list(texts)
+    if len(listed) != len(sources):
+        raise ValueError(f"there are {len(listed)} {name} for {len(sources)} images")
+    if not all(isinstance(text, str) and text for text in listed):
+        raise TypeError(f"{name} must be strings that are not empty")
+    if name == "names" and len(set(listed)) < len(listed):
+        raise ValueError("names must all differ")
+    return listed
+
+
+def _wanted(source: Source, name: str | None, category: str | None) -> list[Wanted]:
+    if not isinstance(source, str | os.PathLike):
+        return [Wanted(name or _name_from_content(source), source, category)]
+    if name is not None:
+        raise ValueError(f"{source}: a file is stored under its path; names are for images in memory")
+    paths = find_images([source]) if Path(source).is_dir() else [source]
+    return [Wanted(key_of(path), path, category) for path in paths]
+
+
+def _name_from_content(source: Source) -> str:
+    if isinstance(source, bytes):
+        return "bytes-" + hashlib.sha256(source).hexdigest()[:16]
+    try:
+        picture = as_picture(source)
+    except ValueError:
+        return f"array-at-{id(source):x}"  # describing it will fail too, and say why
+    pixels = picture.grey if picture.colour is None else picture.colour
+    return "array-" + hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes()).hexdigest()[:16]
