@@ -6,8 +6,8 @@ from fastimpl.texture.decisions import class_scores
 from fastimpl.texture.jets import gaussian_jet
 from fastimpl.texture.pooling import pool_codes
 from fastimpl.texture.wta import nearest_hamming, wta_hash
+from refimpl.texture.bif import BIF_NAMES
 from refimpl.texture.classifiers import Classifier, fit_classifier
-from refimpl.texture.dictionary import BIF_NAMES
 from refimpl.texture.lda import Lda, fit_lda, lda_project
 from refimpl.texture.pooling import root_normalised
 from refimpl.texture.wta import wta_one_hot

@@ -1,20 +1,30 @@
 """BIF codes, columns and histograms, a band of rows at a time. See refimpl.texture.bif for the definition."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.pooling import bands, pooled
+from fastimpl.texture.tables import derivative_taps, directions, shrinking
 from fastimpl.threads import in_shares
+from refimpl import texture
 from refimpl._common.arrays import Array, Int64s, Uint8s
-from refimpl._common.checks import checked_image, checked_mask
-from refimpl.texture.dictionary import Dictionary, Scaling, checked_dictionary, directions, gain
-from refimpl.texture.jets import derivative_taps
-from refimpl.texture.pooling import checked_levels
-from refimpl.texture.shrinking import shrinking
+from refimpl._common.bif_settings import (
+    BifSettings,
+    Scaling,
+    checked_image_with_gaps,
+    checked_settings,
+    checked_sigma,
+)
+from refimpl._common.checks import checked_mask, unmasked
+from refimpl._common.code_checks import checked_levels
+from refimpl.texture.bif import gain
 
 if TYPE_CHECKING:
     from fastimpl.texture import _bif, _columns, _shrinking
@@ -26,9 +36,21 @@ else:
 SMALL_RADIUS = 3  # of the 7x7 filters
 
 
+@lru_cache(64, typed=True)
+def _remembered_settings(*values: Any) -> BifSettings:
+    return checked_settings(values[5:], *values[:5])
+
+
+def _settings(scales: Any, *others: Any) -> BifSettings:
+    """`checked_settings`, which on a small image would take a tenth of the time if it were not remembered."""
+    with suppress(TypeError):  # the check below then says which value is of the wrong type
+        return _remembered_settings(*others, *scales)
+    return checked_settings(scales, *others)
+
+
 def _mask_bytes(mask: ArrayLike | None, shape: tuple[int, ...]) -> Uint8s | None:
     """The kernel tests bytes against zero, so a mask of bytes needs no copy."""
-    if not (isinstance(mask, np.ndarray) and mask.dtype in (bool, np.uint8) and mask.shape == shape):
+    if not (type(mask) is np.ndarray and mask.dtype in (bool, np.uint8) and mask.shape == shape):
         mask = checked_mask(mask, shape)
     return None if mask is None else np.ascontiguousarray(mask).view(np.uint8)
 
@@ -36,23 +58,21 @@ def _mask_bytes(mask: ArrayLike | None, shape: tuple[int, ...]) -> Uint8s | None
 class Coder:
     """Codes any band of one image's rows."""
 
-    def __init__(self, image: ArrayLike, mask: ArrayLike | None, dictionary: Dictionary) -> None:
-        self.image = checked_image(image)
+    def __init__(self, image: ArrayLike, mask: ArrayLike | None, settings: BifSettings) -> None:
+        self.image, mask = checked_image_with_gaps(image, mask)
         self.height, self.width = self.image.shape
         self.mask = _mask_bytes(mask, self.image.shape)
-        self.dictionary = dictionary
+        self.settings = settings
         self.gain = gain(self.image)
-        self.ns_a_pixel = sum([0.5 if dictionary.shrinks(s) else 0.9 + 0.55 * s for s in dictionary.scales])
+        self.ns_a_pixel = sum([0.5 if settings.shrinks(s) else 0.9 + 0.55 * s for s in settings.scales])
 
     def code(self, source: Array, source_gain: float, sigma: float, top: int, out: Uint8s) -> None:
-        taps, turns = derivative_taps(sigma), directions(self.dictionary.orientations)
-        _bif.code_rows(
-            source, source_gain, taps, self.dictionary.flatness, self.dictionary.leak, turns, top, out
-        )
+        taps, turns = derivative_taps(sigma), directions(self.settings.orientations)
+        _bif.code_rows(source, source_gain, taps, self.settings.flatness, self.settings.leak, turns, top, out)
 
     def _code_map(self, sigma: float, top: int, bottom: int) -> tuple[Uint8s, float, tuple[Int64s, ...]]:
         """The codes that cover the rows, how many times smaller they are, and the way from pixel to code."""
-        if not self.dictionary.shrinks(sigma):
+        if not self.settings.shrinks(sigma):
             codes = np.empty((bottom - top, self.width), np.uint8)
             self.code(self.image, self.gain, sigma, top, codes)
             return codes, 1, ()
@@ -68,8 +88,8 @@ class Coder:
         return codes, sigma, (down.small_of, across.small_of)
 
     def band(self, top: int, bottom: int) -> "_columns.Band":
-        maps = [self._code_map(sigma, top, bottom) for sigma in self.dictionary.scales]
-        return _columns.Band(maps, self.dictionary.base, self.mask, top, bottom, self.width)
+        maps = [self._code_map(sigma, top, bottom) for sigma in self.settings.scales]
+        return _columns.Band(maps, self.settings.base, self.mask, top, bottom, self.width)
 
     def on_every_band(self, work: Callable[[int, int], None]) -> None:
         def work_on_share(start: int, stop: int) -> None:
@@ -82,9 +102,10 @@ class Coder:
         def count_band(grids: "_columns.Grids", top: int, bottom: int) -> None:
             self.band(top, bottom).count(grids)
 
-        return pooled(count_band, self.image.shape, self.dictionary.bins, levels, self.ns_a_pixel)
+        return pooled(count_band, self.image.shape, self.settings.bins, levels, self.ns_a_pixel)
 
 
+@twin_of(texture.bif_codes)
 def bif_codes(
     image: ArrayLike,
     sigma: float = 1,
@@ -95,12 +116,13 @@ def bif_codes(
     scaling: Scaling = "full",
     leak: float = 0.0,
 ) -> Uint8s:
-    """The type of local symmetry at each pixel; see `refimpl.bif_codes`."""
     coder = Coder(
-        image, None, checked_dictionary([sigma], oriented, orientations, flatness, scaling, leak, "sigma")
+        unmasked(image, "image"),
+        None,
+        _settings([checked_sigma(sigma)], oriented, orientations, flatness, scaling, leak),
     )
-    codes, (sigma,) = np.empty(coder.image.shape, np.uint8), coder.dictionary.scales
-    if coder.dictionary.shrinks(sigma):
+    codes, (sigma,) = np.empty(coder.image.shape, np.uint8), coder.settings.scales
+    if coder.settings.shrinks(sigma):
         coder.on_every_band(lambda top, bottom: coder.band(top, bottom).write_codes(codes))
     else:
         coder.on_every_band(
@@ -109,6 +131,7 @@ def bif_codes(
     return codes
 
 
+@twin_of(texture.bif_columns)
 def bif_columns(
     image: ArrayLike,
     scales: Sequence[float] = (1, 2, 4, 8),
@@ -120,13 +143,13 @@ def bif_columns(
     scaling: Scaling = "full",
     leak: float = 0.0,
 ) -> NDArray[np.int32]:
-    """The histogram bin of each pixel, or -1; see `refimpl.bif_columns`."""
-    coder = Coder(image, mask, checked_dictionary(scales, oriented, orientations, flatness, scaling, leak))
+    coder = Coder(image, mask, _settings(scales, oriented, orientations, flatness, scaling, leak))
     columns = np.empty(coder.image.shape, np.int32)
     coder.on_every_band(lambda top, bottom: coder.band(top, bottom).write_columns(columns))
     return columns
 
 
+@twin_of(texture.bif_histogram)
 def bif_histogram(
     image: ArrayLike,
     scales: Sequence[float] = (1, 2, 4, 8),
@@ -138,11 +161,11 @@ def bif_histogram(
     scaling: Scaling = "full",
     leak: float = 0.0,
 ) -> Int64s:
-    """How many pixels have each combination of codes across the scales; see `refimpl.bif_histogram`."""
-    dictionary = checked_dictionary(scales, oriented, orientations, flatness, scaling, leak)
-    return Coder(image, mask, dictionary).histograms((1,))[0]
+    settings = _settings(scales, oriented, orientations, flatness, scaling, leak)
+    return Coder(image, mask, settings).histograms((1,))[0]
 
 
+@twin_of(texture.pooled_histograms)
 def pooled_histograms(
     image: ArrayLike,
     scales: Sequence[float] = (1, 2, 4, 8),
@@ -155,6 +178,5 @@ def pooled_histograms(
     scaling: Scaling = "full",
     leak: float = 0.0,
 ) -> Int64s:
-    """The histogram of every cell of several grids; see `refimpl.pooled_histograms`."""
-    dictionary = checked_dictionary(scales, oriented, orientations, flatness, scaling, leak)
-    return Coder(image, mask, dictionary).histograms(checked_levels(levels, dictionary.bins))
+    settings = _settings(scales, oriented, orientations, flatness, scaling, leak)
+    return Coder(image, mask, settings).histograms(checked_levels(levels, settings.bins))

@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
+from fastimpl.texture.tables import derivative_taps
 from fastimpl.threads import in_shares
+from refimpl import texture
 from refimpl._common.arrays import Float32s
-from refimpl.texture.jets import checked_jet_image, checked_sigma, derivative_taps
+from refimpl._common.bif_settings import checked_jet_image, checked_sigma
 
 if TYPE_CHECKING:
     from fastimpl.texture import _bif
@@ -16,8 +19,8 @@ else:
     _bif = Kernel("fastimpl.texture._bif")
 
 
+@twin_of(texture.gaussian_jet)
 def gaussian_jet(image: ArrayLike, sigma: float = 1) -> Float32s:
-    """The responses s00, s10, s01, s20, s11 and s02; see `refimpl.gaussian_jet`."""
     array, taps = checked_jet_image(image), derivative_taps(checked_sigma(sigma))
     height, width = array.shape
     jet = np.empty((6, height, width), np.float32)

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastimpl import threads
+from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
+from refimpl import texture
 from refimpl._common.arrays import Int64s
-from refimpl.texture.pooling import checked_code_map, checked_levels
+from refimpl._common.code_checks import checked_code_map, checked_levels
 
 if TYPE_CHECKING:
     from fastimpl.texture import _columns
@@ -79,8 +81,8 @@ def _summed_cells(counts: Int64s, counted: tuple[int, ...], levels: tuple[int, .
     return histograms
 
 
+@twin_of(texture.pool_codes)
 def pool_codes(codes: ArrayLike, bins: int, levels: Sequence[int] = (1, 2, 3)) -> Int64s:
-    """Count the codes of any map in every cell of several grids; see `refimpl.pool_codes`."""
     array, bins = checked_code_map(codes, bins)
 
     def count_band(grids: "_columns.Grids", top: int, bottom: int) -> None:

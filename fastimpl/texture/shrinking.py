@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastimpl.instruction_sets import Kernel
+from fastimpl.texture.tables import shrinking
 from fastimpl.threads import in_shares
 from refimpl._common.arrays import Array, Float32s
-from refimpl.texture.shrinking import shrinking
 
 if TYPE_CHECKING:
     from fastimpl.texture import _shrinking

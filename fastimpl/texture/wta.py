@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
+from fastimpl.texture.tables import hash_windows
 from fastimpl.threads import in_shares
+from refimpl import texture
 from refimpl._common.arrays import Array, Int64s, Uint8s
-from refimpl._common.checks import checked_array
-from refimpl.texture.jets import peak
-from refimpl.texture.wta import checked_hamming, checked_windows
+from refimpl._common.bif_settings import peak
+from refimpl._common.checks import checked_array, unmasked
+from refimpl._common.code_checks import checked_hamming, checked_hashing
 
 if TYPE_CHECKING:
     from fastimpl.texture import _wta
@@ -28,15 +31,18 @@ def _as_floats(vectors: Array) -> Array:
     return vectors.astype(np.promote_types(vectors.dtype, np.float32), copy=False)
 
 
+@twin_of(texture.wta_hash)
 def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> Uint8s:
-    """For each hash, which of `window` randomly chosen entries is the greatest; see `refimpl.wta_hash`."""
-    array = np.asarray(vectors)
+    array = unmasked(vectors, "vectors")
     # The kernel looks for NaN as it reads, so floats that are ready for it skip the checking pass.
     if not (
         array.dtype in FLOATS and array.ndim in (1, 2) and array.flags.c_contiguous and array.flags.aligned
     ):
         array = checked_array(array, "vectors", (1, 2))
-    windows, rows = checked_windows(array.shape[-1], n_hashes, window, seed), np.atleast_2d(array)
+    windows, rows = (
+        hash_windows(*checked_hashing(array.shape[-1], n_hashes, window, seed)),
+        np.atleast_2d(array),
+    )
     codes = np.empty((len(rows), len(windows)), np.uint8)
 
     def hash_share(start: int, stop: int) -> bool:
@@ -47,8 +53,8 @@ def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> U
     return codes if array.ndim == 2 else codes[0]
 
 
+@twin_of(texture.nearest_hamming)
 def nearest_hamming(queries: ArrayLike, codes: ArrayLike, k: int) -> tuple[Int64s, Int64s]:
-    """The k stored rows that differ from each query in the fewest codes; see `refimpl.nearest_hamming`."""
     asked, stored, k = checked_hamming(queries, codes, k)
     nearest = np.empty((len(asked), k), np.int64)
 

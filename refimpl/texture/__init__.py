@@ -1,10 +1,9 @@
 """Texture description and classification (Timofte and Van Gool 2012)."""
 
-from refimpl.texture.bif import bif_codes, bif_columns, bif_histogram, pooled_histograms
+from refimpl.texture.bif import BIF_NAMES, bif_codes, bif_columns, bif_histogram, pooled_histograms
 from refimpl.texture.classifiers import Classifier, fit_classifier
 from refimpl.texture.coding import iterative_neighbours, sparse_codes
 from refimpl.texture.decisions import class_scores
-from refimpl.texture.dictionary import BIF_NAMES
 from refimpl.texture.jets import gaussian_jet
 from refimpl.texture.lda import Lda, fit_lda, lda_project
 from refimpl.texture.pooling import pool_codes, root_normalised

@@ -1,29 +1,38 @@
 """Basic Image Features, their columns across scales, and histograms (Timofte and Van Gool, Section 2.1)."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from refimpl._common.arrays import Array, Float32s, Int64s, Uint8s
-from refimpl._common.checks import check_oracle_size, checked_image, checked_mask
-from refimpl.texture.dictionary import (
-    NOT_COUNTED,
-    Dictionary,
+from refimpl._common.bif_settings import (
+    BifSettings,
     Scaling,
-    checked_dictionary,
-    directions,
-    gain,
+    checked_image_with_gaps,
+    checked_settings,
+    checked_sigma,
+    peak,
 )
+from refimpl._common.checks import check_oracle_size, checked_image, checked_mask
 from refimpl.texture.jets import gaussian_jet
 from refimpl.texture.pooling import pool_codes
 from refimpl.texture.shrinking import shrinking, shrunk
 
+BIF_NAMES = ("flat", "slope", "dark blob", "light blob", "dark line", "light line", "saddle")
+NOT_COUNTED = -1
 ROOT_HALF = np.float32(np.sqrt(0.5))
 
 
 def bif_scores(jet: Float32s, flatness: float, leak: float = 0.0) -> Float32s:
-    """How flat, sloped, blob-like, line-like and saddle-like each pixel is. Eq. 1"""
+    """How flat, sloped, blob-like, line-like and saddle-like each pixel is.
+
+    r = [epsilon s00, 2 sqrt(s10² + s01²), lambda, -lambda, (gamma ± lambda) / sqrt(2), gamma]        Eq. 1
+
+    Departures: the flat score takes |s00|, so that a negative constant is flat too. `leak` is ours, and
+    imitates filters whose weights do not sum to zero; at 0 it does nothing.
+    """
     s00, s10, s01, s20, s11, s02 = jet
     laplacian = s20 + s02 - leak * s00
     gamma = np.sqrt((s20 - s02) ** 2 + (2 * s11) ** 2)
@@ -40,6 +49,17 @@ def bif_scores(jet: Float32s, flatness: float, leak: float = 0.0) -> Float32s:
     )
 
 
+def directions(n: int) -> Float32s:
+    """Shape (2, n, 2): cosine and sine of each angle k pi / n, and then of twice that angle.
+
+    The direction nearest to a vector has the greatest dot product with it. Unlike an arctangent, that
+    gives the same bits on every machine.
+    """
+    angles = np.outer([1, 2], np.linspace(0, np.pi, n, endpoint=False))
+    # Rounding makes the cosine of a right angle exactly zero.
+    return np.stack([np.cos(angles), np.sin(angles)], axis=-1).round(12).astype(np.float32)
+
+
 def slope_direction(jet: Float32s, n: int) -> Array:
     """atan2(s01, s10) to the nearest of 2 n directions: the nearest of n axes, then the way along it."""
     _, s10, s01, _, _, _ = jet
@@ -49,14 +69,18 @@ def slope_direction(jet: Float32s, n: int) -> Array:
 
 
 def curvature_axis(jet: Float32s, n: int) -> Array:
-    """atan2(2 s11, s20 - s02) / 2, the axis of the greatest second derivative, to the nearest of n."""
+    """atan2(2 s11, s20 - s02) / 2, the axis of the greatest second derivative, to the nearest of n.
+
+    Departure: the paper prints arctan(2 s11 / (s02 - s20)), which is the same for a horizontal line and a
+    vertical one. This is the true angle.
+    """
     _, _, _, s20, s11, s02 = jet
     return np.argmax([cos * (s20 - s02) + sin * (2 * s11) for cos, sin in directions(n)[1]], axis=0)
 
 
-def codes_of_jet(jet: Float32s, dictionary: Dictionary) -> Uint8s:
+def codes_of_jet(jet: Float32s, flatness: float, n: int, leak: float = 0.0) -> Uint8s:
     """The first of the greatest scores, and with n orientations the 5 n + 3 oriented codes."""
-    kind, n = bif_scores(jet, dictionary.flatness, dictionary.leak).argmax(axis=0), dictionary.orientations
+    kind = bif_scores(jet, flatness, leak).argmax(axis=0)
     if not n:
         return kind.astype(np.uint8)
     first_code = np.cumsum([0, 1, 2 * n, 1, 1, n, n])
@@ -64,22 +88,34 @@ def codes_of_jet(jet: Float32s, dictionary: Dictionary) -> Uint8s:
     return (first_code[kind] + turn).astype(np.uint8)
 
 
-def codes_at_scale(image: Array, sigma: float, dictionary: Dictionary) -> Uint8s:
-    """One code for each pixel, from full-size filters or from the shrunken image (Section 3.1)."""
+def gain(image: Array) -> float:
+    """A power of two to multiply by, so that squared responses fit in float32. It changes no code."""
+    if image.dtype.kind != "f" and image.itemsize < 8:
+        return 1.0
+    _, exponent = math.frexp(peak(image))
+    return math.ldexp(1.0, min(40 - exponent, 1023))
+
+
+def codes_at_scale(image: Array, sigma: float, settings: BifSettings) -> Uint8s:
+    """One code for each pixel, from full-size filters or from the shrunken image.
+
+    Departure: the paper always shrinks (Section 3.1). Full-size filters come nearer to its figures.
+    """
     check_oracle_size(image.size)
     grey = (image.astype(np.float64) * gain(image)).astype(np.float32)
-    if not dictionary.shrinks(sigma):
-        return codes_of_jet(gaussian_jet(grey, sigma), dictionary)
-    small = codes_of_jet(gaussian_jet(shrunk(grey, sigma), 1), dictionary)
+    rule = settings.flatness, settings.orientations, settings.leak
+    if not settings.shrinks(sigma):
+        return codes_of_jet(gaussian_jet(grey, sigma), *rule)
+    small = codes_of_jet(gaussian_jet(shrunk(grey, sigma), 1), *rule)
     return small[np.ix_(*[shrinking(side, sigma).small_of for side in image.shape])]
 
 
-def columns_of(image: ArrayLike, mask: ArrayLike | None, dictionary: Dictionary) -> NDArray[np.int32]:
+def columns_of(image: ArrayLike, mask: ArrayLike | None, settings: BifSettings) -> NDArray[np.int32]:
     """The codes of each pixel, less one, as the digits of a number; the first scale is the highest digit."""
-    array = checked_image(image)
+    array, mask = checked_image_with_gaps(image, mask)
     inside = checked_mask(mask, array.shape)
-    codes = np.array([codes_at_scale(array, sigma, dictionary) for sigma in dictionary.scales], np.int32)
-    columns = np.ravel_multi_index(tuple(codes - 1), [dictionary.base] * len(codes), mode="clip")
+    codes = np.array([codes_at_scale(array, sigma, settings) for sigma in settings.scales], np.int32)
+    columns = np.ravel_multi_index(tuple(codes - 1), [settings.base] * len(codes), mode="clip")
     counted = codes.all(axis=0) if inside is None else codes.all(axis=0) & inside
     return np.where(counted, columns, NOT_COUNTED).astype(np.int32)
 
@@ -94,7 +130,12 @@ def bif_codes(
     scaling: Scaling = "full",
     leak: float = 0.0,
 ) -> Uint8s:
-    """The type of local symmetry at each pixel.
+    """The type of local symmetry at each pixel: its Basic Image Feature.
+
+    The code is the place of the greatest of seven scores, made from the responses of `gaussian_jet` with
+    lambda = s20 + s02 and gamma = sqrt((s20 - s02)² + 4 s11²). Timofte and Van Gool 2012, Eq. 1:
+
+        epsilon |s00|,  2 sqrt(s10² + s01²),  ±lambda,  (gamma ± lambda) / sqrt(2),  gamma
 
     Parameters
     ----------
@@ -127,8 +168,8 @@ def bif_codes(
     >>> bif_codes(line).tolist()
     [[0, 4, 4, 1, 5, 1, 4, 4, 0]]
     """
-    dictionary = checked_dictionary([sigma], oriented, orientations, flatness, scaling, leak, "sigma")
-    return codes_at_scale(checked_image(image), dictionary.scales[0], dictionary)
+    settings = checked_settings([checked_sigma(sigma)], oriented, orientations, flatness, scaling, leak)
+    return codes_at_scale(checked_image(image), settings.scales[0], settings)
 
 
 def bif_columns(
@@ -142,7 +183,23 @@ def bif_columns(
     scaling: Scaling = "full",
     leak: float = 0.0,
 ) -> NDArray[np.int32]:
-    """The bin of `bif_histogram` that each pixel falls in. It takes the same parameters.
+    """The bin of `bif_histogram` that each pixel falls in.
+
+    A pixel's codes at p scales are its column. Timofte and Van Gool 2012, Section 2.1
+
+    Parameters
+    ----------
+    image : (height, width) array
+        Grey levels of any real dtype.
+    scales : sequence of float
+        The p values of sigma, in pixels, each from 0.25 to 128.
+    oriented : bool
+        Use oBIFs, which split slopes, lines and saddles by their direction.
+    mask : (height, width) array, optional
+        Count only where it is not zero. The filters still see the pixels outside it. NaN there, and the
+        masked entries of a NumPy masked array, do not count, and are seen as the nearest sound pixel.
+    orientations, flatness, scaling, leak
+        As for `bif_codes`.
 
     Returns
     -------
@@ -157,9 +214,7 @@ def bif_columns(
     >>> bif_columns(line, scales=(1, 2)).tolist()
     [[-1, 18, 18, 4, 28, 4, 18, 18, -1]]
     """
-    return columns_of(
-        image, mask, checked_dictionary(scales, oriented, orientations, flatness, scaling, leak)
-    )
+    return columns_of(image, mask, checked_settings(scales, oriented, orientations, flatness, scaling, leak))
 
 
 def bif_histogram(
@@ -175,14 +230,21 @@ def bif_histogram(
 ) -> Int64s:
     """How many pixels have each combination of codes across the scales. Flat pixels are not counted.
 
+    This is the histogram of `bif_columns`. Timofte and Van Gool 2012, Section 2.1
+
     Parameters
     ----------
-    image, oriented, orientations, flatness, scaling, leak
-        As for `bif_codes`.
+    image : (height, width) array
+        Grey levels of any real dtype.
     scales : sequence of float
-        The p values of sigma, in pixels.
+        The p values of sigma, in pixels, each from 0.25 to 128.
+    oriented : bool
+        Use oBIFs, which split slopes, lines and saddles by their direction.
     mask : (height, width) array, optional
-        Count only where it is not zero. The filters still see the pixels outside it.
+        Count only where it is not zero. The filters still see the pixels outside it. NaN there, and the
+        masked entries of a NumPy masked array, do not count, and are seen as the nearest sound pixel.
+    orientations, flatness, scaling, leak
+        As for `bif_codes`.
 
     Returns
     -------
@@ -196,8 +258,8 @@ def bif_histogram(
     >>> bif_histogram(line, scales=[1]).tolist()
     [2, 0, 0, 4, 1, 0]
     """
-    dictionary = checked_dictionary(scales, oriented, orientations, flatness, scaling, leak)
-    return pool_codes(columns_of(image, mask, dictionary), dictionary.bins, levels=[1])[0]
+    settings = checked_settings(scales, oriented, orientations, flatness, scaling, leak)
+    return pool_codes(columns_of(image, mask, settings), settings.bins, levels=[1])[0]
 
 
 def pooled_histograms(
@@ -212,25 +274,36 @@ def pooled_histograms(
     scaling: Scaling = "full",
     leak: float = 0.0,
 ) -> Int64s:
-    """The histogram of every cell of several grids, from one map of columns (Section 2.2).
+    """The histogram of every cell of several grids, from one map of columns.
 
     The rows are a bag of regions; joined end to end, they are a spatial pyramid.
+    Timofte and Van Gool 2012, Section 2.2
 
     Parameters
     ----------
-    image, scales, oriented, mask, orientations, flatness, scaling, leak
-        As for `bif_histogram`.
+    image : (height, width) array
+        Grey levels of any real dtype.
+    scales : sequence of float
+        The p values of sigma, in pixels, each from 0.25 to 128.
+    oriented : bool
+        Use oBIFs, which split slopes, lines and saddles by their direction.
+    mask : (height, width) array, optional
+        Count only where it is not zero. The filters still see the pixels outside it. NaN there, and the
+        masked entries of a NumPy masked array, do not count, and are seen as the nearest sound pixel.
     levels : sequence of int
-        As for `pool_codes`.
+        Level l, from 1 to 256, cuts the image into l x l cells.
+    orientations, flatness, scaling, leak
+        As for `bif_codes`.
 
     Returns
     -------
     (cells, bins) int64 array
+        Level by level, and row by row within a level.
 
     Examples
     --------
     >>> pooled_histograms(np.eye(30), scales=(1, 4), levels=(1, 2, 3)).shape
     (14, 36)
     """
-    dictionary = checked_dictionary(scales, oriented, orientations, flatness, scaling, leak)
-    return pool_codes(columns_of(image, mask, dictionary), dictionary.bins, levels)
+    settings = checked_settings(scales, oriented, orientations, flatness, scaling, leak)
+    return pool_codes(columns_of(image, mask, settings), settings.bins, levels)

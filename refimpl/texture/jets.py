@@ -4,37 +4,15 @@ All arithmetic is float32, in the order written here. x runs along a row and y d
 """
 
 import math
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl._common.arrays import Array, Float32s
-from refimpl._common.checks import check_oracle_size, checked_image, checked_number
-
-MIN_SIGMA, MAX_SIGMA = 0.25, 128
-MAX_JET_LEVEL = 1e36
+from refimpl._common.arrays import Float32s
+from refimpl._common.bif_settings import checked_jet_image, checked_sigma
+from refimpl._common.checks import check_oracle_size
 
 
-def checked_sigma(sigma: Any, name: str = "sigma") -> float:
-    return checked_number(sigma, name, MIN_SIGMA, MAX_SIGMA)
-
-
-def peak(image: Array) -> float:
-    """The greatest absolute grey level."""
-    return max(-float(image.min()), float(image.max()))
-
-
-def checked_jet_image(image: ArrayLike) -> Array:
-    """An image whose responses fit in float32."""
-    array = checked_image(image)
-    if array.dtype.kind == "f" and peak(array) > MAX_JET_LEVEL:
-        raise ValueError(f"image reaches {peak(array):g}, but float32 jets take at most {MAX_JET_LEVEL:g}")
-    return array
-
-
-@lru_cache(maxsize=64)
 def derivative_taps(sigma: float) -> Float32s:
     """Weights at offsets 0 to ceil(3 sigma) for the Gaussian and its two scale-normalised derivatives.
 
@@ -46,9 +24,7 @@ def derivative_taps(sigma: float) -> Float32s:
     gaussian = np.exp(-(u**2) / 2)
     gaussian /= gaussian.sum()
     variance = (u**2 * gaussian).sum()
-    taps = np.array([gaussian, u * gaussian, (u**2 - variance) * gaussian])[:, radius:].astype(np.float32)
-    taps.flags.writeable = False
-    return taps
+    return np.array([gaussian, u * gaussian, (u**2 - variance) * gaussian])[:, radius:].astype(np.float32)
 
 
 def filtered_down(values: Float32s, taps: Float32s, order: int) -> Float32s:
@@ -73,6 +49,8 @@ def filtered_down(values: Float32s, taps: Float32s, order: int) -> Float32s:
 
 def gaussian_jet(image: ArrayLike, sigma: float = 1) -> Float32s:
     """The six scale-normalised responses s_ij = sigma^(i + j) c_ij: i derivatives in x, j in y.
+
+    c_ij is the image filtered with that derivative of a Gaussian. Timofte and Van Gool 2012, Section 2.1
 
     Parameters
     ----------

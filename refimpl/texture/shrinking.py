@@ -1,7 +1,6 @@
 """The paper's way to a coarse scale: shrink the image and keep the 7x7 filters (Section 3.1)."""
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,17 +22,13 @@ def cubic(distance: Float64s) -> Float64s:
     return np.select([d < 1, d < 2], [(1.5 * d - 2.5) * d * d + 1, ((2.5 - 0.5 * d) * d - 4) * d + 2])
 
 
-@lru_cache(maxsize=64)
 def shrinking(length: int, factor: float) -> Shrinking:
-    """Antialiased bicubic weights: the kernel is widened by `factor`."""
+    """Antialiased bicubic weights: the kernel is widened by `factor`. The paper names no method."""
     small_of = ((np.arange(length) + 0.5) / factor).astype(np.int64)
     centres = (np.arange(small_of[-1] + 1) + 0.5) * factor - 0.5
     first = np.floor(centres - 2 * factor).astype(np.int64) + 1
     weights = cubic((first + np.arange(math.ceil(4 * factor))[:, None] - centres) / factor)
-    tables = Shrinking(first, (weights / weights.sum(axis=0)).astype(np.float32), small_of)
-    for table in tables:
-        table.flags.writeable = False
-    return tables
+    return Shrinking(first, (weights / weights.sum(axis=0)).astype(np.float32), small_of)
 
 
 def mirrored(positions: Int64s, length: int) -> Int64s:

@@ -1,19 +1,13 @@
 """Winner-take-all hashing (Timofte and Van Gool, Section 2.3): codes that depend only on rank order."""
 
-from functools import lru_cache
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from refimpl._common.arrays import Int64s, Uint8s
 from refimpl._common.checks import checked_array, checked_integer
-
-MAX_WINDOW = 256  # a code is one byte
-MAX_HASHES = 2**20
+from refimpl._common.code_checks import MAX_WINDOW, checked_codes, checked_hamming, checked_hashing
 
 
-@lru_cache(maxsize=4)
 def hash_windows(length: int, n_hashes: int, window: int, seed: int) -> NDArray[np.uint32]:
     """The first `window` entries of one permutation for each hash."""
     # NumPy keeps this generator's stream fixed across versions, so stored codes stay valid.
@@ -21,42 +15,13 @@ def hash_windows(length: int, n_hashes: int, window: int, seed: int) -> NDArray[
     windows = np.empty((n_hashes, window), np.uint32)
     for entries in windows:
         entries[:] = random.permutation(length)[:window]
-    windows.flags.writeable = False
     return windows
-
-
-def checked_windows(length: int, n_hashes: Any, window: Any, seed: Any) -> NDArray[np.uint32]:
-    """The entries that each hash compares."""
-    n_hashes = checked_integer(n_hashes, "n_hashes", 1, MAX_HASHES)
-    window = checked_integer(window, "window", 2, MAX_WINDOW)
-    checked_integer(length, "the length of a vector", 0, 2**32)
-    if window > length:
-        raise ValueError(f"window is {window}, but the vectors have only {length} entries")
-    return hash_windows(length, n_hashes, window, checked_integer(seed, "seed", 0, 2**32 - 1))
-
-
-def checked_codes(codes: ArrayLike, name: str, axes: tuple[int, ...], window: int = MAX_WINDOW) -> Uint8s:
-    array = checked_array(codes, name, axes)
-    if array.dtype.kind == "f":
-        raise TypeError(f"{name} must be whole numbers, as wta_hash gives, not {array.dtype}")
-    always_in_range = array.dtype == np.uint8 and window == MAX_WINDOW
-    if array.size and not always_in_range and not 0 <= int(array.min()) <= int(array.max()) < window:
-        raise ValueError(f"{name} must be between 0 and {window - 1}, not {array.min()} to {array.max()}")
-    return array.astype(np.uint8, copy=False)
-
-
-def checked_hamming(queries: ArrayLike, codes: ArrayLike, k: Any) -> tuple[Uint8s, Uint8s, int]:
-    """Both sets of codes, and k clamped to the number stored."""
-    asked, stored = checked_codes(queries, "queries", (2,)), checked_codes(codes, "codes", (2,))
-    if not 1 <= stored.shape[1] <= MAX_HASHES:
-        raise ValueError(f"codes must have 1 to {MAX_HASHES:,} hashes each, not {stored.shape[1]:,}")
-    if asked.shape[1] != stored.shape[1]:
-        raise ValueError(f"queries have {asked.shape[1]} hashes each, but codes have {stored.shape[1]}")
-    return asked, stored, min(checked_integer(k, "k", 1), len(stored))
 
 
 def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> Uint8s:
     """For each hash, which of `window` randomly chosen entries is the greatest; the first wins a tie.
+
+    code_m = argmax over k < window of v[permutation_m[k]]        Timofte and Van Gool 2012, Section 2.3
 
     Parameters
     ----------
@@ -79,7 +44,7 @@ def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> U
     [[1, 1, 0, 0], [1, 1, 0, 0]]
     """
     array = checked_array(vectors, "vectors", (1, 2))
-    windows = checked_windows(array.shape[-1], n_hashes, window, seed)
+    windows = hash_windows(*checked_hashing(array.shape[-1], n_hashes, window, seed))
     return np.stack([array[..., entries].argmax(axis=-1).astype(np.uint8) for entries in windows], axis=-1)
 
 
@@ -89,6 +54,7 @@ def wta_one_hot(codes: ArrayLike, window: int) -> Uint8s:
     Parameters
     ----------
     codes : (count, n_hashes) or (n_hashes,) integer array
+        As `wta_hash` gives.
     window : int
         The window that made the codes.
 

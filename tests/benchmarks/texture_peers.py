@@ -6,9 +6,9 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from fastimpl.texture.tables import hash_windows
 from refimpl.texture.jets import derivative_taps
 from refimpl.texture.pooling import cell_edges
-from refimpl.texture.wta import hash_windows
 
 ROOT_HALF = np.float32(0.5**0.5)
 ONE, MIRROR = np.ones(1, np.float32), cv2.BORDER_REFLECT

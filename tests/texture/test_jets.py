@@ -7,8 +7,9 @@ from scipy import ndimage
 
 import fastimpl
 import refimpl
+from refimpl._common.bif_settings import MAX_JET_LEVEL, peak
 from refimpl.testing import images
-from refimpl.texture.jets import MAX_JET_LEVEL, derivative_taps, peak
+from refimpl.texture.jets import derivative_taps
 from refimpl.texture.shrinking import shrunk
 from tests.twins import assert_twins
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastimpl.instruction_sets import Kernel
+from fastimpl.texture.tables import directions
 from fastimpl.threads import in_threads, shares
 from refimpl._common.arrays import Array, Int64s
 from refimpl.extensions.signatures.recipe import (
@@ -14,7 +15,6 @@ from refimpl.extensions.signatures.recipe import (
     SignatureParameters,
     tables_of,
 )
-from refimpl.texture.dictionary import directions
 
 if TYPE_CHECKING:
     from fastimpl.extensions.signatures import _marks

@@ -17,7 +17,6 @@ from refimpl.extensions.signatures.recipe import (
     tables_of,
 )
 from refimpl.texture.bif import codes_of_jet, slope_direction
-from refimpl.texture.dictionary import Dictionary
 from refimpl.texture.jets import gaussian_jet
 
 
@@ -28,7 +27,7 @@ def edges_below(value: Float32s, edges: Float32s, unit: Float32s | float = 1) ->
 
 def bif_code(jet: Float32s, orientations: int = 0) -> Array:
     """The BIF or oBIF code from 0, with no flat class: a jet of zeros is a slope."""
-    codes = codes_of_jet(jet, Dictionary((), orientations, flatness=0, scaling="full", leak=0))
+    codes = codes_of_jet(jet, flatness=0, n=orientations)
     return np.maximum(codes, 1) - 1
 
 
