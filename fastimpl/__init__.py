@@ -7,7 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fastimpl.app.files.decoding import read_rasters as read_rasters
     from fastimpl.app.files.images import read_image as read_image
+    from fastimpl.app.filtering import Sieve as Sieve
+    from fastimpl.app.filtering import filter_file as filter_file
     from fastimpl.app.retrieval.index import ImageIndex as ImageIndex
     from fastimpl.app.texture.classifier import TextureClassifier as TextureClassifier
     from fastimpl.app.texture.estimators import *  # noqa: F403
@@ -30,7 +33,10 @@ _KERNEL_PACKAGES = (
 _OWN_NAMES = {
     "ImageIndex": "fastimpl.app.retrieval.index",
     "TextureClassifier": "fastimpl.app.texture.classifier",
+    "Sieve": "fastimpl.app.filtering",
+    "filter_file": "fastimpl.app.filtering",
     "read_image": "fastimpl.app.files.images",
+    "read_rasters": "fastimpl.app.files.decoding",
     "thread_limit": "fastimpl.threads",
     "BifFeatures": "fastimpl.app.texture.estimators",
     "CollaborativeClassifier": "fastimpl.app.texture.estimators",

@@ -49,6 +49,8 @@ def main() -> None:
     # Python's own handler would wait for the running kernel. Stores are safe against a kill at any moment.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     warnings.showwarning = _show_note
+    # Pillow warns from half of our limit on pixels, where ordinary scans lie, and about broken EXIF.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     # Python gives None for a stream that was closed before the start.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):

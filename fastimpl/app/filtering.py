@@ -1,33 +1,32 @@
-"""Attribute filtering of image files, at their own depth."""
+"""Attribute filtering of image files: every picture or volume in them, at its own depth."""
 
-import io
 import math
-import struct
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from threading import Lock
+from typing import IO
 
 import numpy as np
-from PIL import Image, PngImagePlugin
 
 from fastimpl.app.backends import package_of
-from fastimpl.app.files.decoding import FilePath, opened, viewed
-from fastimpl.app.files.outputs import check_output, signature, write_output
-from fastimpl.app.notes import note
-from fastimpl.threads import in_threads
-from refimpl._common.arrays import Array
-from refimpl._common.checks import checked_array, checked_choice, checked_integer, checked_number
+from fastimpl.app.files.decoding import FilePath, ImageFile, naming, open_image
+from fastimpl.app.files.outputs import check_output, write_output, writing
+from fastimpl.app.files.png_writing import png_bytes, what_png_would_lose
+from fastimpl.app.files.rasters import ALL, Index, Raster, Stack
+from fastimpl.threads import in_threads, streamed
+from refimpl._common.arrays import Array, Bools
+from refimpl._common.checks import checked_choice, checked_integer, checked_number
 from refimpl.morphology.filters import RULES
 from refimpl.morphology.spectra import NAMED_ATTRIBUTES
 
 DEFAULT_AREA = 64
 
 _KIND = "filter"
-_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF"}
-_PNG_DTYPES = ("bool", "uint8", "uint16")
+_TIFF_SUFFIXES = (".tif", ".tiff")
 _TREES = {"bright": ["max_tree"], "dark": ["min_tree"], "both": ["max_tree", "min_tree"]}
-_BITS_TAG, _SOFTWARE_TAG, _SAMPLE_FORMAT_TAG = 258, 305, 339
-_UNSIGNED, _SIGNED = 1, 2
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Sieve:
         checked_choice(self.attribute, "attribute", NAMED_ATTRIBUTES)
         checked_choice(self.shapes, "shapes", _TREES)
         checked_choice(self.rule, "rule", RULES)
-        checked_integer(self.connectivity, "connectivity", 1, 2)
+        checked_integer(self.connectivity, "connectivity", 1, 3)
         if self.lowest is not None:
             checked_number(self.lowest, "--min", 0)
         if self.highest is not None:
@@ -53,99 +52,191 @@ class Sieve:
         if self.lowest is None and self.highest is None and self.attribute != "area":
             raise ValueError(f"filtering by {self.attribute} needs --min or --max")
 
-    def apply(self, image: Array, backend: str = "fast") -> Array:
-        """Filter a grey image, or each channel of a (rows, columns, channels) one."""
-        if image.ndim == 3:
-            channels = [image[..., channel] for channel in range(image.shape[2])]
-            return np.dstack(in_threads(lambda channel: self.apply(channel, backend), channels))
-        impl = package_of(backend)
+    def apply(self, image: Array, backend: str = "fast", mask: Bools | None = None) -> Array:
+        """Filter a grey picture or volume. Pixels outside the mask stay as they are."""
+        impl, connectivity = package_of(backend), min(self.connectivity, image.ndim)
         lowest = DEFAULT_AREA if self.lowest is None and self.highest is None else self.lowest or 0
         highest = math.inf if self.highest is None else self.highest
         for builder in _TREES[self.shapes]:
             if self.attribute == "area" and self.highest is None:  # all rules agree, and this is quicker
                 sieve = impl.area_opening if builder == "max_tree" else impl.area_closing
-                image = sieve(image, math.ceil(min(lowest, image.size)), self.connectivity)
+                image = sieve(image, math.ceil(min(lowest, image.size)), connectivity, mask)
                 continue
-            tree = getattr(impl, builder)(image, self.connectivity)
+            tree = getattr(impl, builder)(image, connectivity, mask)
             values = getattr(impl, self.attribute)(tree)
-            image = impl.attribute_filter(tree, (lowest <= values) & (values <= highest), self.rule)
+            filtered = impl.attribute_filter(tree, (lowest <= values) & (values <= highest), self.rule)
+            image = filtered if mask is None else np.where(mask, filtered, image)
         return image
 
 
-def filter_file(source: FilePath, target: FilePath, sieve: Sieve, backend: str = "fast") -> float:
-    """Write the filtered picture as PNG or TIFF. Returns the share of pixels that changed."""
-    file_format = _FORMATS.get(Path(target).suffix.lower())
-    if file_format is None:
+def filter_file(
+    source: FilePath, target: FilePath, sieve: Sieve, backend: str = "fast", *, volume: bool | None = None
+) -> float:
+    """Filter every picture or volume of a file, and write them back with their axes and metadata.
+
+    Each channel or band is filtered on its own. No-data and transparent pixels stay as they are.
+
+    Parameters
+    ----------
+    source : path
+    target : path
+        A .tif file, or a .png file if that can hold all that the source has. An existing file is replaced
+        only if this function wrote it.
+    sieve : Sieve
+        Which shapes to keep.
+    backend : {"fast", "reference"}
+    volume : bool, optional
+        By default the slices of a declared Z axis make a volume, and time points and plain pages are
+        separate pictures. True makes a volume of plain pages too, and False makes every slice a picture.
+
+    Returns
+    -------
+    float
+        The share of the pixels that changed.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, numpy as np, tifffile, fastimpl
+    >>> folder = pathlib.Path(tempfile.mkdtemp())
+    >>> tifffile.imwrite(folder / "in.tif", np.uint16([[0, 900, 0, 700, 700]]))
+    >>> fastimpl.filter_file(folder / "in.tif", folder / "out.tif", fastimpl.Sieve("area", lowest=2))
+    0.2
+    >>> tifffile.imread(folder / "out.tif").tolist()
+    [[0, 0, 0, 700, 700]]
+    """
+    suffix = Path(target).suffix.lower()
+    if suffix not in (".png", *_TIFF_SUFFIXES):
         raise ValueError(f"{target}: the output must be .png or .tif, which store every value exactly")
     check_output(target, _KIND, [source])
-    image, metadata = _read(source)
-    if file_format == "PNG" and image.dtype.name not in _PNG_DTYPES:
-        raise ValueError(f"{target}: PNG cannot hold the {image.dtype} values of {source}; write a .tif")
-    filtered = sieve.apply(image, backend)
-    write_output(target, _KIND, (_png if file_format == "PNG" else _tiff)(filtered, metadata))
-    changed = filtered != image
-    return float((changed.any(axis=2) if changed.ndim == 3 else changed).mean())
+    with open_image(source) as file, naming(file.name):
+        filtering = _Filtering(sieve, backend, volume, Path(target).parent)
+        if suffix == ".png":
+            write_output(target, _KIND, _as_png(file, filtering))
+        else:
+            from fastimpl.app.files.tiff_writing import write_like
+
+            with writing(target, _KIND) as output:
+                write_like(output, _KIND, file.stacks, filtering.pages)
+    return filtering.changed / filtering.total
 
 
-def _read(path: FilePath) -> tuple[Array, dict[str, Any]]:
-    """The picture as a viewer shows it, and the metadata that still describes it."""
-    with opened(path) as file:
-        if file.mode[0] not in "IF" and (bits := _stored_bits(file, path)) > 8:
-            raise ValueError(
-                f"has {bits} bits a channel, which would be read as 8; filter each channel as a grey file"
+def _as_png(file: ImageFile, filtering: "_Filtering") -> bytes:
+    if lost := what_png_would_lose(file):
+        raise ValueError(f"PNG cannot hold {lost}; write a .tif")
+    (stack,) = file.stacks
+    (page,) = filtering.pages(stack)
+    pixels = np.moveaxis(page, 0, -1) if stack.axes.startswith("S") else page
+    return png_bytes(pixels, _KIND, stack.calibration, stack.colour_table, stack.colour_profile)
+
+
+@dataclass
+class _Filtering:
+    """One file's filtering. A thread holds one block: the fewest pages that make a picture or a volume."""
+
+    sieve: Sieve
+    backend: str
+    volume: bool | None
+    folder: Path
+    changed: int = 0
+    total: int = 0
+    reading: Lock = field(default_factory=Lock)
+
+    def pages(self, stack: Stack) -> Iterator[Array]:
+        """The stack's filtered pages, in their stored order."""
+        slices = stack.volume_axis(self.volume)
+        spatial = {number for number, axis in enumerate(stack.axes) if axis in "YX" or number == slices}
+        blocks = list(stack.indices(spatial | set(range(stack.paged_axes, len(stack.axes)))))
+        filtered = streamed(lambda index: self._block(stack, index, spatial), blocks, ahead=1)
+
+        def numbered_pages() -> Iterator[tuple[int, Array]]:
+            for index, (block, changed) in zip(blocks, filtered, strict=True):
+                self.changed += int(np.count_nonzero(changed))
+                self.total += changed.size
+                numbers = stack.page_numbers[index[: stack.paged_axes]].ravel().tolist()
+                yield from zip(numbers, block.reshape(-1, *stack.shape[stack.paged_axes :]), strict=True)
+
+        return _in_order(numbered_pages(), self.folder)
+
+    def _block(self, stack: Stack, index: Index, spatial: set[int]) -> tuple[Array, Bools]:
+        """The filtered samples, and which pixels changed."""
+        with self.reading:
+            samples, has_data = stack.read(index)
+        kept = [number for number, place in enumerate(index) if place == ALL]
+        # The block as a row of pictures or volumes, each with the samples of a pixel last.
+        order = sorted(
+            range(len(kept)),
+            key=lambda n: (stack.axes[kept[n]] == "S" and kept[n] not in spatial, kept[n] in spatial),
+        )
+        shape = (-1, *(stack.shape[number] for number in sorted(spatial)), stack.size("S"))
+        before = samples.transpose(order).reshape(shape)
+        masks = None if has_data is None else has_data.transpose(order).reshape(shape)
+        after = np.stack(
+            [
+                self._pixels(stack, pixels, None if masks is None else masks[n])
+                for n, pixels in enumerate(before)
+            ]
+        )
+        changed = after != before if masks is None else (after != before) & masks
+        if stack.no_data is not None:
+            _step_off(after, before, changed & (after == stack.no_data))
+        restored = after.reshape([samples.shape[n] for n in order]).transpose(np.argsort(order))
+        return restored, changed.any(axis=-1)
+
+    def _pixels(self, stack: Stack, pixels: Array, has_data: Bools | None) -> Array:
+        """One picture or volume, with its samples last."""
+        alpha = stack.alpha_sample
+        visible = None
+        if alpha is not None:
+            raster = Raster(
+                np.delete(pixels, alpha, -1), alpha=pixels[..., alpha], calibration=stack.calibration
             )
-        if file.has_transparency_data:
-            note(f"{path}: transparent parts are written on white")
-        metadata = {"dpi": file.info["dpi"]} if all(side > 0 for side in file.info.get("dpi", [0])) else {}
-        if file.info.get("icc_profile") and file.mode not in ("CMYK", "LAB"):
-            metadata["icc_profile"] = file.info["icc_profile"]
-        image = checked_array(np.asarray(viewed(file)), "the picture", (2, 3))
-        if file.mode == "1" and image.ndim == 2:
-            return image != 0, metadata
-        if image.ndim == 3 and file.mode in ("1", "L", "LA"):
-            return image[..., 0], metadata
-        return image, metadata
+            if raster.is_drawing and pixels.dtype.kind == "u":
+                return np.insert(raster.pixels, alpha, self._drawing(pixels[..., alpha], raster.ground), -1)
+            visible = pixels[..., alpha] > 0
+
+        def filtered(sample: int) -> Array:
+            masks = [
+                mask
+                for mask in (visible, has_data if has_data is None else has_data[..., sample])
+                if mask is not None
+            ]
+            mask = np.logical_and.reduce(masks) if masks else None
+            if sample == alpha or (mask is not None and not mask.any()):
+                return pixels[..., sample]
+            return self.sieve.apply(pixels[..., sample], self.backend, mask)
+
+        return np.stack(in_threads(filtered, range(pixels.shape[-1])), axis=-1)
+
+    def _drawing(self, alpha: Array, ground: float) -> Array:
+        """Filter a drawing as it shows. On a white ground, more ink is darker."""
+        return ~self.sieve.apply(~alpha, self.backend) if ground else self.sieve.apply(alpha, self.backend)
 
 
-def _stored_bits(file: Image.Image, path: FilePath) -> int:
-    """The depth of a channel in the file, which Pillow does not report when it reduces colour to 8 bits."""
-    if file.format == "TIFF":
-        return max(getattr(file, "tag_v2", {}).get(_BITS_TAG, (1,)))
-    if file.format == "PPM":
-        layout = getattr(file, "tile")[0].args  # noqa: B009
-        return int(layout[-1]).bit_length() if file.mode == "RGB" and not isinstance(layout, str) else 8
-    with Path(path).open("rb") as stream:
-        head = stream.read(1 << 20)
-    if file.format == "PNG":
-        return head[24]
-    if file.format == "JPEG2000" and (size_segment := head.find(b"\xff\x4f\xff\x51")) >= 0:
-        return (head[size_segment + 42] & 0x7F) + 1
-    if file.format == "AVIF" and (codec_box := head.find(b"av1C")) >= 0:
-        return {0x40: 10, 0x60: 12}.get(head[codec_box + 6] & 0x60, 8)
-    return 8
+def _step_off(after: Array, before: Array, clashes: Bools) -> None:
+    """A new value that equals the no-data value would become a hole, so it moves one step back."""
+    new, old = after[clashes], before[clashes]
+    after[clashes] = (
+        np.nextafter(new, old) if after.dtype.kind == "f" else np.where(old > new, new + 1, new - 1)
+    )
 
 
-def _png(image: Array, metadata: dict[str, Any]) -> bytes:
-    text = PngImagePlugin.PngInfo()
-    text.add_text("Software", signature(_KIND))
-    content = io.BytesIO()
-    # Higher levels take several times as long as the filter itself.
-    Image.fromarray(image).save(content, "PNG", pnginfo=text, compress_level=1, **metadata)
-    return content.getvalue()
-
-
-def _tiff(image: Array, metadata: dict[str, Any]) -> bytes:
-    """Pillow has no modes for int8, int16 or uint32, so their bits are written under the right tag."""
-    tags: dict[int, Any] = {_SOFTWARE_TAG: signature(_KIND)}
-    stored = image
-    if image.dtype.name in ("int8", "int16"):
-        stored, tags[_SAMPLE_FORMAT_TAG] = image.view(f"u{image.itemsize}"), _SIGNED
-    elif image.dtype.name == "uint32":
-        stored = image.view(np.int32)
-    content = io.BytesIO()
-    Image.fromarray(stored).save(content, "TIFF", tiffinfo=tags, **metadata)
-    if image.dtype.name != "uint32":
-        return content.getvalue()
-    # Pillow insists that 32-bit samples are signed. The directory comes before the pixels.
-    signed, unsigned = (struct.pack("<HHII", _SAMPLE_FORMAT_TAG, 3, 1, kind) for kind in (_SIGNED, _UNSIGNED))
-    return content.getvalue().replace(signed, unsigned, 1)
+def _in_order(pages: Iterator[tuple[int, Array]], folder: Path) -> Iterator[Array]:
+    """Where a file interleaves its volumes, the pages that come early wait on disk, and not in memory."""
+    with ExitStack() as opened:
+        spool: IO[bytes] | None = None
+        waiting: dict[int, int] = {}
+        turn = 0
+        for number, page in pages:
+            if number > turn:
+                spool = spool or opened.enter_context(tempfile.TemporaryFile(dir=folder))
+                waiting[number] = spool.seek(0, 2 if waiting else 0)
+                np.save(spool, page)
+                continue
+            yield page
+            turn += 1
+            while spool is not None and turn in waiting:
+                spool.seek(waiting.pop(turn))
+                yield np.load(spool)
+                turn += 1
+            if spool is not None and not waiting:
+                spool.truncate(0)

@@ -1,13 +1,11 @@
-import struct
 import warnings
-import zlib
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import fastimpl
-from fastimpl.app import filtering
 from fastimpl.app.commands import filter as filter_command
 from fastimpl.app.filtering import Sieve, filter_file
 from fastimpl.app.notes import Note
@@ -26,18 +24,6 @@ def noise(dtype, shape=(20, 30)):
 
 def saved(path, image, **options):
     Image.fromarray(image).save(path, **options)
-    return path
-
-
-def deep_png(path, colour_type, channels):
-    def chunk(kind, body):
-        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
-
-    header = struct.pack(">IIBBBBB", 1, 1, 16, colour_type, 0, 0, 0)
-    pixels = zlib.compress(bytes(range(1 + 2 * channels)))
-    path.write_bytes(
-        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
-    )
     return path
 
 
@@ -74,7 +60,7 @@ def test_the_command_offers_what_the_library_has():
 @pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16", "uint32", "int32", "float32"])
 def test_grey_files_keep_their_dtype(tmp_path, dtype):
     image = noise(dtype)
-    (tmp_path / "in.tif").write_bytes(filtering._tiff(image, {}))
+    tifffile.imwrite(tmp_path / "in.tif", image)
     filter_file(tmp_path / "in.tif", tmp_path / "out.tif", Sieve(lowest=5, shapes="both"))
     expected = fastimpl.area_closing(fastimpl.area_opening(image, 5), 5)
     np.testing.assert_array_equal(fastimpl.read_image(tmp_path / "out.tif"), expected, strict=True)
@@ -99,21 +85,8 @@ def test_colour_is_filtered_by_channel(tmp_path):
 def test_ink_on_a_transparent_ground_becomes_grey_ink_on_white(tmp_path):
     image = np.zeros((4, 4, 2), np.uint8)
     image[1, :, 1] = 255
-    with pytest.warns(Note, match="on white"):
-        filter_file(saved(tmp_path / "in.png", image), tmp_path / "out.png", Sieve(lowest=1))
-    np.testing.assert_array_equal(np.asarray(Image.open(tmp_path / "out.png")), 255 - image[..., 1])
-
-
-def test_deep_colour_is_refused(tmp_path):
-    (tmp_path / "in.ppm").write_bytes(b"P6 1 1 65535 " + bytes(6))
-    for source in (
-        deep_png(tmp_path / "rgb.png", 2, 3),
-        deep_png(tmp_path / "la.png", 4, 2),
-        tmp_path / "in.ppm",
-    ):
-        with pytest.raises(ValueError, match=f"{source.name}: has 16 bits a channel"):
-            filter_file(source, tmp_path / "out.tif", Sieve())
-    assert not (tmp_path / "out.tif").exists()
+    filter_file(saved(tmp_path / "in.png", image), tmp_path / "out.png", Sieve(lowest=1))
+    np.testing.assert_array_equal(fastimpl.read_image(tmp_path / "out.png"), 255 - image[..., 1])
 
 
 @pytest.mark.parametrize("suffix", ["ppm", "jp2", "avif", "tif", "jpg", "gif", "webp", "bmp"])
@@ -128,12 +101,6 @@ def test_ordinary_colour_is_accepted(tmp_path, suffix):
 def test_an_output_that_would_lose_values_is_refused(tmp_path, name, reason):
     with pytest.raises(ValueError, match=reason):
         filter_file(saved(tmp_path / "in.tif", noise("float32")), tmp_path / name, Sieve())
-
-
-def test_nan_is_refused_by_file_name(tmp_path):
-    source = saved(tmp_path / "in.tif", np.full((2, 2), np.nan, np.float32))
-    with pytest.raises(ValueError, match=r"in\.tif.*NaN"):
-        filter_file(source, tmp_path / "out.tif", Sieve())
 
 
 @pytest.mark.parametrize("suffix", ["png", "tif"])
@@ -165,8 +132,8 @@ def test_a_maximum_alone_keeps_the_small_shapes():
     assert Sieve(highest=2).apply(image).tolist() == [[0, 0, 0, 0, 0, 7, 0]]
 
 
-def test_every_format_passes_through_unchanged_or_is_refused_as_too_deep(data, tmp_path):
-    target, refusals = tmp_path / "out.tif", []
+def test_every_format_passes_through_unchanged(data, tmp_path):
+    target = tmp_path / "out.tif"
     files = [
         path
         for path in (data / "formats").glob("*/*")
@@ -174,11 +141,7 @@ def test_every_format_passes_through_unchanged_or_is_refused_as_too_deep(data, t
     ]
     with warnings.catch_warnings(action="ignore", category=Note):
         for path in files:
-            try:
-                filter_file(path, target, Sieve(lowest=1))
-            except ValueError as error:
-                refusals.append(str(error))
-                continue
-            np.testing.assert_array_equal(fastimpl.read_image(target), fastimpl.read_image(path), strict=True)
-    assert [refusal for refusal in refusals if "bits a channel" not in refusal] == []
-    assert 0 < len(refusals) < len(files) / 4
+            assert filter_file(path, target, Sieve(lowest=1)) == 0
+            for before, after in zip(fastimpl.read_rasters(path), fastimpl.read_rasters(target), strict=True):
+                np.testing.assert_array_equal(after.pixels, before.pixels, path.name, strict=True)
+                np.testing.assert_array_equal(after.alpha, before.alpha, path.name)

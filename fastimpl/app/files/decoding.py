@@ -1,108 +1,213 @@
-"""Image files as a viewer shows them. Pillow decodes; the rules for each of its modes are here."""
+"""The one reader. A file's first bytes pick the library that opens it."""
 
 import io
-import math
 import os
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import IO, Any, TypeAlias
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
+from fastimpl.app.files.photographs import PILLOW_FORMATS, heif_stack, pillow_file_stack, pillow_image_stack
+from fastimpl.app.files.rasters import Index, Raster, Stack, check_file_size, pixel_limit, stack_of
 from fastimpl.app.notes import note
 from refimpl._common.arrays import Array
+from refimpl._common.checks import MAX_PIXELS
 
 FilePath: TypeAlias = str | os.PathLike[str]
+Encoded: TypeAlias = FilePath | bytes | bytearray | memoryview | IO[bytes]
+"""An image file: its path, its content, or the file opened for reading bytes."""
 
-# Raster formats alone: Pillow hands some others, such as EPS, to outside programs.
-FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF")
+_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_HEVC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 
-_BITS_TAG, _PHOTOMETRIC_TAG, _SAMPLE_FORMAT_TAG = 258, 262, 339
-_WHITE_IS_ZERO, _UNSIGNED, _SIGNED = 0, 1, 2
 
-# Pillow refuses files past its pixel limit, and warns from half of it, where ordinary scans lie.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+@dataclass(frozen=True)
+class ImageFile:
+    """An open file. Most hold one stack; pages that differ in size or type make several."""
+
+    name: str | None
+    stacks: list[Stack]
+
+    @property
+    def plane_count(self) -> int:
+        return sum(stack.plane_count for stack in self.stacks)
+
+    def rasters(self, volume: bool | None = None, channel: int | str | None = None) -> Iterator[Raster]:
+        """Each separate picture or volume, read when it is asked for."""
+        pages = 0
+        for number, stack in enumerate(self.stacks, start=1):
+            is_declared = stack.tiff is not None and stack.tiff.series is not None
+            for index in stack.raster_indices(volume):
+                with naming(self.name):
+                    raster = stack.raster(index, channel)
+                pages += 1
+                if len(self.stacks) > 1:
+                    position = {"series": number, **raster.position} if is_declared else {"page": pages}
+                    raster = replace(raster, position=position)
+                yield raster
+
+    def plane(self, number: int | None, middle: bool = True) -> tuple[Stack, Index]:
+        """Where a plane lies, counting from 1 in stored order. A file of one plane leaves no choice.
+
+        With no number it is the first, or the `middle` slice of the first volume, and a note says which.
+        """
+        count, first = self.plane_count, self.stacks[0]
+        if count == 1:
+            number = 1
+        elif number is None:
+            # In stored order, each slice is followed by the planes of the axes after Z.
+            faster_axes = "".join(axis for axis in first.axes.partition("Z")[2] if axis not in "YXCS")
+            number = 1 + (first.size("Z") // 2 * first.size(faster_axes) if middle else 0)
+            note(f"{self.name or 'an image'}: has {count} pages or planes; plane {number} is used")
+        before = 0
+        for stack in self.stacks:
+            if number <= before + stack.plane_count:
+                return stack, next(islice(stack.raster_indices(False), number - before - 1, None))
+            before += stack.plane_count
+        raise ValueError(f"has {count} planes, so there is no plane {number}")
 
 
 @contextmanager
-def opened(path: FilePath) -> Iterator[Image.Image]:
-    """The file's first frame, not yet decoded. Any failure to read it names the file."""
-    with open(path, "rb") as file:  # noqa: PTH123
-        try:
-            image = Image.open(file, formats=FORMATS)
-            # A phone's JPEG often carries a depth map as a second frame, which nobody misses.
-            if image.format != "MPO" and getattr(image, "is_animated", False):
-                note(f"{path}: has several pages or frames; only the first is used")
-            yield image
-        except UnidentifiedImageError:
-            raise ValueError(f"{path}: not a readable image ({', '.join(FORMATS)})") from None
-        except MemoryError:
-            raise
-        except Exception as error:  # decoders raise many types on damaged data
-            raise ValueError(f"{path}: {error}") from error
+def open_image(
+    source: Encoded | Array | Image.Image, *, longest_side: int | None = None, indices: bool = False
+) -> Iterator[ImageFile]:
+    """Open a file, or treat an array or a Pillow image as one.
 
-
-def viewed(image: Image.Image) -> Image.Image | Array:
-    """Upright and on a white ground: an L or RGB image, or a 2-D array if it is grey and deeper."""
-    _rescale_transparent_key(image)
-    tags = getattr(image, "tag_v2", {})
-    image.load()  # which turns a TIFF upright by itself
-    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        image = ImageOps.exif_transpose(image)
-    if image.mode[0] in "IF" or (image.mode == "L" and tags.get(_SAMPLE_FORMAT_TAG) == (_SIGNED,)):
-        return _deep_grey(image, tags)
-    if image.has_transparency_data:
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert(
-            "RGB"
-        )
-    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        from PIL import ImageCms
-
-        screen = ImageCms.createProfile("sRGB")
-        return ImageCms.buildTransform(io.BytesIO(profile), screen, "CMYK", "RGB").apply(image)
-    mode = "L" if image.mode in ("1", "L") else "RGB"
-    return image if image.mode == mode else image.convert(mode)
-
-
-def decode(path: FilePath, longest_side: int | None = None) -> tuple[Image.Image | Array, int]:
-    """`viewed` of a file, and its longest side as stored.
-
-    A JPEG far larger than `longest_side` is decoded at a fraction of its size, which is much quicker.
+    With `longest_side`, a JPEG may be decoded at a fraction of its size, but not under that. With `indices`,
+    a palette picture gives its stored numbers and not their colours.
     """
-    with opened(path) as image:
-        stored_side = max(image.size)
-        if longest_side and stored_side > longest_side:
-            width, height = (math.ceil(side * longest_side / stored_side) for side in image.size)
-            image.draft(None, (width, height))
-        return viewed(image), stored_side
+    if isinstance(source, Image.Image):
+        yield ImageFile(None, [pillow_image_stack(source)])
+    elif not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview) and not hasattr(
+        source, "read"
+    ):
+        yield ImageFile(None, [_array_stack(source)])
+    else:
+        with ExitStack() as opened:
+            name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+            file = _in_memory(source) if name is None else opened.enter_context(open(name, "rb"))  # noqa: PTH123
+            with naming(name), _decoding():
+                stacks = _file_stacks(file, opened, longest_side, indices)
+            yield ImageFile(name, [replace(stack, read_page=_guarded(stack.read_page)) for stack in stacks])
 
 
-def _rescale_transparent_key(image: Image.Image) -> None:
-    """Pillow brings a PNG's samples to 8 bits, but leaves its transparent colour at the file's depth."""
-    key, tiles = image.info.get("transparency"), getattr(image, "tile", None)
-    if key is None or not tiles:
-        return
-    if tiles[0].args in ("L;2", "L;4"):
-        step = 85 if tiles[0].args == "L;2" else 17
-        image.info["transparency"] = key * step if key * step <= 255 else key
-    elif tiles[0].args == "RGB;16B":
-        image.info["transparency"] = tuple(sample >> 8 for sample in key)
+def read_rasters(
+    source: Encoded | Array | Image.Image, *, volume: bool | None = None, channel: int | str | None = None
+) -> Iterator[Raster]:
+    """Read the separate pictures or volumes of a file, one at a time.
+
+    Parameters
+    ----------
+    source : path, bytes or open file
+    volume : bool, optional
+        By default the slices of a declared Z axis make a volume, and time points and plain pages are
+        separate pictures. True makes a volume of plain pages too, and False makes every slice a picture.
+    channel : int or str, optional
+        One channel or band, by its number from 1 or by its name. The default is all of them.
+
+    Yields
+    ------
+    Raster
+        `pixels` has the stored values with the channels last, and `grey` one value a pixel. `mask` is True
+        where a pixel is opaque data, or None if all are. `spacing` is the step along each axis in
+        `calibration.unit`, or None. `position` says where in the file it lies.
+
+    Examples
+    --------
+    >>> import io, numpy as np, tifffile, fastimpl
+    >>> file, metadata = io.BytesIO(), {"axes": "TZYX", "unit": "um", "spacing": 2.0}
+    >>> series = np.zeros((2, 5, 8, 9), np.uint16)
+    >>> tifffile.imwrite(file, series, imagej=True, resolution=(4, 4), metadata=metadata)
+    >>> [(one.position, one.grey.shape, one.spacing) for one in fastimpl.read_rasters(file.getvalue())][1]
+    ({'time': 2}, (5, 8, 9), (2.0, 0.25, 0.25))
+    """
+    with open_image(source) as file:
+        yield from file.rasters(volume, checked_channel(channel))
 
 
-def _deep_grey(image: Image.Image, tags: Mapping[int, Any]) -> Array:
-    grey = np.asarray(image)
-    # Pillow holds several sample types in its modes L and I; give each its own dtype back.
-    dtype = grey.dtype.newbyteorder("=")
-    if image.mode in ("I", "L") and tags:
-        kind = "u" if tags.get(_SAMPLE_FORMAT_TAG, (_UNSIGNED,))[0] == _UNSIGNED else "i"
-        dtype = np.dtype(f"{kind}{tags[_BITS_TAG][0] // 8}")
-    elif image.mode == "I" and image.format == "PPM":
-        dtype = np.dtype(np.uint16)
-    grey = grey.astype(dtype)
-    if "transparency" in image.info:
-        grey[grey == image.info["transparency"]] = np.iinfo(np.uint16).max
-    if tags.get(_PHOTOMETRIC_TAG) == _WHITE_IS_ZERO:
-        return grey.max() - grey if dtype.kind == "f" else ~grey
-    return grey
+def checked_channel(channel: int | str | None) -> int | str | None:
+    """A channel's number from 1, which may be written in digits, or its name."""
+    if channel is None or (isinstance(channel, str) and not channel.lstrip("-").isdecimal()):
+        return channel
+    if int(channel) < 1:
+        raise ValueError(f"channels count from 1, so there is no channel {channel}")
+    return int(channel)
+
+
+@contextmanager
+def naming(name: str | None) -> Iterator[None]:
+    """Put the file's name before the message of any ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        if name is None:
+            raise
+        raise ValueError(f"{name}: {error}") from error
+
+
+def _file_stacks(file: IO[bytes], opened: ExitStack, longest_side: int | None, indices: bool) -> list[Stack]:
+    head = file.read(32)
+    file.seek(0)
+    if head[:4] in _TIFF_SIGNATURES:
+        from fastimpl.app.files.tiff_reading import open_tiff, tiff_stacks
+
+        return tiff_stacks(opened.enter_context(open_tiff(file)), file, indices)
+    if head[4:8] == b"ftyp" and any(brand in head for brand in _HEVC_BRANDS):
+        return [heif_stack(file)]
+    return [pillow_file_stack(file, longest_side, indices)]
+
+
+def _in_memory(source: Any) -> IO[bytes]:
+    """An open file is read from its start, if it can go back there, and is left open."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source)
+    if isinstance(source, io.TextIOBase):
+        raise TypeError("an image file must be opened for bytes, with mode 'rb'")
+    if hasattr(source, "seekable") and source.seekable():
+        source.seek(0)
+    return io.BytesIO(source.read())
+
+
+def _array_stack(source: Any) -> Stack:
+    pixels = np.asarray(source)
+    if pixels.dtype.kind not in "biuf" or pixels.dtype.itemsize > 8:
+        raise TypeError(f"image must hold bools, integers or floats of up to 64 bits, not {pixels.dtype}")
+    if pixels.ndim != 2 and not (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4)):
+        raise ValueError(f"a picture must be grey, RGB or RGBA with channels last, not shape {pixels.shape}")
+    if pixels.size == 0:
+        raise ValueError(f"image has no pixels: its shape is {pixels.shape}")
+    if (count := pixels.shape[0] * pixels.shape[1]) > MAX_PIXELS:
+        raise ValueError(f"image has {count:,} pixels; the limit is {MAX_PIXELS:,}")
+    if pixels.dtype.kind == "f" and not np.isfinite(np.ma.compressed(source)).all():
+        raise ValueError("image holds NaN or infinity; to leave those pixels out, pass a masked array")
+    pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+    if not np.ma.is_masked(source):
+        return stack_of(pixels)
+    return stack_of(pixels, read_coverage=lambda _: ~np.ma.getmaskarray(source))
+
+
+def _guarded(read_page: Callable[[int], Array]) -> Callable[[int], Array]:
+    def guarded(number: int) -> Array:
+        with _decoding():
+            return read_page(number)
+
+    return guarded
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """Decoders raise many types on damaged data. Callers get a ValueError."""
+    try:
+        yield
+    except UnidentifiedImageError:
+        raise ValueError(f"not a readable image ({', '.join(PILLOW_FORMATS)}, TIFF, HEIC)") from None
+    except Image.DecompressionBombError:
+        check_file_size(pixel_limit() + 1)
+    except (MemoryError, ValueError):
+        raise
+    except Exception as error:
+        raise ValueError(str(error) or "the file is damaged") from error

@@ -1,16 +1,19 @@
-"""Files and arrays as the pictures that recognition works on."""
+"""Files and arrays as the 8-bit pictures that recognition works on."""
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image
 
-from fastimpl.app.files.decoding import FilePath, decode, viewed
-from refimpl._common.arrays import Array, Uint8s
-from refimpl._common.checks import checked_array, checked_image
+from fastimpl.app.files.decoding import Encoded, ImageFile, checked_channel, naming, open_image
+from fastimpl.app.files.eight_bits import Scale, eight_bit, eight_bit_of_format_1, scale_of
+from fastimpl.app.files.rasters import LUMA, Calibration, Index, Raster, Stack
+from fastimpl.app.notes import note
+from refimpl._common.arrays import Array, Bools, Uint8s
+from refimpl._common.checks import checked_integer
 
 
 @dataclass(frozen=True)
@@ -22,99 +25,199 @@ class Picture:
     """(rows, columns, 3) RGB, or None if the picture has no colour."""
     reduction: float = 1.0
     """Source pixels per pixel here, along either axis."""
+    mask: Bools | None = None
+    """True where a pixel counts, because it is opaque and not no-data. None if all do."""
+    source_shape: tuple[int, int] | None = None
+    """The rows and columns of the upright source. `as_picture` always gives them."""
+    is_whole: bool = True
+    """False if the source has more to it: other planes or channels, or more than 8 bits."""
+    calibration: Calibration = field(default_factory=Calibration)
+    """That of the source's pixels."""
 
 
-Source: TypeAlias = FilePath | Array | Image.Image | Picture
+Source: TypeAlias = Encoded | Array | Image.Image | Picture
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a file becomes one 8-bit picture. A store keeps it, and reads its queries the same way."""
+
+    channel: int | str | None = None
+    """A number from 1, or a name. None takes all."""
+    plane: int | None = None
+    """A number from 1. None takes the first page, or the middle slice of the first volume."""
+    scale: Scale | None = None
+    """The grey scale that deep pictures share. With none, each has its own."""
+    format_1: bool = False
+    """Read as a format-1 store's pictures were: the first page, and deep values at their nominal depth."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "channel", checked_channel(self.channel))
+        if self.plane is not None:
+            object.__setattr__(self, "plane", checked_integer(self.plane, "plane, which counts from 1,", 1))
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any] | None) -> "Reading":
+        """A store with no record is of format 1."""
+        if record is None:
+            return cls(format_1=True)
+        return cls(**{**record, "scale": record["scale"] and Scale(**record["scale"])})
 
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def listed_sources(images: Iterable[Source]) -> list[Source]:
-    """Refuses a lone image, whose rows or letters would each be taken for one."""
-    is_one_array = isinstance(images, np.ndarray) and images.ndim == 2 and images.dtype.kind in "biuf"
-    if is_one_array or isinstance(images, str | os.PathLike | Image.Image | Picture):
-        raise TypeError("expected several images, not one; put it in a list")
-    return list(images)
+def is_one_image(images: object) -> bool:
+    """Whether this is a single image, and not several.
 
-
-def read_image(path: FilePath) -> Array:
-    """Read a file as a 2-D grey array: upright, and on white where it is transparent.
-
-    Grey files keep their depth and values. Colour becomes uint8 luma.
+    An array of three axes is one picture if its last has 1, 3 or 4 entries, and else a stack of grey ones.
     """
-    image, _ = decode(path)
-    return image if isinstance(image, np.ndarray) else np.array(image.convert("L"))
+    if isinstance(images, np.ndarray) and images.dtype.kind in "biuf":
+        return images.ndim == 2 or (images.ndim == 3 and images.shape[2] in (1, 3, 4))
+    is_encoded = isinstance(images, str | os.PathLike | bytes | bytearray | memoryview)
+    return is_encoded or isinstance(images, Image.Image | Picture) or hasattr(type(images), "read")
 
 
-def as_picture(source: Source, longest_side: int | None = None, colour: bool = True) -> Picture:
-    """The 8-bit picture of a file, a Pillow image, or a grey, RGB or RGBA array.
+def listed_sources(images: Iterable[Source]) -> list[Source]:
+    """The images of a list, an array or a table of one column. A lone image is refused."""
+    if is_one_image(images):
+        raise TypeError("expected several images, not one; put it in a list")
+    is_table = hasattr(images, "columns") or (isinstance(images, np.ndarray) and images.ndim == 2)
+    if not is_table:
+        return list(images)
+    table = np.asarray(images)
+    if table.shape[1] != 1:
+        raise ValueError(f"a table of images must have one column, not {table.shape[1]}")
+    return table[:, 0].tolist()
+
+
+def read_image(
+    path: Encoded, *, channel: int | str | None = None, plane: int | None = None, masked: bool = False
+) -> Array:
+    """Read one picture of a file as a grey array, upright and with its stored depth and values.
+
+    RGB becomes its luma, and other channels their mean. Transparent parts are white, or black behind a white
+    drawing. A 1-bit picture has the values 0 and 255.
+
+    Parameters
+    ----------
+    path : path, bytes or open file
+    channel : int or str, optional
+        One channel or band, by its number from 1 or by its name.
+    plane : int, optional
+        One page, slice or time point, by its number from 1 in the file's order. The default is the first
+        page, or the middle slice of the first volume.
+    masked : bool
+        Return a masked array, in which transparent pixels and no-data are masked.
+
+    Returns
+    -------
+    ndarray of shape (rows, columns)
+
+    Examples
+    --------
+    >>> import fastimpl
+    >>> fastimpl.read_image(b"P2 2 1 4095 7 1846")
+    array([[   7, 1846]], dtype=uint16)
+    """
+    reading = Reading(channel, plane)
+    with open_image(path) as file, naming(file.name):
+        stack, index = file.plane(reading.plane)
+        if stack.photograph is not None and channel is None:
+            image = stack.photograph
+            grey, mask = np.array(image if image.mode == "L" else image.convert("L")), None
+        else:
+            raster = stack.raster(index, reading.channel)
+            grey, mask = np.require(raster.grey, requirements=["C", "W"]), raster.mask if masked else None
+    if grey.dtype == bool:
+        grey = grey * np.uint8(255)
+    return np.ma.array(grey, mask=False if mask is None else ~mask) if masked else grey
+
+
+def as_picture(
+    source: Source, longest_side: int | None = None, colour: bool = True, reading: Reading | None = None
+) -> Picture:
+    """The 8-bit picture of a file, a Pillow image, or a grey, RGB or RGBA array, which may be masked.
 
     A larger picture is reduced to `longest_side`. A picture of one value is refused: it shows nothing.
     """
-    if not isinstance(source, str | os.PathLike):
-        return _picture_of(*_in_memory(source), longest_side, colour)
-    image, source_side = decode(source, longest_side)
-    try:
-        return _picture_of(image, source_side, longest_side, colour)
-    except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
-
-
-def eight_bit(values: Array) -> Uint8s:
-    """Map any depth to 0..255, so that a deeper copy of an 8-bit picture gives that picture back.
-
-    White is taken to be 1 (floats only), 255, 4095 or 65535, whichever is the first to hold the values.
-    Data that fit none of these, or that would be crushed into under half of the levels, are stretched.
-    """
-    if values.dtype == np.uint8:
-        return values
-    low, high = float(values.min()), float(values.max())
-    if low >= 0 and high <= 65535:
-        if high <= 1:
-            nominal = np.rint(values * np.float32(255)).astype(np.uint8)
-        else:
-            whole = (np.rint(values) if values.dtype.kind == "f" else values).astype(np.uint16, copy=False)
-            nominal = (whole >> (0 if high <= 255 else 4 if high <= 4095 else 8)).astype(np.uint8)
-        if np.ptp(nominal) >= 128 or len(np.unique(nominal)) == len(np.unique(values)):
-            return nominal
-    # Halves, because the range of a float64 image can overflow.
-    half_range = high / 2 - low / 2 or 1.0
-    return np.rint((values / np.float64(2) - low / 2) / half_range * 255).astype(np.uint8)
-
-
-def _in_memory(source: Array | Image.Image | Picture) -> tuple[Image.Image | Array, float]:
-    """What `decode` gives for a file."""
     if isinstance(source, Picture):
-        pixels = source.grey if source.colour is None else source.colour
-        return Image.fromarray(pixels), max(source.grey.shape) * source.reduction
-    if isinstance(source, Image.Image):
-        return viewed(source), max(source.size)
-    array = np.asarray(source)
-    if array.ndim != 3:
-        return checked_image(array), max(array.shape)
-    if array.shape[2] not in (1, 3, 4) or array.size == 0:
-        raise ValueError(f"a picture must be grey, RGB or RGBA with channels last, not shape {array.shape}")
-    if array.shape[2] == 1:
-        return _in_memory(array[..., 0])
-    return _in_memory(Image.fromarray(eight_bit(checked_array(array, "image", (3,)))))
+        image = Image.fromarray(source.grey if source.colour is None else source.colour)
+        return _finished(source, image, longest_side, colour)
+    reading = reading or Reading()
+    with open_image(source, longest_side=longest_side) as file, naming(file.name):
+        stack, index, channel = _chosen(file, reading)
+        about = Picture(
+            np.empty((0, 0), np.uint8),
+            source_shape=stack.full_size or (stack.size("Y"), stack.size("X")),
+            is_whole=file.plane_count == 1
+            and stack.dtype in (np.uint8, np.bool_)
+            and (stack.channel_count == 1 or (stack.is_rgb and stack.channel_count == 3 and channel is None)),
+            calibration=stack.calibration,
+        )
+        if stack.photograph is not None and channel is None:
+            return _finished(about, stack.photograph, longest_side, colour)
+        stored = stack.raster(index, channel)
+        if reading.format_1:
+            raster = eight_bit_of_format_1(stored, is_file=not isinstance(source, np.ndarray))
+        else:
+            own = scale_of(stored)
+            if own and reading.scale and own.passes(reading.scale):
+                black, white = reading.scale.bounds
+                note(
+                    f"{file.name or 'an image'}: its values, {own.low:g} to {own.high:g}, pass the "
+                    f"examples' grey scale of {black:g} to {white:g}. It is scaled to fit, which keeps its "
+                    "texture but not its brightness"
+                )
+            raster = eight_bit(stored, own, reading.scale)
+        return _finished(replace(about, mask=raster.mask), _as_image(raster), longest_side, colour)
 
 
-def _picture_of(
-    image: Image.Image | Array, source_side: float, longest_side: int | None, colour: bool
-) -> Picture:
-    if isinstance(image, np.ndarray):
-        image = Image.fromarray(eight_bit(checked_image(image)))
+def _chosen(file: ImageFile, reading: Reading) -> tuple[Stack, Index, int | str | None]:
+    """The plane and the channel to read."""
+    stack, index = file.plane(reading.plane, middle=not reading.format_1)
+    return stack, index, reading.channel or (1 if reading.format_1 and "C" in stack.axes else None)
+
+
+def _as_image(raster: Raster) -> Image.Image:
+    """Grey or RGB. Other channels give their mean as the grey, and in three groups they tint it."""
+    shown = raster.shown()
+    if raster.is_rgb or shown.shape[2] == 1:
+        return Image.fromarray(shown if raster.is_rgb else shown[..., 0])
+    grey = shown.mean(axis=2, dtype=np.float32)
+    groups = np.array_split(shown, 3, axis=2)
+    tints = np.dstack([group.mean(axis=2, dtype=np.float32) if group.size else grey for group in groups])
+    tinted = tints + (grey - tints @ np.array(LUMA, np.float32))[..., np.newaxis]
+    return Image.fromarray(np.rint(tinted.clip(0, 255)).astype(np.uint8))
+
+
+def _finished(about: Picture, image: Image.Image, longest_side: int | None, colour: bool) -> Picture:
+    """`about` with the pixels of a grey or RGB image."""
+    source_side = max(about.source_shape or np.multiply(image.size, about.reduction))
+    source_shape = about.source_shape or (image.height, image.width)
+    mask = about.mask
     if not colour and image.mode != "L":
         image = image.convert("L")
     if longest_side and max(image.size) > longest_side:
         width, height = (max(1, round(side * longest_side / max(image.size))) for side in image.size)
         image = image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2.0)
+        if mask is not None:
+            mask = (
+                np.asarray(Image.fromarray(mask * np.uint8(255)).resize(image.size, Image.Resampling.BOX))
+                > 127
+            )
     grey = np.asarray(image if image.mode == "L" else image.convert("L"))
-    if grey.min() == grey.max():
+    counted = grey if mask is None else grey[mask]
+    if counted.size == 0:
+        raise ValueError("the picture has no data, so there is nothing to recognise")
+    if counted.min() == counted.max():
         raise ValueError("the picture is one constant value, so there is nothing to recognise")
     rgb = np.asarray(image) if image.mode == "RGB" else None
     if rgb is not None and all(np.array_equal(rgb[..., channel], grey) for channel in range(3)):
         rgb = None
-    return Picture(grey, rgb, source_side / max(grey.shape))
+    reduction = float(source_side / max(grey.shape))
+    return replace(about, grey=grey, colour=rgb, reduction=reduction, mask=mask, source_shape=source_shape)

@@ -1,0 +1,178 @@
+"""Deep pictures on the 256 grey levels that recognition works on. docs/methods/grey-scale.md has the rule."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastimpl.app.files.rasters import Raster
+from refimpl._common.arrays import Array, Bools, Uint8s
+from refimpl._common.value_range import robust_range, without_outliers
+
+# What one 8-bit level becomes in a copy of 16, 14, 12, 10 or 8 bits, by scaling or by shifting, or in floats.
+_STEPS = (257, 256, 16383 / 255, 64, 4095 / 255, 16, 1023 / 255, 4, 1, 1 / 255)
+# A picture in the upper half of a usual range keeps that range's white. Between ranges, white moves smoothly.
+_HIGHEST = (0, 0.5, 1, 128, 255, 2048, 4095, 32768, 65535)
+_WHITE = (0, 1, 1, 255, 255, 4095, 4095, 65535, 65535)
+# The fewest grey levels into which a set of pictures, or one picture of a set, is squeezed.
+_LEVELS_OF_A_SET, _LEVELS_OF_A_MEMBER = 128, 32
+_SAMPLE_SIZE, _FEWEST_LEVELS_FOR_A_STEP = 1024, 8
+_LARGEST = 1e300
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The values that a deep picture takes, or a set of them, from which black and white follow."""
+
+    low: float
+    high: float
+    step: float
+    """The spacing of the values, if they lie on one of the usual grids, or 0."""
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether the values are those of an 8-bit picture, times `step`."""
+        return self.low >= 0 and self.high < 255.5 * self.step
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Black and white."""
+        if self.is_copy:
+            return 0, 255 * self.step
+        white = max(self.high, float(np.interp(self.high, _HIGHEST, _WHITE)))
+        return self._covering(_LEVELS_OF_A_SET, min(self.low, 0), white)
+
+    def bounds_within(self, shared: "Scale | None") -> tuple[float, float]:
+        """Black and white for one picture on a shared scale, which widens where the picture passes it."""
+        if shared is None or self._is_foreign_copy(shared.step):
+            return self.bounds
+        black, white = shared.bounds
+        return self._covering(_LEVELS_OF_A_MEMBER, min(black, self.low), max(white, self.high))
+
+    def passes(self, shared: "Scale") -> bool:
+        """Whether the picture is so much brighter or darker than the shared scale that it loses its place."""
+        (black, white), (own_black, own_white) = shared.bounds, self.bounds_within(shared)
+        return not self._is_foreign_copy(shared.step) and max(black - own_black, own_white - white) > 0.1 * (
+            white - black
+        )
+
+    def _is_foreign_copy(self, step: float) -> bool:
+        """A copy of an 8-bit picture at another depth did not come from the camera that has this step."""
+        return self.is_copy and self.step != step
+
+    def _covering(self, levels: int, black: float, white: float) -> tuple[float, float]:
+        """Close in, if the values would cover fewer levels. They keep their place between black and white."""
+        own = self.high - self.low
+        span = max(own * 255 / levels, 255 * self.step)
+        if not own < span < white - black:
+            return black, white
+        new_black = self.low - (self.low - black) / (white - black - own) * (span - own)
+        return new_black, new_black + span
+
+
+def scale_of(raster: Raster) -> Scale | None:
+    """The scale of a deep picture. An 8-bit or 1-bit picture needs none, nor does one with no data."""
+    planes, mask = _planes(raster)
+    if planes.dtype in (np.uint8, np.bool_) or (mask is not None and not mask.any()):
+        return None
+    low, high = robust_range(planes, mask)
+    values = planes.ravel() if mask is None else planes[mask]
+    sample = np.unique(values[:: values.size // _SAMPLE_SIZE | 1]).astype(np.float64)
+    step = _step(sample[(sample >= low) & (sample <= high)], high)
+    return Scale(max(float(low), -_LARGEST), min(float(high), _LARGEST), step)
+
+
+def shared_scale(scales: Sequence[Scale]) -> Scale | None:
+    """The scale that holds all these pictures."""
+    if not scales:
+        return None
+    originals = [scale for scale in scales if not scale.is_copy] or scales
+    counts = Counter(scale.step for scale in originals)
+    step = max(sorted(counts), key=counts.__getitem__)
+    members = [scale for scale in scales if not scale._is_foreign_copy(step)]
+    return Scale(min(scale.low for scale in members), max(scale.high for scale in members), step)
+
+
+def eight_bit(raster: Raster, own: Scale | None, shared: Scale | None = None) -> Raster:
+    """The picture from 0 to 255. `own` is its `scale_of`."""
+    if own is None:
+        return _with_levels(
+            raster, raster.pixels * np.uint8(255) if raster.pixels.dtype == bool else raster.pixels
+        )
+    black, white = own.bounds_within(shared)
+    planes, mask = _planes(raster)
+    if mask is not None:
+        planes = np.where(mask, planes, np.array(own.low / 2 + own.high / 2).astype(planes.dtype))
+    # A copy of an 8-bit picture keeps its specks, as the original does.
+    planes = without_outliers(planes, *((0, 256 * own.step) if own.is_copy else (own.low, own.high)))
+    levels = (planes - np.float64(black)) * (255 / (white - black or 1))
+    return _with_levels(raster, np.moveaxis(np.rint(levels.clip(0, 255, out=levels), out=levels), 0, -1))
+
+
+def eight_bit_of_format_1(raster: Raster, is_file: bool) -> Raster:
+    """As the pictures of a format-1 store were read, which its queries must be too.
+
+    White is the first of 1, 255, 4095 and 65535 that holds the values. Data that fit none, or that would be
+    crushed into under half of the levels, are stretched. A colour file gives the upper 8 of its 16 bits.
+    """
+    values, mask = raster.pixels, raster.data_mask
+    if values.dtype.itemsize == 1 and values.dtype.kind != "i":
+        return eight_bit(raster, None)
+    if is_file and raster.is_rgb and values.dtype == np.uint16:
+        return _with_levels(raster, values >> 8)
+    if mask is not None and mask.any():
+        values = np.where(mask[..., np.newaxis], values, values[mask].min())
+    low, high = float(values.min()), float(values.max())
+    if low >= 0 and high <= 65535:
+        if high <= 1:
+            nominal = np.rint(values * np.float32(255))
+        else:
+            nominal = np.rint(values).astype(np.uint16) >> (0 if high <= 255 else 4 if high <= 4095 else 8)
+        if np.ptp(nominal) >= 128 or len(np.unique(nominal)) == len(np.unique(values)):
+            return _with_levels(raster, nominal)
+    # Halves, because the range of a float64 image can overflow.
+    return _with_levels(
+        raster, np.rint((values / np.float64(2) - low / 2) / (high / 2 - low / 2 or 1.0) * 255)
+    )
+
+
+def _planes(raster: Raster) -> tuple[Array, Bools | None]:
+    """The channels first, and which of their samples count."""
+    planes = np.ascontiguousarray(np.moveaxis(raster.pixels, -1, 0))
+    if planes.dtype == np.float16:
+        planes = planes.astype(np.float32)
+    mask = raster.data_mask
+    if raster.alpha is not None and not raster.alpha.all():
+        mask = raster.alpha > 0 if mask is None else mask & (raster.alpha > 0)
+    if mask is None:
+        return planes, None
+    return planes, mask & (
+        np.ones(planes.shape, bool) if raster.has_data is None else np.moveaxis(raster.has_data, -1, 0)
+    )
+
+
+def _step(levels: Array, high: float) -> float:
+    """The coarsest of the usual grids on which nearly all these distinct levels lie."""
+    if len(levels) >= _FEWEST_LEVELS_FOR_A_STEP and high <= 65535 and levels[0] >= -65535:
+        steps = np.array(_STEPS)[:, np.newaxis]
+        errors = np.abs(levels - np.rint(levels / steps) * steps)
+        is_wide_enough = np.ptp(levels) >= (_FEWEST_LEVELS_FOR_A_STEP - 1.5) * steps[:, 0]
+        fits = is_wide_enough & ((errors < np.minimum(steps / 8, 1)).mean(axis=1) > 0.9)
+        return _STEPS[fits.argmax()] if fits.any() else 0
+    # A few levels lie on any grid by chance, and 0 and 1 are black and white.
+    return 1 if high > 1 and (levels == np.rint(levels)).all() else 0
+
+
+def _with_levels(raster: Raster, levels: Array) -> Raster:
+    """The raster with these pixels, alpha from 0 to 255, and for no-data the mean, the faintest edge."""
+    mask, alpha = raster.data_mask, raster.alpha
+    if mask is not None:
+        levels = np.where(
+            mask[..., np.newaxis], levels, np.rint(levels[mask].mean(axis=0)) if mask.any() else 0
+        )
+    if alpha is not None and alpha.dtype != np.uint8:
+        alpha = np.rint(alpha * (255 / (alpha.max().item() or 1))).astype(np.uint8)
+    pixels: Uint8s = np.ascontiguousarray(levels, np.uint8)
+    has_data = None if mask is None else np.broadcast_to(mask[..., np.newaxis], pixels.shape)
+    return replace(raster, pixels=pixels, alpha=alpha, has_data=has_data)

@@ -1,0 +1,211 @@
+"""Every format but TIFF, as a viewer shows it. Pillow opens the file, and decodes it if it has 8 bits."""
+
+import io
+import math
+import struct
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from typing import IO, Any
+
+import numpy as np
+from PIL import ExifTags, Image, ImageFile, PngImagePlugin
+
+from fastimpl.app.files.rasters import Calibration, Stack, check_file_size, stack_of
+from refimpl._common.arrays import Array, Uint8s
+
+# Raster formats alone: Pillow hands some others, such as EPS, to outside programs.
+PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000", "AVIF")
+
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+# The turn that undoes each EXIF orientation. From 5 on, rows and columns change places.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+def pillow_file_stack(file: IO[bytes], longest_side: int | None, indices: bool) -> Stack:
+    """A JPEG far larger than `longest_side` is decoded at a fraction of its size, which is much quicker."""
+    image = Image.open(_without_oversized_profile(file), formats=PILLOW_FORMATS)
+    check_file_size(image.width * image.height)
+    # A phone's JPEG often carries a depth map as a second frame, which nobody misses.
+    if image.format != "MPO" and getattr(image, "is_animated", False):
+        return _animation(image)
+    columns, rows = image.size
+    if longest_side and max(image.size) > longest_side:
+        width, height = (math.ceil(side * longest_side / max(image.size)) for side in image.size)
+        image.draft(None, (width, height))
+    if (decode := _deep_decoder(image)) is not None:
+        file.seek(0)
+        stack = stack_of(upright(decode(file.read()), _orientation(image)), **_metadata(image))
+    elif image.mode == "P" and (indices or is_display_table(_palette(image))):
+        stack = stack_of(
+            upright(np.asarray(image), _orientation(image)), colour_table=_palette(image), **_metadata(image)
+        )
+    else:
+        stack = pillow_image_stack(image)
+    return replace(stack, full_size=(columns, rows) if _orientation(image) >= 5 else (rows, columns))
+
+
+def heif_stack(file: IO[bytes]) -> Stack:
+    """The primary picture of a HEIC file, which libheif turns upright."""
+    import pi_heif
+
+    heif = pi_heif.open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    check_file_size(math.prod(heif.size))
+    # A copy, because libheif frees its pixels together with `heif`.
+    return stack_of(np.array(heif), colour_profile=heif.info.get("icc_profile"))
+
+
+def pillow_image_stack(image: Image.Image) -> Stack:
+    """The current frame of a Pillow image, which is left as it was."""
+    image.load()  # which turns a TIFF upright by itself
+    metadata, turn = _metadata(image), _TURNS.get(_orientation(image))
+    image = viewed(image if turn is None else image.transpose(turn))
+    if image.mode not in ("L", "RGB"):
+        pixels = np.asarray(image)
+        # Pillow stores True as 255, and keeps a file's byte order.
+        pixels = (
+            pixels != 0 if image.mode == "1" else pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+        )
+        return stack_of(pixels, **metadata)
+    is_rgb = image.mode == "RGB"
+    return Stack(
+        "YXS" if is_rgb else "YX",
+        (image.height, image.width, 3) if is_rgb else (image.height, image.width),
+        np.dtype(np.uint8),
+        lambda _: np.asarray(image),
+        is_rgb=is_rgb,
+        photograph=image,
+        **metadata,
+    )
+
+
+def viewed(image: Image.Image) -> Image.Image:
+    """The image as grey or RGB, with alpha if it has transparency."""
+    if image.mode[0] in "IF":
+        return image
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        from PIL import ImageCms
+
+        screen = ImageCms.createProfile("sRGB")
+        return ImageCms.buildTransform(io.BytesIO(profile), screen, "CMYK", "RGB").apply(image)
+    opaque, transparent = (image.mode, "LA") if image.mode in ("1", "L", "LA", "La") else ("RGB", "RGBA")
+    mode = transparent if image.has_transparency_data else opaque
+    return image if image.mode == mode else image.convert(mode)
+
+
+def upright(pixels: Array, orientation: int) -> Array:
+    """Undo an EXIF orientation, on an array whose first two axes are rows and columns."""
+    if orientation >= 5:
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
+
+
+def is_display_table(palette: Uint8s) -> bool:
+    """Whether a palette only tints one channel: a straight ramp from black to a colour other than grey."""
+    if len(palette) != 256 or np.ptp(palette[-1]) == 0:
+        return False
+    return bool(np.abs(palette - np.linspace(0, palette[-1], 256)).max() < 2)
+
+
+def _palette(image: Image.Image) -> Uint8s:
+    return np.array(image.getpalette(), np.uint8).reshape(-1, 3)
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, struct.error):  # broken EXIF says nothing about the pixels
+        return 1
+    return orientation if orientation in _TURNS else 1
+
+
+def _metadata(image: Image.Image) -> dict[str, Any]:
+    """The resolution, and the colour profile if it describes the colours that `viewed` gives."""
+    profile = None if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile")
+    dpi, is_photograph = image.info.get("dpi", (0, 0)), "exif" in image.info
+    # Pillow reports 72 dpi for a JPEG whose EXIF gives no resolution.
+    if is_photograph and dpi == (72, 72):
+        return {"colour_profile": profile}
+    # A camera's dpi is a suggestion for printing, not the size of what it saw.
+    calibration = Calibration.of_dpi(dpi[::-1] if _orientation(image) >= 5 else dpi, not is_photograph)
+    return {"colour_profile": profile, "calibration": calibration}
+
+
+def _animation(image: ImageFile.ImageFile) -> Stack:
+    mode = "RGBA" if image.has_transparency_data else "L" if image.mode == "L" else "RGB"
+
+    def read_frame(number: int) -> Array:
+        image.seek(number)
+        return np.asarray(image.convert(mode))
+
+    first = stack_of(read_frame(0), **_metadata(image))
+    frames = getattr(image, "n_frames", 1)
+    return replace(
+        first, axes="I" + first.axes, shape=(frames, *first.shape), read_page=read_frame, paged_axes=1
+    )
+
+
+def _deep_decoder(image: ImageFile.ImageFile) -> Callable[[bytes], Array] | None:
+    """The decoder of a file whose samples Pillow would rescale, or whose transparent colour it would miss."""
+    if image.format == "PPM":
+        return _deep_pnm_decoder(image)
+    if isinstance(image, PngImagePlugin.PngImageFile) and image.png is not None:
+        is_keyed = "transparency" in image.info and image.mode != "P"
+        if not is_keyed and image.png.im_rawmode not in ("LA;16B", "RGB;16B", "RGBA;16B"):
+            return None
+    elif image.format not in ("JPEG2000", "AVIF") or image.mode in ("P", "PA", "CMYK"):
+        return None
+    import imagecodecs
+
+    decoders: dict[str | None, Callable[[bytes], Array]] = {
+        "PNG": imagecodecs.png_decode,
+        "JPEG2000": imagecodecs.jpeg2k_decode,
+        "AVIF": imagecodecs.avif_decode,
+    }
+    return decoders[image.format]
+
+
+def _deep_pnm_decoder(image: ImageFile.ImageFile) -> Callable[[bytes], Array] | None:
+    """Pillow reads the header. After it come bare numbers, as text or as big-endian pairs of bytes."""
+    codec, _, start, layout = image.tile[0]
+    is_rescaled = codec != "raw" and isinstance(layout, tuple) and layout[-1] > 255
+    if layout != "I;16B" and not is_rescaled:
+        return None
+    shape = (image.height, image.width, 3) if image.mode == "RGB" else (image.height, image.width)
+
+    def decode(content: bytes) -> Array:
+        if codec == "ppm_plain":
+            return np.array(content[start:].split()[: math.prod(shape)], np.uint16).reshape(shape)
+        return np.frombuffer(content, ">u2", math.prod(shape), start).astype(np.uint16).reshape(shape)
+
+    return decode
+
+
+def _without_oversized_profile(file: IO[bytes]) -> IO[bytes]:
+    """Pillow refuses a whole PNG for a profile or a text past its guard, so such a chunk is left out."""
+    if file.read(8) != _PNG_SIGNATURE:
+        return file
+    chunks, guard = PngImagePlugin.ChunkStream(file), PngImagePlugin.MAX_TEXT_CHUNK
+    while (chunk := chunks.read())[0] not in (b"IDAT", b"IEND"):
+        kind, start, length = chunk
+        # Deflate shrinks nothing by much more than a thousand times.
+        if kind in (b"iCCP", b"zTXt") and length > guard // 1100:
+            packed = file.read(length).partition(b"\0")[2][1:]
+            if len(zlib.decompressobj().decompress(packed, guard + 1)) > guard:
+                file.seek(0)
+                content = file.read()
+                return _without_oversized_profile(
+                    io.BytesIO(content[: start - 8] + content[start + length + 4 :])
+                )
+        file.seek(start + length + 4)
+    return file
