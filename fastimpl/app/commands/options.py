@@ -47,3 +47,15 @@ MasksOption = Annotated[
         metavar="FOLDER", help="Masks named like the images, or one file for all. Black pixels do not count."
     ),
 ]
+ChannelOption = Annotated[
+    str | None,
+    typer.Option(metavar="NUMBER|NAME", help="Use one channel or band, counting from 1.  [default: all]"),
+]
+PlaneOption = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        metavar="NUMBER",
+        help="The page, slice or time point, from 1.  [default: first, or middle slice]",
+    ),
+]

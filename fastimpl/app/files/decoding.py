@@ -11,7 +11,13 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from fastimpl.app.files.photographs import PILLOW_FORMATS, heif_stack, pillow_file_stack, pillow_image_stack
+from fastimpl.app.files.photographs import (
+    PILLOW_FORMATS,
+    PNG_SIGNATURE,
+    heif_stack,
+    pillow_file_stack,
+    pillow_image_stack,
+)
 from fastimpl.app.files.rasters import Index, Raster, Stack, check_file_size, pixel_limit, stack_of
 from fastimpl.app.notes import note
 from refimpl._common.arrays import Array
@@ -22,6 +28,8 @@ Encoded: TypeAlias = FilePath | bytes | bytearray | memoryview | IO[bytes]
 """An image file: its path, its content, or the file opened for reading bytes."""
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# JPEG, GIF, BMP and WebP.
+_EIGHT_BIT_SIGNATURES = (b"\xff\xd8", b"GIF8", b"BM", b"RIFF")
 _HEVC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 
 
@@ -89,7 +97,7 @@ def open_image(
     else:
         with ExitStack() as opened:
             name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-            file = _in_memory(source) if name is None else opened.enter_context(open(name, "rb"))  # noqa: PTH123
+            file = io.BytesIO(content_of(source)) if name is None else opened.enter_context(open(name, "rb"))  # noqa: PTH123
             with naming(name), _decoding():
                 stacks = _file_stacks(file, opened, longest_side, indices)
             yield ImageFile(name, [replace(stack, read_page=_guarded(stack.read_page)) for stack in stacks])
@@ -129,6 +137,28 @@ def read_rasters(
         yield from file.rasters(volume, checked_channel(channel))
 
 
+def may_be_deep(source: object) -> bool:
+    """False if a glance shows that the samples have 8 bits or fewer, so that nothing need be decoded."""
+    if isinstance(source, str | os.PathLike):
+        with open(source, "rb") as file:  # noqa: PTH123
+            source = file.read(32)
+    if isinstance(source, bytes):
+        is_shallow_png = source.startswith(PNG_SIGNATURE) and source[24:25] != b"\x10"  # the bit depth
+        return not (is_shallow_png or source.startswith(_EIGHT_BIT_SIGNATURES))
+    return not (isinstance(source, np.ndarray) and source.dtype == np.uint8)
+
+
+def content_of(source: Any) -> bytes:
+    """The bytes of an open file, from its start if it can go back there. It is left open."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    if isinstance(source, io.TextIOBase):
+        raise TypeError("an image file must be opened for bytes, with mode 'rb'")
+    if hasattr(source, "seekable") and source.seekable():
+        source.seek(0)
+    return source.read()
+
+
 def checked_channel(channel: int | str | None) -> int | str | None:
     """A channel's number from 1, which may be written in digits, or its name."""
     if channel is None or (isinstance(channel, str) and not channel.lstrip("-").isdecimal()):
@@ -159,17 +189,6 @@ def _file_stacks(file: IO[bytes], opened: ExitStack, longest_side: int | None, i
     if head[4:8] == b"ftyp" and any(brand in head for brand in _HEVC_BRANDS):
         return [heif_stack(file)]
     return [pillow_file_stack(file, longest_side, indices)]
-
-
-def _in_memory(source: Any) -> IO[bytes]:
-    """An open file is read from its start, if it can go back there, and is left open."""
-    if isinstance(source, bytes | bytearray | memoryview):
-        return io.BytesIO(source)
-    if isinstance(source, io.TextIOBase):
-        raise TypeError("an image file must be opened for bytes, with mode 'rb'")
-    if hasattr(source, "seekable") and source.seekable():
-        source.seek(0)
-    return io.BytesIO(source.read())
 
 
 def _array_stack(source: Any) -> Stack:

@@ -1,19 +1,33 @@
 """Files and arrays as the 8-bit pictures that recognition works on."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, TypeAlias
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from PIL import Image
 
-from fastimpl.app.files.decoding import Encoded, ImageFile, checked_channel, naming, open_image
-from fastimpl.app.files.eight_bits import Scale, eight_bit, eight_bit_of_format_1, scale_of
+from fastimpl.app.batches import described
+from fastimpl.app.files.decoding import (
+    Encoded,
+    ImageFile,
+    checked_channel,
+    content_of,
+    may_be_deep,
+    naming,
+    open_image,
+)
+from fastimpl.app.files.eight_bits import Scale, eight_bit, eight_bit_of_format_1, scale_of, shared_scale
 from fastimpl.app.files.rasters import LUMA, Calibration, Index, Raster, Stack
-from fastimpl.app.notes import note
+from fastimpl.app.notes import collecting_notes, note
 from refimpl._common.arrays import Array, Bools, Uint8s
 from refimpl._common.checks import checked_integer
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 @dataclass(frozen=True)
@@ -88,7 +102,8 @@ def listed_sources(images: Iterable[Source]) -> list[Source]:
         raise TypeError("expected several images, not one; put it in a list")
     is_table = hasattr(images, "columns") or (isinstance(images, np.ndarray) and images.ndim == 2)
     if not is_table:
-        return list(images)
+        # An open file may be needed twice, or on another machine.
+        return [content_of(image) if hasattr(image, "read") else image for image in images]
     table = np.asarray(images)
     if table.shape[1] != 1:
         raise ValueError(f"a table of images must have one column, not {table.shape[1]}")
@@ -175,6 +190,29 @@ def as_picture(
                 )
             raster = eight_bit(stored, own, reading.scale)
         return _finished(replace(about, mask=raster.mask), _as_image(raster), longest_side, colour)
+
+
+def reading_for(examples: Sequence[Source], reading: Reading, client: "Client | None" = None) -> Reading:
+    """The reading with the grey scale that the deep examples share, unless it has one already.
+
+    An example that cannot be read is passed over here, and fails when it is described.
+    """
+    if reading.scale is not None or reading.format_1:
+        return reading
+    unsure = []
+    for example in examples:
+        with suppress(OSError):
+            if not isinstance(example, Picture) and may_be_deep(example):
+                unsure.append(example)
+    scales = described(partial(_own_scale, reading=reading), unsure, client)
+    return replace(reading, scale=shared_scale([scale for scale in scales if isinstance(scale, Scale)]))
+
+
+def _own_scale(source: Encoded | Array | Image.Image, reading: Reading) -> Scale | None:
+    # Any note is given when the picture is described.
+    with collecting_notes(), open_image(source) as file:
+        stack, index, channel = _chosen(file, reading)
+        return None if stack.dtype == np.uint8 else scale_of(stack.raster(index, channel))
 
 
 def _chosen(file: ImageFile, reading: Reading) -> tuple[Stack, Index, int | str | None]:

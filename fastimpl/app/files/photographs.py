@@ -17,7 +17,7 @@ from refimpl._common.arrays import Array, Uint8s
 # Raster formats alone: Pillow hands some others, such as EPS, to outside programs.
 PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000", "AVIF")
 
-_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 # The turn that undoes each EXIF orientation. From 5 on, rows and columns change places.
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -193,7 +193,7 @@ def _deep_pnm_decoder(image: ImageFile.ImageFile) -> Callable[[bytes], Array] | 
 
 def _without_oversized_profile(file: IO[bytes]) -> IO[bytes]:
     """Pillow refuses a whole PNG for a profile or a text past its guard, so such a chunk is left out."""
-    if file.read(8) != _PNG_SIGNATURE:
+    if file.read(8) != PNG_SIGNATURE:
         return file
     chunks, guard = PngImagePlugin.ChunkStream(file), PngImagePlugin.MAX_TEXT_CHUNK
     while (chunk := chunks.read())[0] not in (b"IDAT", b"IEND"):
