@@ -5,7 +5,7 @@ import numpy as np
 
 import fastimpl
 from fastimpl.app import samples
-from refimpl.texture.coding import step_weights
+from refimpl.texture.innc import step_weights
 
 NAMES = ("weave", "grain", "cells")
 EACH = 12

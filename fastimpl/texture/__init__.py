@@ -1,14 +1,15 @@
 """Texture description and classification (Timofte and Van Gool 2012)."""
 
 from fastimpl.texture.bif import bif_codes, bif_columns, bif_histogram, pooled_histograms
-from fastimpl.texture.coding import iterative_neighbours, sparse_codes
-from fastimpl.texture.decisions import class_scores
+from fastimpl.texture.classifiers import class_scores, fit_classifier
+from fastimpl.texture.innc import iterative_neighbours
 from fastimpl.texture.jets import gaussian_jet
+from fastimpl.texture.lda import fit_lda, lda_project
 from fastimpl.texture.pooling import pool_codes
+from fastimpl.texture.src import sparse_codes
 from fastimpl.texture.wta import nearest_hamming, wta_hash
+from refimpl._common.classifier_records import Classifier, Lda
 from refimpl.texture.bif import BIF_NAMES
-from refimpl.texture.classifiers import Classifier, fit_classifier
-from refimpl.texture.lda import Lda, fit_lda, lda_project
 from refimpl.texture.pooling import root_normalised
 from refimpl.texture.wta import wta_one_hot
 

@@ -2,11 +2,11 @@
 """Iterative nearest neighbours on a matrix of squared distances.
 
 A step is one pass over one row of that matrix, which updates each distance and finds the least without a
-branch. Each example gets the oracle's operations in the oracle's order, so the bits are equal. While they fit
+branch. Each atom gets the oracle's operations in the oracle's order, so the bits are equal. While they fit
 in the first cache, two queries take turns, so that one works while the other waits for its next row.
 
-The examples go by in blocks of four registers. The last block ends on the last example, so it may overlap the
-one before; it has its own place in the scratch array, and the examples that it repeats only tie with
+The atoms go by in blocks of four registers. The last block ends on the last atom, so it may overlap the
+one before; it has its own place in the scratch array, and the atoms that it repeats only tie with
 themselves.
 """
 
@@ -20,9 +20,9 @@ from fastimpl._simd.memory cimport line_aligned, prefetch, rounded_up, scratch
 from fastimpl._simd.reals cimport all_finite, doubles_min, if_greater
 
 cdef enum:
-    BLOCK = 4 * DOUBLE_LANES  # examples
-    LOOK_AHEAD = 256  # examples
-    LONGEST_PAIR = 1400  # examples
+    BLOCK = 4 * DOUBLE_LANES  # atoms
+    LOOK_AHEAD = 256  # atoms
+    LONGEST_PAIR = 1400  # atoms
 
 
 cdef struct Leaders:
@@ -46,7 +46,7 @@ cdef inline Py_ssize_t first_least(const Leaders *leaders) noexcept nogil:
     cdef double offsets[BLOCK]
     cdef DoubleLanes least = leaders[0].distance
     cdef DoubleLanes first = doubles_of(INFINITY)
-    cdef DoubleLanes examples
+    cdef DoubleLanes atoms
     cdef Py_ssize_t i
     for i in range(BLOCK):
         offsets[i] = i
@@ -54,15 +54,15 @@ cdef inline Py_ssize_t first_least(const Leaders *leaders) noexcept nogil:
         least = doubles_min(least, leaders[i].distance)
     least = doubles_of(least_lane(least))
     for i in range(4):
-        examples = leaders[i].start + load_doubles(offsets + i * DOUBLE_LANES)
-        first = if_greater(leaders[i].distance, least, first, doubles_min(first, examples))
+        atoms = leaders[i].start + load_doubles(offsets + i * DOUBLE_LANES)
+        first = if_greater(leaders[i].distance, least, first, doubles_min(first, atoms))
     return <Py_ssize_t> least_lane(first)
 
 
 cdef inline Py_ssize_t move_away(
     double *distances, const double *row, double weight, Py_ssize_t length
 ) noexcept nogil:
-    """One step. Returns the example that is now nearest."""
+    """One step. Returns the atom that is now nearest."""
     cdef Leaders leaders[4]
     cdef DoubleLanes moved
     cdef Py_ssize_t i, start, place = 0
@@ -96,7 +96,7 @@ def iterative_neighbours(
     const double[::1] weights,
     int64_t[:, ::1] chosen,
 ):
-    """Fill `chosen`, from 32 examples or more. Returns whether every number met was finite."""
+    """Fill `chosen`, from 32 atoms or more. Returns whether every number met was finite."""
     cdef Py_ssize_t length = between.shape[0], padded = rounded_up(length, BLOCK)
     cdef Py_ssize_t first = 0, count, turn, step, nearest
     cdef double weight

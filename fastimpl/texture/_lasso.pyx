@@ -2,10 +2,10 @@
 """Feature-sign search on a Gram matrix.
 
 The oracle takes the whole gradient and solves a new system at every step. Here one vector pass over the
-active rows shortlists the examples that pull hardest, and several steps then look at those alone. A Cholesky
-factor is updated as examples come and go, and a step stops at the first coefficient to reach zero.
+active rows shortlists the atoms that correlate most with the residual, and several steps then look at those alone. A Cholesky
+factor is updated as atoms come and go, and a step stops at the first coefficient to reach zero.
 
-The search ends on the oracle's test of optimality, over every example. Each sum has one order, so the bits
+The search ends on the oracle's test of optimality, over every atom. Each sum has one order, so the bits
 are the same on every instruction set.
 """
 
@@ -32,14 +32,14 @@ cdef struct Search:
     double tolerance
     double damping
     double greatest_diagonal
-    double *pulls  # per example: minus the gradient of the squared error
-    int64_t *shortlist  # inactive examples that pull harder than lambda, in order
+    double *r  # each atom's correlation with the residual
+    int64_t *shortlist  # inactive atoms whose |r| is over lambda, in order
     Py_ssize_t listed
-    Py_ssize_t count  # of active examples, which the rest describe
+    Py_ssize_t count  # of active atoms, which the rest describe
     int64_t *active
     double *code
     double *signs
-    double *excess  # pull - lambda sign, which is 0 at the optimum
+    double *excess  # r - lambda sign, which is 0 at the optimum
     double *step
     double *cosines
     double *sines
@@ -95,61 +95,61 @@ cdef inline void divide_by_transpose(Search *search, double *values) noexcept no
         subtract_multiple(values, values[i], factor_row(search, i), i)
 
 
-cdef void pull_on_all(Search *search, const double *correlations) noexcept nogil:
+cdef void correlate_with_residual(Search *search, const double *correlations) noexcept nogil:
     """Four rows at a time, which spares three of every four stores."""
-    cdef Py_ssize_t i = 0, example, length = search.length
+    cdef Py_ssize_t i = 0, atom, length = search.length
     cdef const double *rows[4]
-    cdef double *pulls = search.pulls
+    cdef double *r = search.r
     cdef double a, b, c, d
-    memmove(pulls, correlations, length * sizeof(double))
+    memmove(r, correlations, length * sizeof(double))
     while i + 4 <= search.count:
-        for example in range(4):
-            rows[example] = search.gram + search.active[i + example] * length
+        for atom in range(4):
+            rows[atom] = search.gram + search.active[i + atom] * length
         a, b, c, d = search.code[i], search.code[i + 1], search.code[i + 2], search.code[i + 3]
-        for example in range(length):
-            pulls[example] -= (
-                (a * rows[0][example] + b * rows[1][example]) + (c * rows[2][example] + d * rows[3][example])
+        for atom in range(length):
+            r[atom] -= (
+                (a * rows[0][atom] + b * rows[1][atom]) + (c * rows[2][atom] + d * rows[3][atom])
             )
         i += 4
     while i < search.count:
-        subtract_multiple(pulls, search.code[i], search.gram + search.active[i] * length, length)
+        subtract_multiple(r, search.code[i], search.gram + search.active[i] * length, length)
         i += 1
 
 
 cdef void make_shortlist(Search *search, double limit) noexcept nogil:
-    """List the pulls over `limit`. If many, a bar that each lane's strongest passes leaves some 50."""
+    """List the atoms with |r| over `limit`. If many, a bar that each lane's strongest passes leaves some 50."""
     cdef double maxima[SHORTLIST_LANES]
     cdef double bar = INFINITY
-    cdef const double *pulls = search.pulls
+    cdef const double *r = search.r
     cdef int64_t *shortlist = search.shortlist
-    cdef Py_ssize_t lane, example, start = 0, listed = 0
+    cdef Py_ssize_t lane, atom, start = 0, listed = 0
     for lane in range(SHORTLIST_LANES):
         maxima[lane] = limit
     while start + SHORTLIST_LANES <= search.length:
         for lane in range(SHORTLIST_LANES):
-            maxima[lane] = greater(maxima[lane], fabs(pulls[start + lane]))
+            maxima[lane] = greater(maxima[lane], fabs(r[start + lane]))
         start += SHORTLIST_LANES
     for lane in range(SHORTLIST_LANES):
         bar = min(bar, maxima[lane])
     bar = greater(bar, nextafter(limit, INFINITY))
-    for example in range(search.length):
-        shortlist[listed] = example
-        listed += fabs(pulls[example]) >= bar
+    for atom in range(search.length):
+        shortlist[listed] = atom
+        listed += fabs(r[atom]) >= bar
     search.listed = listed
 
 
 cdef void renew_shortlist(Search *search, const double *correlations, double limit) noexcept nogil:
-    """Bring its pulls up to date, and keep those that are still over `limit`."""
-    cdef Py_ssize_t i, place, example, kept = 0
-    cdef double pull
+    """Bring its values of r up to date, and keep those that are still over `limit`."""
+    cdef Py_ssize_t i, place, atom, kept = 0
+    cdef double r
     for place in range(search.listed):
-        example = search.shortlist[place]
-        pull = correlations[example]
+        atom = search.shortlist[place]
+        r = correlations[atom]
         for i in range(search.count):
-            pull -= search.code[i] * search.gram[search.active[i] * search.length + example]
-        search.pulls[example] = pull
-        search.shortlist[kept] = example
-        kept += fabs(pull) > limit
+            r -= search.code[i] * search.gram[search.active[i] * search.length + atom]
+        search.r[atom] = r
+        search.shortlist[kept] = atom
+        kept += fabs(r) > limit
     search.listed = kept
 
 
@@ -158,16 +158,16 @@ cdef Py_ssize_t take_strongest(Search *search) noexcept nogil:
     cdef Py_ssize_t place, best = 0
     cdef double strength, greatest = 0
     for place in range(search.listed):
-        strength = fabs(search.pulls[search.shortlist[place]])
+        strength = fabs(search.r[search.shortlist[place]])
         best = place if strength > greatest else best
         greatest = greater(strength, greatest)
-    cdef Py_ssize_t example = search.shortlist[best]
+    cdef Py_ssize_t atom = search.shortlist[best]
     search.listed -= 1
     memmove(search.shortlist + best, search.shortlist + best + 1, (search.listed - best) * sizeof(int64_t))
-    return example
+    return atom
 
 
-cdef bint activate(Search *search, Py_ssize_t example) noexcept nogil:
+cdef bint activate(Search *search, Py_ssize_t atom) noexcept nogil:
     """Add a row to the factor. Returns False if there is no memory for it."""
     cdef Py_ssize_t i, last = search.count
     cdef void *larger
@@ -179,15 +179,15 @@ cdef bint activate(Search *search, Py_ssize_t example) noexcept nogil:
         search.factor = <double *> larger
     cdef double *row = factor_row(search, last)
     for i in range(last):
-        row[i] = search.gram[search.active[i] * search.length + example]
+        row[i] = search.gram[search.active[i] * search.length + atom]
     divide_by_factor(search, row, 0)
-    cdef double diagonal = search.gram[example * search.length + example]
+    cdef double diagonal = search.gram[atom * search.length + atom]
     row[last] = sqrt(greater(diagonal - dot(row, row, last), 0) + search.damping * diagonal)
     search.reciprocals[last] = 1 / row[last]
-    search.active[last] = example
+    search.active[last] = atom
     search.code[last] = 0
-    search.signs[last] = 1 if search.pulls[example] > 0 else -1
-    search.excess[last] = search.pulls[example] - search.regularisation * search.signs[last]
+    search.signs[last] = 1 if search.r[atom] > 0 else -1
+    search.excess[last] = search.r[atom] - search.regularisation * search.signs[last]
     search.count += 1
     return True
 
@@ -216,7 +216,7 @@ cdef void deactivate(Search *search, Py_ssize_t gone) noexcept nogil:
 
 
 cdef void descend(Search *search, Py_ssize_t first) noexcept nogil:
-    """Go to the optimum under the present signs, dropping each example whose coefficient reaches 0."""
+    """Go to the optimum under the present signs, dropping each atom whose coefficient reaches 0."""
     cdef Py_ssize_t i, gone
     cdef double share
     while True:
@@ -245,11 +245,11 @@ cdef Outcome solve(Search *search, const double *correlations, Py_ssize_t step_l
         greatest_correlation = greater(greatest_correlation, fabs(correlations[i]))
     search.count = 0
     for _ in range(step_limit):
-        pull_on_all(search, correlations)
+        correlate_with_residual(search, correlations)
         total = 0
         worst = 0
         for i in range(search.count):
-            search.excess[i] = search.pulls[search.active[i]] - search.regularisation * search.signs[i]
+            search.excess[i] = search.r[search.active[i]] - search.regularisation * search.signs[i]
             total += fabs(search.code[i])
             worst = greater(worst, fabs(search.excess[i]))
         slack = search.tolerance * (greatest_correlation + search.greatest_diagonal * total)
@@ -260,7 +260,7 @@ cdef Outcome solve(Search *search, const double *correlations, Py_ssize_t step_l
             continue
         make_shortlist(search, search.regularisation + slack)
         if search.listed == 0:
-            return SOLVED if all_finite(search.pulls, search.length) else UNSOLVABLE
+            return SOLVED if all_finite(search.r, search.length) else UNSOLVABLE
         while search.listed:
             if search.count == search.length:
                 return UNSOLVABLE
@@ -296,7 +296,7 @@ def sparse_codes(
         tolerance=tolerance,
         damping=damping,
         greatest_diagonal=greatest_diagonal,
-        pulls=scratch,
+        r=scratch,
         shortlist=<int64_t *> (scratch + length),
         listed=0,
         count=0,

@@ -1,11 +1,12 @@
 """Texture description and classification (Timofte and Van Gool 2012)."""
 
+from refimpl._common.classifier_records import Classifier, Lda
 from refimpl.texture.bif import BIF_NAMES, bif_codes, bif_columns, bif_histogram, pooled_histograms
-from refimpl.texture.classifiers import Classifier, fit_classifier
-from refimpl.texture.coding import iterative_neighbours, sparse_codes
-from refimpl.texture.decisions import class_scores
+from refimpl.texture.classifiers import class_scores, fit_classifier
+from refimpl.texture.innc import iterative_neighbours
 from refimpl.texture.jets import gaussian_jet
-from refimpl.texture.lda import Lda, fit_lda, lda_project
+from refimpl.texture.lasso import sparse_codes
+from refimpl.texture.lda import fit_lda, lda_project
 from refimpl.texture.pooling import pool_codes, root_normalised
 from refimpl.texture.wta import nearest_hamming, wta_hash, wta_one_hot
 

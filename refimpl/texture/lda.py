@@ -1,43 +1,19 @@
 """Regularised linear discriminant analysis (Timofte and Van Gool 2012, Section 3.4)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl._common.arrays import Array, Float64s, Int64s
-from refimpl._common.checks import checked_array, checked_number
-from refimpl.texture import pools
-from refimpl.texture.coding import LOWEST_REGULARISATION
-
-
-@dataclass(frozen=True, eq=False)
-class Lda:
-    """What `fit_lda` finds. Building one checks every field, so it may come from a file.
-
-    Attributes
-    ----------
-    mean : (d,) float64 array
-        The mean of the examples.
-    directions : (k, d) float64 array
-        Of unit length, the best first. One that separates nothing is all zeros.
-    """
-
-    mean: Float64s
-    directions: Float64s
-
-    def __post_init__(self) -> None:
-        mean = pools.doubles(checked_array(self.mean, "mean", (1,)))
-        directions = pools.doubles(checked_array(self.directions, "directions", (2,)))
-        if not directions.size or directions.shape[1] != len(mean):
-            raise ValueError(f"directions of shape {directions.shape} do not go with a mean of {len(mean)}")
-        pools.checked_vectors(directions, "directions")
-        pools.checked_vectors(mean[None], "the values of mean")
-        vars(self).update(mean=mean, directions=directions)
+from refimpl._common.arrays import Float64s
+from refimpl._common.classifier_records import Lda, checked_lda_examples, checked_lda_vectors
+from refimpl._common.vector_checks import filled_cells, usable_ridge
+from refimpl.texture.nmc import class_means
 
 
 def fit_lda(examples: ArrayLike, classes: ArrayLike, regularisation: float = 0.001) -> Lda:
     """Solve S_b v = eta (S_t + lambda I) v for the C - 1 directions that best separate C classes.
+
+    S_b is the scatter of the class means, each counted once for each of its examples, and S_t is the scatter
+    of the examples. Timofte and Van Gool 2012, Section 3.4
 
     Parameters
     ----------
@@ -48,35 +24,47 @@ def fit_lda(examples: ArrayLike, classes: ArrayLike, regularisation: float = 0.0
     regularisation : float
         lambda, in the units of the total scatter S_t, a sum of squared differences from the mean.
 
+    Returns
+    -------
+    Lda
+
     Examples
     --------
     >>> fit_lda([[0, 0], [0, 9], [1, 0], [1, 9]], [0, 0, 1, 1]).directions
     array([[1., 0.]])
     """
-    regularisation = checked_number(regularisation, "regularisation", LOWEST_REGULARISATION, 1e12)
-    pool, classes = pools.pooled(examples, classes)
-    sizes = np.bincount(classes)
-    if len(sizes) < 2:
-        raise ValueError("LDA needs at least two classes to separate, but there is one class")
-    mean = pool.mean(axis=0, dtype=np.float64)
-    between = np.sqrt(sizes)[:, None] * (pools.class_means(pool, classes) - mean)  # S_b = between' between
-    solved = _divided_by_total_scatter(between, pool, classes, mean, regularisation)
-    # Every solution lies in the span of `solved`, which leaves a problem of C by C.
-    separations, mixtures = np.linalg.eigh(between @ solved.T)
-    best = np.argsort(-separations, kind="stable")[: min(len(sizes) - 1, pool.shape[1])]
-    directions = mixtures[:, best].T @ solved
-    directions[separations[best] <= 1e-12 * separations.max()] = 0
-    greatest = np.take_along_axis(directions, abs(directions).argmax(axis=1, keepdims=True), axis=1)
-    return Lda(mean, _unit_length(directions * np.sign(greatest)) + 0.0)
+    from scipy.linalg import eigh
+
+    atoms, classes, lambda_ = checked_lda_examples(examples, classes, regularisation)
+    mean = atoms.mean(axis=0, dtype=np.float64)
+    # Every direction lies in the span of the examples, so with few of them we work in a basis of it.
+    basis = np.linalg.qr((atoms - mean).T).Q if len(atoms) < len(mean) else np.eye(len(mean))
+    X = basis.T @ (atoms - mean).T
+    M = class_means(X, classes)[:, classes]  # each example replaced by the mean of its class
+    S_b, S_t = M @ M.T, X @ X.T
+    eta, V = eigh(S_b, S_t + usable_ridge(lambda_, S_t.trace()) * np.eye(len(X)))
+    return Lda(mean, best_directions(eta, (basis @ V).T, classes.max()))
+
+
+def best_directions(eta: Float64s, directions: Float64s, count: int) -> Float64s:
+    """Those of greatest eta, at unit length. A sign is free, so the largest entry is made positive."""
+    best = np.argsort(-eta, kind="stable")[: min(count, directions.shape[1])]
+    separating = directions[best] * (eta[best, None] > 1e-12 * eta.max())
+    largest = np.take_along_axis(separating, abs(separating).argmax(axis=1, keepdims=True), axis=1)
+    return unit_length(separating * np.sign(largest)) + 0.0  # adding 0 turns -0 into 0
 
 
 def lda_project(lda: Lda, vectors: ArrayLike) -> Float64s:
     """Subtract the mean, project on the directions, and scale the result to unit length.
 
+    z = V(y - mean) / ‖V(y - mean)‖        Timofte and Van Gool 2012, Section 3.4
+
     Parameters
     ----------
     lda : Lda
+        From `fit_lda`.
     vectors : (m, d) or (m, cells, d) array
+        Vectors, or bags of regions.
 
     Returns
     -------
@@ -88,33 +76,13 @@ def lda_project(lda: Lda, vectors: ArrayLike) -> Float64s:
     >>> lda_project(Lda(np.array([1.0, 1.0]), np.eye(2)), [[4, 5]])
     array([[0.6, 0.8]])
     """
-    if not isinstance(lda, Lda):
-        raise TypeError(f"lda must come from fit_lda, not be a {type(lda).__name__}")
-    vectors = pools.checked_vectors(vectors, "vectors", len(lda.mean))
-    cells, filled = pools.filled_cells(vectors)
+    vectors = checked_lda_vectors(lda, vectors)
+    cells, filled, _ = filled_cells(vectors)
     projected = np.zeros((len(cells), len(lda.directions)))
-    for span in pools.spans(len(filled), len(lda.mean)):
-        projected[filled[span]] = _unit_length((cells[filled[span]] - lda.mean) @ lda.directions.T)
+    projected[filled] = unit_length((cells[filled] - lda.mean) @ lda.directions.T)
     return projected.reshape(*vectors.shape[:-1], len(lda.directions))
 
 
-def _divided_by_total_scatter(
-    between: Float64s, pool: Array, classes: Int64s, mean: Float64s, regularisation: float
-) -> Float64s:
-    """between (S_t + lambda I)^-1, through the smaller of two systems as in CRC."""
-    pools.check_ridge_size(pool)
-    if len(pool) > pool.shape[1]:
-        scatter = sum(pools.gram_matrix((block - mean).T) for _, block in pools.blocks(pool))
-        return pools.doubles(
-            np.linalg.solve(pools.add_ridge(np.asarray(scatter), regularisation), between.T).T
-        )
-    centred = pool - mean
-    members = classes[:, None] == np.arange(len(between))
-    gram = pools.add_ridge(pools.gram_matrix(centred), regularisation)
-    shares = members / np.sqrt(members.sum(axis=0))  # between = shares' centred
-    return np.linalg.solve(gram, shares - shares.mean(axis=0)).T @ centred
-
-
-def _unit_length(rows: Float64s) -> Float64s:
+def unit_length(rows: Float64s) -> Float64s:
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     return rows / np.where(lengths > 0, lengths, 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 import fastimpl
 from fastimpl.app.files.folders import find_examples
-from refimpl.texture.coding import step_weights
+from refimpl.texture.innc import step_weights
 from tests.benchmarks.timing import Race, data_folder
 
 QUERIES = 400

@@ -2,6 +2,7 @@
 
 import dataclasses
 import tracemalloc
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -11,11 +12,14 @@ from sklearn.linear_model import LassoLars, Ridge
 
 import fastimpl
 import refimpl
+from fastimpl.texture import blocks, classifiers, innc, src
+from refimpl._common import vector_checks
+from refimpl._common.classifier_records import METHODS
 from refimpl.testing import assert_identical
-from refimpl.texture import classifiers, decisions, pools
-from tests.twins import assert_twins
+from tests.twins import on_every_build
 
-every_method = pytest.mark.parametrize("method", classifiers.METHODS)
+every_method = pytest.mark.parametrize("method", METHODS)
+both_packages = pytest.mark.parametrize("impl", [refimpl, fastimpl], ids=["refimpl", "fastimpl"])
 every_form = pytest.mark.parametrize("dimensions", [50, 15, 7])  # against 27 examples, 9 in a class
 
 
@@ -31,8 +35,18 @@ def histograms(classes, dimensions=50, cells=(), seed=0):
 CLASSES = np.array([2, 0, 1] * 9)
 
 
-def scores_of(examples, classes, queries, method, regularisation=None, impl=fastimpl):
+def scored(impl, examples, classes, queries, method, regularisation=None):
     return impl.class_scores(impl.fit_classifier(examples, classes, method, regularisation), queries)
+
+
+@pytest.fixture(params=[refimpl, fastimpl], ids=["refimpl", "fastimpl"])
+def scores_of(request):
+    return partial(scored, request.param)
+
+
+def assert_same_scores(actual, expected):
+    np.testing.assert_allclose(actual, expected, rtol=1e-9, atol=1e-9)
+    assert_identical(actual.argmax(axis=1), expected.argmax(axis=1))
 
 
 def residuals_by_class(codes, examples, queries):
@@ -51,13 +65,13 @@ def residuals_by_class(codes, examples, queries):
         ("innc", 1, [0, 31 / 32]),
     ],
 )
-def test_scores_worked_by_hand(method, regularisation, expected):
-    scores = scores_of(np.eye(3), [0, 1, 1], [[3, 4, 0]], method, regularisation, refimpl)
+def test_scores_worked_by_hand(scores_of, method, regularisation, expected):
+    scores = scores_of(np.eye(3), [0, 1, 1], [[3, 4, 0]], method, regularisation)
     np.testing.assert_allclose(scores, [expected], atol=1e-12)
 
 
 @every_form
-def test_nnc_and_nmc_give_squared_distances(dimensions):
+def test_nnc_and_nmc_give_squared_distances(scores_of, dimensions):
     examples, queries = histograms(CLASSES, dimensions), histograms([0, 1], dimensions, seed=1)
     members = [examples[index == CLASSES] for index in range(3)]
     nearest = np.transpose([cdist(queries, rows, "sqeuclidean").min(axis=1) for rows in members])
@@ -68,7 +82,7 @@ def test_nnc_and_nmc_give_squared_distances(dimensions):
 
 @every_form
 @pytest.mark.parametrize("regularisation", [None, 0.3])
-def test_crc_and_lrc_are_ridge_regressions(dimensions, regularisation):
+def test_crc_and_lrc_are_ridge_regressions(scores_of, dimensions, regularisation):
     examples, queries = histograms(CLASSES, dimensions), histograms([0, 1], dimensions, seed=1)
     ridge = Ridge(regularisation or 0.001, fit_intercept=False)
     codes = ridge.fit(examples.T, queries.T).coef_
@@ -82,31 +96,32 @@ def test_crc_and_lrc_are_ridge_regressions(dimensions, regularisation):
 
 
 @every_form
-@pytest.mark.parametrize("impl", [refimpl, fastimpl])
-def test_src_scores_the_residuals_of_the_lasso(impl, dimensions):
+def test_src_scores_the_residuals_of_the_lasso(scores_of, dimensions):
     examples, queries = histograms(CLASSES, dimensions), histograms([0, 1], dimensions, seed=1)
     codes = LassoLars(0.05 / dimensions, fit_intercept=False).fit(examples.T, queries.T).coef_
     expected = -residuals_by_class(codes, examples, queries)
-    np.testing.assert_allclose(scores_of(examples, CLASSES, queries, "src", impl=impl), expected)
+    np.testing.assert_allclose(scores_of(examples, CLASSES, queries, "src"), expected)
 
 
 @every_method
 @every_form
-def test_the_packages_agree(method, dimensions):
-    examples, queries = histograms(CLASSES, dimensions, [2]), histograms(CLASSES[:5], dimensions, [3], seed=1)
-
-    def scores(impl):
-        return scores_of(examples, CLASSES, queries, method, impl=impl)
-
-    if method == "src":
-        assert_twins(lambda impl: scores(impl).argmax(axis=1))
-        np.testing.assert_allclose(scores(fastimpl), scores(refimpl), atol=1e-9)
-    else:
-        assert_twins(scores)
+@pytest.mark.parametrize("classes", [CLASSES, np.repeat([0, 1, 2], [3, 7, 17])], ids=["even", "uneven"])
+@pytest.mark.parametrize("cells", [[], [2]], ids=["vectors", "bags"])
+def test_the_packages_agree_on_either_ones_model(method, dimensions, classes, cells):
+    examples, queries = (
+        histograms(classes, dimensions, cells),
+        histograms(CLASSES[:5], dimensions, cells, seed=1),
+    )
+    textbook, fast = (impl.fit_classifier(examples, classes, method) for impl in (refimpl, fastimpl))
+    expected = refimpl.class_scores(textbook, queries)
+    assert_same_scores(refimpl.class_scores(fast, queries), expected)
+    assert_same_scores(fastimpl.class_scores(textbook, queries), expected)
+    for scores in on_every_build(lambda: fastimpl.class_scores(fast, queries)).values():
+        assert_same_scores(scores, expected)
 
 
 @every_method
-def test_a_bag_pools_the_examples_cells_sums_the_querys_and_skips_empty_ones(method):
+def test_a_bag_pools_the_examples_cells_sums_the_querys_and_skips_empty_ones(scores_of, method):
     examples, queries = histograms(CLASSES, cells=[3]), histograms([0, 1, 2], cells=[4], seed=1)
     examples[::2, 1] = examples[0] = queries[0, 1:] = queries[1] = 0
     filled = examples.any(axis=2)
@@ -120,23 +135,55 @@ def test_a_bag_pools_the_examples_cells_sums_the_querys_and_skips_empty_ones(met
 def test_large_pools_go_by_blocks_and_without_a_gram_matrix_to_the_same_scores(method, dimensions):
     examples = histograms(CLASSES, dimensions, [4]).astype(np.float32)
     queries = histograms([0, 1, 2], dimensions, [2], seed=1)
-    expected = scores_of(examples, CLASSES, queries, method)
+    expected = scored(refimpl, examples, CLASSES, queries, method)
     with (
-        patch.object(pools, "BLOCK_VALUES", 5 * dimensions),
+        patch.object(blocks, "BLOCK_VALUES", 5 * dimensions),
         patch.object(classifiers, "MAX_GRAM_SIDE", 100),
-        patch.multiple(decisions, NEWCOMERS=3, REMEMBERED_VALUES=500),
+        patch.object(src, "NEWCOMERS", 3),
+        patch.object(innc, "REMEMBERED_VALUES", 500),
     ):
         model = fastimpl.fit_classifier(examples, CLASSES, method)
         assert len(model.matrix) <= dimensions
-        np.testing.assert_allclose(fastimpl.class_scores(model, queries), expected, atol=1e-7)
+        assert_same_scores(fastimpl.class_scores(model, queries), expected)
+
+
+@pytest.mark.parametrize("method", ["src", "innc"])
+@pytest.mark.parametrize("scale", [1, 1e-25, 1e25])
+def test_screening_tells_apart_atoms_that_float32_cannot(method, scale):
+    examples = np.tile(histograms(CLASSES[:9], 20), (3, 1))
+    examples = scale * (examples + 3e-8 * np.random.default_rng(0).normal(size=examples.shape))
+    classes, queries = np.repeat([0, 1, 2], 9), scale * histograms([0, 1, 2], 20, seed=1)
+    if method == "src":  # lambda is in the units of the products
+        queries /= scale**2
+    model = refimpl.fit_classifier(examples, classes, method)
+    expected = refimpl.class_scores(model, queries)
+    np.testing.assert_allclose(fastimpl.class_scores(model, queries), expected, rtol=1e-9)
+
+
+def test_innc_by_hand_on_a_line(scores_of):
+    """The query 3 lies between 0 and 10, and is pushed to 6, 2, 4 and 8."""
+    expected = [[1 / 2 + 1 / 8 + 1 / 16, 1 / 4 + 1 / 32]]
+    np.testing.assert_allclose(scores_of([[0], [10]], [0, 1], [[3]], "innc", 1), expected)
+
+
+def test_nbnn_by_hand_lets_each_cell_choose_its_own_example(scores_of):
+    examples = [[[1], [20]], [[9], [30]], [[5], [6]]]
+    assert scores_of(examples, [0, 0, 1], [[[2], [11]]], "nnc").tolist() == [[-1 - 4, -9 - 25]]
+
+
+@pytest.mark.parametrize(
+    ("method", "default"), [("src", 0.05), ("crc", 0.001), ("innc", 0.05), ("lrc", 0.001)]
+)
+def test_the_default_lambdas_are_the_papers(method, default):
+    assert refimpl.fit_classifier(np.eye(2), [0, 1], method).regularisation == default
 
 
 @every_method
 def test_a_large_float32_pool_is_never_held_in_float64(method):
     examples = np.random.default_rng(0).random((2, 6000, 100), np.float32)
     tracemalloc.start()
-    with patch.object(pools, "BLOCK_VALUES", 20_000):
-        scores_of(examples, [0, 1], examples[:1, :1], method, 1.0 if method == "innc" else None)
+    with patch.object(blocks, "BLOCK_VALUES", 20_000):
+        scored(fastimpl, examples, [0, 1], examples[:1, :1], method, 1.0 if method == "innc" else None)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.5 * examples.nbytes
@@ -144,14 +191,14 @@ def test_a_large_float32_pool_is_never_held_in_float64(method):
 
 @every_method
 @pytest.mark.parametrize("sizes", [(3, 300), (300, 3), (1, 1, 1), (4,)], ids=str)
-def test_classes_of_any_sizes_are_recognised(method, sizes):
+def test_classes_of_any_sizes_are_recognised(scores_of, method, sizes):
     classes, truth = np.repeat(np.arange(len(sizes)), sizes), np.arange(20) % len(sizes)
     scores = scores_of(histograms(classes, 500), classes, histograms(truth, 500, seed=1), method)
     assert scores.shape == (20, len(sizes))
     assert scores.argmax(axis=1).tolist() == truth.tolist()
 
 
-def test_lrc_gives_a_large_class_no_more_axes_at_a_time_than_the_smallest():
+def test_lrc_gives_a_large_class_no_more_axes_at_a_time_than_the_smallest(scores_of):
     examples, classes = np.diag([1.0, 1, 1, 1, 3, 2]), [0, 0, 1, 1, 1, 1]
     squared = scores_of(examples, classes, [[0, 0, 1, 0, 0, 2]], "lrc", 1e-9) ** 2
     np.testing.assert_allclose(squared, [[5, 1]])  # the better of the groups (2, 3) and (4, 5)
@@ -161,21 +208,21 @@ def test_lrc_gives_a_large_class_no_more_axes_at_a_time_than_the_smallest():
 
 @every_method
 @pytest.mark.parametrize("scale", [1, 1e9])
-def test_duplicate_examples_keep_their_own_labels(method, scale):
+def test_duplicate_examples_keep_their_own_labels(scores_of, method, scale):
     examples = scale * histograms([0, 1, 2])
     scores = scores_of(np.tile(examples, (4, 1)), [0, 1, 2] * 4, examples, method)
     assert scores.argmax(axis=1).tolist() == [0, 1, 2]
 
 
 @every_method
-def test_zero_and_orthogonal_vectors_get_finite_scores(method):
+def test_zero_and_orthogonal_vectors_get_finite_scores(scores_of, method):
     for examples in (np.eye(2, 3), np.zeros((2, 3))):
         assert np.isfinite(scores_of(examples, [0, 1], [[0, 0, 0], [0, 0, 1], [1, 0, 0]], method)).all()
     assert scores_of(np.eye(2), [0, 1], np.empty((0, 2)), method).shape == (0, 2)
 
 
 @every_method
-def test_renumbering_the_classes_only_reorders_the_scores(method):
+def test_renumbering_the_classes_only_reorders_the_scores(scores_of, method):
     examples, queries, order = histograms(CLASSES), histograms([0, 1], seed=1), np.array([2, 0, 1])
     renumbered = scores_of(examples, order[CLASSES], queries, method)
     np.testing.assert_allclose(renumbered[:, order], scores_of(examples, CLASSES, queries, method))
@@ -183,7 +230,7 @@ def test_renumbering_the_classes_only_reorders_the_scores(method):
 
 @every_method
 @pytest.mark.parametrize("dtype", ["bool", "uint8", ">i4", "float16", "float32"])
-def test_dtype_and_layout_change_nothing(method, dtype):
+def test_dtype_and_layout_change_nothing(scores_of, method, dtype):
     values = histograms(CLASSES, 400) > 0.03
     awkward = np.asfortranarray(values.astype(dtype))
     awkward.flags.writeable = False
@@ -221,10 +268,11 @@ def test_a_model_owns_its_examples_and_can_be_rebuilt_from_read_only_files(metho
     ],
     ids=str,
 )
-def test_a_damaged_model_is_refused(damage, cause):
+@both_packages
+def test_a_damaged_model_is_refused(impl, damage, cause):
     model = fastimpl.fit_classifier(np.eye(3), [0, 1, 2], "crc")
     with pytest.raises(ValueError, match=cause):
-        fastimpl.class_scores(dataclasses.replace(model, **damage), np.eye(3))
+        impl.class_scores(dataclasses.replace(model, **damage), np.eye(3))
 
 
 @pytest.mark.parametrize(
@@ -236,6 +284,8 @@ def test_a_damaged_model_is_refused(damage, cause):
         ({"examples": [[np.nan, 1], [0, 1]]}, "NaN"),
         ({"examples": np.eye(2) * 1e200}, "too large"),
         ({"examples": [[[1, 0]], [[0, 0]]]}, "class 1 has only empty cells"),
+        ({"examples": np.ma.masked_equal(np.eye(2), 0)}, "masked entries"),
+        ({"classes": np.ma.masked_equal([0, 1], 1)}, "masked entries"),
         ({"classes": [0]}, "there are 2 examples"),
         ({"classes": [0, 2]}, "no gaps"),
         ({"classes": [-1, 1]}, "no gaps"),
@@ -248,13 +298,17 @@ def test_a_damaged_model_is_refused(damage, cause):
     ],
     ids=str,
 )
-def test_bad_input_is_named(change, cause):
+def test_bad_input_is_named(scores_of, change, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         scores_of(
             **{"examples": np.eye(2), "classes": [0, 1], "queries": np.eye(2), "method": "nnc"} | change
         )
 
 
-def test_a_ridge_system_past_the_limit_is_refused():
-    with patch.object(pools, "MAX_RIDGE_SIDE", 2), pytest.raises(ValueError, match="at most 2 example cells"):
-        fastimpl.fit_classifier(np.eye(3), [0, 1, 2], "crc")
+@both_packages
+def test_a_ridge_system_past_the_limit_is_refused(impl):
+    with (
+        patch.object(vector_checks, "MAX_RIDGE_SIDE", 2),
+        pytest.raises(ValueError, match="at most 2 example cells"),
+    ):
+        impl.fit_classifier(np.eye(3), [0, 1, 2], "crc")

@@ -10,7 +10,7 @@ from sklearn.linear_model import LassoLars
 import fastimpl
 import refimpl
 from refimpl.testing import assert_identical
-from refimpl.texture.coding import step_weights
+from refimpl.texture.innc import step_weights
 from tests.twins import assert_twins, on_every_build
 
 both_packages = pytest.mark.parametrize("impl", [refimpl, fastimpl], ids=["refimpl", "fastimpl"])
@@ -40,9 +40,9 @@ def problems(draw):
 
 
 def assert_optimal(codes, examples, queries, regularisation):
-    pulls = (queries - codes @ examples) @ examples.T
-    assert abs(pulls).max() <= regularisation + 1e-9
-    assert abs(pulls - regularisation * np.sign(codes))[codes != 0].max(initial=0) <= 1e-9
+    correlations = (queries - codes @ examples) @ examples.T
+    assert abs(correlations).max() <= regularisation + 1e-9
+    assert abs(correlations - regularisation * np.sign(codes))[codes != 0].max(initial=0) <= 1e-9
 
 
 def codes_of(impl, examples, queries, regularisation):
