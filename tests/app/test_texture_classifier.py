@@ -45,7 +45,10 @@ def test_the_backends_give_the_same_scores(settings):
         TextureClassifier(**settings, backend=backend).fit(EXAMPLES[::2], LABELS[::2]).class_scores(QUERIES)
         for backend in ("fast", "reference")
     )
-    assert_identical(fast, reference)
+    if settings.get("classifier") == "crc":  # BLAS meets the textbook form to 1e-9
+        np.testing.assert_allclose(fast, reference, rtol=1e-9)
+    else:
+        assert_identical(fast, reference)
 
 
 @pytest.mark.parametrize(
