@@ -9,11 +9,13 @@ import typer
 from fastimpl.app.commands.options import (
     Backend,
     BackendOption,
+    ChannelOption,
     ExcludeOption,
     Format,
     FormatOption,
     IncludeOption,
     JobsOption,
+    PlaneOption,
     SchedulerOption,
 )
 from fastimpl.app.commands.output import progress
@@ -66,6 +68,8 @@ def command(
     remove: RemoveOption = None,
     drop_missing: DropMissingOption = False,
     check: CheckOption = False,
+    channel: ChannelOption = None,
+    plane: PlaneOption = None,
     output: FormatOption = Format.table,
     backend: BackendOption = Backend.fast,
     jobs: JobsOption = None,
@@ -83,6 +87,8 @@ def command(
             index,
             features and features.value,
             longest_side=longest_side,
+            channel=channel,
+            plane=plane,
             backend=backend.value,
             client=run.client,
         )

@@ -9,11 +9,13 @@ from fastimpl.app.commands.index import FeaturesOption
 from fastimpl.app.commands.options import (
     Backend,
     BackendOption,
+    ChannelOption,
     Format,
     FormatOption,
     HtmlOption,
     ImagesArgument,
     JobsOption,
+    PlaneOption,
     SchedulerOption,
 )
 from fastimpl.app.commands.output import print_rows, progress
@@ -42,6 +44,8 @@ def command(
     ] = None,
     features: FeaturesOption = None,
     html: HtmlOption = None,
+    channel: ChannelOption = None,
+    plane: PlaneOption = None,
     output: FormatOption = Format.table,
     backend: BackendOption = Backend.fast,
     jobs: JobsOption = None,
@@ -56,7 +60,14 @@ def command(
         from fastimpl.app.retrieval.review import report_row
         from fastimpl.app.storage.moves import note_gone
 
-        opened = ImageIndex(index, features and features.value, backend=backend.value, client=run.client)
+        opened = ImageIndex(
+            index,
+            features and features.value,
+            channel=channel,
+            plane=plane,
+            backend=backend.value,
+            client=run.client,
+        )
         paths = find_images(images)
         if html:
             check_report(html)
@@ -74,7 +85,7 @@ def command(
         note_gone((row["match"] for row in rows if row["gone"]), "index")
         if html:
             summary = f"The best matches of {len(found)} image(s) in {index}."
-            write_report(html, "Search", summary, [report_row(*one) for one in found.items()])
+            write_report(html, "Search", summary, [report_row(*one) for one in found.items()], opened.reading)
 
 
 def _row(query: Path, rank: int, match: "Match") -> dict[str, Any]:

@@ -70,6 +70,23 @@ class Reading:
         if self.plane is not None:
             object.__setattr__(self, "plane", checked_integer(self.plane, "plane, which counts from 1,", 1))
 
+    def conflicts(self, asked: "Reading") -> list[str]:
+        """For a channel or plane that is asked for, and is not this store's, both choices in words."""
+        choices = {"channel": (self.channel, asked.channel), "plane": (self.plane, asked.plane)}
+        return [
+            f"{name} {ours or 'unset'}, not {theirs}"
+            for name, (ours, theirs) in choices.items()
+            if theirs not in (None, ours)
+        ]
+
+    def for_queries(self, asked: "Reading") -> "Reading":
+        """A query may be any plane of its file, and any channel if the store has chosen none."""
+        if self.channel is not None and asked.channel not in (None, self.channel):
+            raise ValueError(
+                f"the store was made with channel {self.channel}, not {asked.channel}. Leave the option out"
+            )
+        return replace(self, channel=asked.channel or self.channel, plane=asked.plane or self.plane)
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -103,11 +120,15 @@ def listed_sources(images: Iterable[Source]) -> list[Source]:
     is_table = hasattr(images, "columns") or (isinstance(images, np.ndarray) and images.ndim == 2)
     if not is_table:
         # An open file may be needed twice, or on another machine.
-        return [content_of(image) if hasattr(image, "read") else image for image in images]
+        return [content_of(image) if _is_stream(image) else image for image in images]
     table = np.asarray(images)
     if table.shape[1] != 1:
         raise ValueError(f"a table of images must have one column, not {table.shape[1]}")
     return table[:, 0].tolist()
+
+
+def _is_stream(image: object) -> bool:
+    return isinstance(image, bytearray | memoryview) or hasattr(image, "read")
 
 
 def read_image(

@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from importlib.resources import files
 from pathlib import Path
@@ -15,7 +16,7 @@ from PIL import Image
 
 from fastimpl.app.batches import Failure, described
 from fastimpl.app.files.decoding import FilePath
-from fastimpl.app.files.images import as_picture
+from fastimpl.app.files.images import Reading, as_picture
 from fastimpl.app.files.outputs import check_output, signature, write_output
 from fastimpl.app.notes import collecting_notes
 
@@ -48,13 +49,15 @@ def check_report(path: FilePath) -> None:
     check_output(path, KIND)
 
 
-def write_report(path: FilePath, title: str, summary: str, rows: Sequence[Row]) -> None:
-    """Write the page, with the wrong and the doubtful first."""
+def write_report(
+    path: FilePath, title: str, summary: str, rows: Sequence[Row], reading: Reading | None = None
+) -> None:
+    """Write the page, with the wrong and the doubtful first. `reading` is how the pictures were read."""
     rows = sorted(rows, key=lambda row: (_VERDICTS.index(row.verdict), row.certainty))
     paths = list(dict.fromkeys(str(tile.path) for row in rows for tile in (row.query, *row.neighbours)))
     # Each picture is embedded once, as a style, however many rows show it.
     styles, classes = [], {}
-    for number, thumbnail in enumerate(described(_thumbnail, paths)):
+    for number, thumbnail in enumerate(described(partial(_thumbnail, reading), paths)):
         if not isinstance(thumbnail, Failure):
             classes[paths[number]] = f' class="t{number}"'
             styles.append(f".t{number} {{ background-image: url(data:image/jpeg;base64,{thumbnail}) }}")
@@ -73,9 +76,9 @@ def write_report(path: FilePath, title: str, summary: str, rows: Sequence[Row]) 
     write_output(path, KIND, page.encode("utf-8", "backslashreplace"))
 
 
-def _thumbnail(path: str) -> str:
+def _thumbnail(reading: Reading | None, path: str) -> str:
     with collecting_notes():  # the user has had them already
-        picture = as_picture(path, _THUMBNAIL_SIDE)
+        picture = as_picture(path, _THUMBNAIL_SIDE, reading=reading)
     encoded = io.BytesIO()
     pixels = picture.grey if picture.colour is None else picture.colour
     Image.fromarray(pixels).save(encoded, "JPEG", quality=60, optimize=True)

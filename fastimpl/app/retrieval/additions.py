@@ -6,11 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
-import numpy as np
-from PIL import Image
-
 from fastimpl.app.files.folders import find_images, key_of
-from fastimpl.app.files.images import Picture, Source, as_picture
+from fastimpl.app.files.images import Reading, Source, as_picture, is_one_image, listed_sources
 from fastimpl.app.storage.updates import Wanted
 
 OneImage: TypeAlias = Source | BinaryIO
@@ -18,16 +15,12 @@ OneImage: TypeAlias = Source | BinaryIO
 
 def sources_of(images: OneImage | Iterable[OneImage]) -> list[Any]:
     """The images as a list, with each open file read, so that any thread or worker can take them."""
-    return [_read(image) for image in as_list(images)]
+    return listed_sources(as_list(images))
 
 
 def as_list(things: Any) -> list[Any]:
-    """One thing as a list of one. An array of three axes is a stack, unless its last can be channels."""
-    if isinstance(things, np.ndarray) and things.dtype.kind not in "OU":
-        is_stack = things.ndim == 4 or (things.ndim == 3 and things.shape[2] not in (1, 3, 4))
-        return list(things) if is_stack else [things]
-    is_one = isinstance(things, str | os.PathLike | Image.Image | Picture | bytes | bytearray | memoryview)
-    return [things] if is_one or hasattr(things, "read") else list(things)
+    """One image, path or name as a list of one."""
+    return [things] if is_one_image(things) else listed_sources(things)
 
 
 def wanted_images(
@@ -37,14 +30,6 @@ def wanted_images(
         sources, _each(names, "names", sources), _each(categories, "categories", sources), strict=True
     )
     return [image for one in given for image in _wanted(*one)]
-
-
-def _read(image: Any) -> Any:
-    if hasattr(image, "read"):
-        image = image.read()
-        if isinstance(image, str):
-            raise TypeError("an open file must be in binary mode")
-    return bytes(image) if isinstance(image, bytearray | memoryview) else image
 
 
 def _each(texts: Iterable[str] | None, name: str, sources: list[Source]) -> list[Any]:
@@ -73,7 +58,8 @@ def _name_from_content(source: Source) -> str:
     if isinstance(source, bytes):
         return "bytes-" + hashlib.sha256(source).hexdigest()[:16]
     try:
-        picture = as_picture(source)
+        # Read as in format 1, so that an array has the name that it had there.
+        picture = as_picture(source, reading=Reading(format_1=True))
     except ValueError:
         return f"array-at-{id(source):x}"  # describing it will fail too, and say why
     pixels = picture.grey if picture.colour is None else picture.colour

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastimpl.app.files.images import Source, as_picture
+from fastimpl.app.files.images import Reading, Source, as_picture
 from fastimpl.app.retrieval.method import Description, Method
 from fastimpl.app.retrieval.spectra import Spectra, paper_parameters
 from refimpl._common.checks import checked_choice
@@ -19,5 +19,6 @@ def method_of(features: str, parameters: dict[str, Any] | None, backend: str) ->
     return Spectra(paper_parameters(features) if parameters is None else parameters, backend)
 
 
-def description_of(method: Method, source: Source) -> Description:
-    return method.describe(as_picture(source, method.longest_side, colour=not isinstance(method, Spectra)))
+def description_of(method: Method, source: Source, reading: Reading | None = None) -> Description:
+    colour = not isinstance(method, Spectra)
+    return method.describe(as_picture(source, method.longest_side, colour, reading))

@@ -14,6 +14,7 @@ from fastimpl.app.batches import described
 from fastimpl.app.failures import Failure
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import key_of
+from fastimpl.app.files.images import Reading
 from fastimpl.app.notes import note
 from fastimpl.app.retrieval.additions import OneImage, as_list, sources_of, wanted_images
 from fastimpl.app.retrieval.features import description_of, method_of
@@ -52,6 +53,11 @@ class ImageIndex:
     longest_side : int, optional
         Larger pictures are reduced to this many pixels (640 by default) before they are described. Raise it
         to find small things in large pictures. An existing index keeps its own, and refuses any other.
+    channel : int or str, optional
+        One channel or band of each image, by its number from 1 or by its name. The default is all of them.
+    plane : int, optional
+        One page, slice or time point of each file, from 1. The default is the first, or the middle slice.
+        An existing index remembers both choices, and adds images with no others.
     backend : {"fast", "reference"}
     client : distributed.Client, optional
         Describe and search on this cluster. Its workers must see the images and the index at the same paths.
@@ -75,6 +81,8 @@ class ImageIndex:
         features: str | None = None,
         *,
         longest_side: int | None = None,
+        channel: int | str | None = None,
+        plane: int | None = None,
         backend: str = "fast",
         client: "Client | None" = None,
     ) -> None:
@@ -88,6 +96,7 @@ class ImageIndex:
         self.client = client
         self._features = features
         self._method_options = {} if longest_side is None else {"longest_side": longest_side}
+        self._reading = Reading(channel, plane)
         self._last_opened: OpenedIndex | None = None
         if Store.exists(self.path):
             self._opened()
@@ -109,6 +118,11 @@ class ImageIndex:
     def features(self) -> str:
         """Those that the index has, or will have."""
         return self._opened().features if Store.exists(self.path) else self._features or "auto"
+
+    @property
+    def reading(self) -> Reading:
+        """The channel and plane that are taken from a query."""
+        return self._opened().reading.for_queries(self._reading) if Store.exists(self.path) else self._reading
 
     def keys(self) -> list[str]:
         """The real path of each stored file, and the name of each other image, in order."""
@@ -163,8 +177,9 @@ class ImageIndex:
         """The work of `add`, which returns its failures. `roots` are the folders that held the files."""
         self._create()
         opened = self._opened()
+        opened.check_reading(self._reading)
         in_order = sorted(wanted, key=lambda one: os.fsencode(one.key))  # such rows are scanned with no copy
-        describe = partial(description_of, opened.method)
+        describe = partial(description_of, opened.method, reading=opened.reading)
         changes = bring_up_to_date(opened.store, in_order, describe, self.client, progress, roots=roots)
         self.tidy(progress)
         return changes
@@ -254,7 +269,7 @@ class ImageIndex:
 
         An image that cannot be used yields a `Failure`, whose `message` names the cause.
         """
-        sources, searcher = sources_of(images), self._searcher()
+        sources, searcher, reading = sources_of(images), self._searcher(), self.reading
         matcher = Matcher(self._opened(), searcher, checked_integer(top, "top", 1), **options)
         with progress("Searching", len(sources)) as advance:
 
@@ -263,7 +278,7 @@ class ImageIndex:
                 advance()
                 return matches
 
-            describe = partial(description_of, matcher.method)
+            describe = partial(description_of, matcher.method, reading=reading)
             step = _QUERIES_PER_SLOT * max(thread_count(), searcher.shards)
             for start in range(0, len(sources), step):
                 queries = described(describe, sources[start : start + step], self.client)
@@ -278,7 +293,7 @@ class ImageIndex:
         features = self._features or "auto"
         defaults = method_of(features, None, self.backend).parameters
         method = method_of(features, defaults | self._method_options, self.backend)
-        return {"features": features, "method": method.parameters}
+        return {"features": features, "method": method.parameters, "reading": self._reading.to_json()}
 
     def _create(self) -> None:
         if not Store.exists(self.path):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastimpl.app.files.images import Reading
 from fastimpl.app.notes import note
 from fastimpl.app.retrieval.features import method_of
 from fastimpl.app.retrieval.method import Description
@@ -33,6 +34,7 @@ class OpenedIndex:
         with reading(self.store.folder):
             self.features: str = self.store.parameters["features"]
             self.method = method_of(self.features, dict(self.store.parameters["method"]), backend)
+            self.reading = Reading.from_json(self.store.parameters.get("reading"))
 
     def is_current(self) -> bool:
         """False once the index was written to, deleted or rebuilt, or a link leads to another."""
@@ -47,6 +49,13 @@ class OpenedIndex:
                     f"{self._path}: the index was made with {name.replace('_', ' ')} {stored[name]}, "
                     f"not {asked}. Leave the option out, or make another index"
                 )
+
+    def check_reading(self, asked: Reading) -> None:
+        if conflicts := self.reading.conflicts(asked):
+            raise ValueError(
+                f"{self._path}: the index was made with {'; '.join(conflicts)}. "
+                "Leave the option out, or make another index"
+            )
 
     @cached_property
     def snapshot(self) -> Snapshot:
