@@ -10,14 +10,19 @@ from fastimpl.morphology.local_spectra import (
 )
 from fastimpl.morphology.moments import centroid, covariance, inertia, noncompactness, normalised_moments
 from fastimpl.morphology.passes import accumulate, node_mask, propagate
-from fastimpl.morphology.spectra import granulometry, pattern_spectrum, spectrum_detail
+from fastimpl.morphology.spectra import (
+    attribute_profile,
+    granulometry,
+    pattern_spectrum,
+    spectrum_detail,
+    spectrum_edges,
+)
 from fastimpl.morphology.stable_regions import mser
 from fastimpl.morphology.trees import max_tree, min_tree
 from refimpl._common.component_tree import ComponentTree
 from refimpl._common.lps_settings import BYTES_PER_UNIT, LpsSettings, spectra_as_bytes
 from refimpl._common.regions import Regions
 from refimpl.morphology.attributes import contrast
-from refimpl.morphology.spectra import spectrum_edges
 
 __all__ = [
     "BYTES_PER_UNIT",
@@ -29,6 +34,7 @@ __all__ = [
     "area_closing",
     "area_opening",
     "attribute_filter",
+    "attribute_profile",
     "bounding_box",
     "centroid",
     "contrast",

@@ -24,6 +24,3 @@ def subtree_volumes(
     first_power: Int64s | None,
     volumes: Int64s,
 ) -> None: ...
-def five_moments(
-    node_of_pixel: Nodes, owners: Nodes, links: Nodes, moments: Float64s, unmasked: bool
-) -> None: ...

@@ -10,14 +10,10 @@
 from numpy import zeros
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from fastimpl._simd.memory cimport prefetch
-from fastimpl.morphology._nesting cimport Heights, climb, heights_of, ticks_between
-from fastimpl.morphology._region_shapes cimport (
-    Axis, Shape, axis_of, central, central_product, measured_shapes
-)
+from fastimpl.morphology._nesting cimport Levels, climb, levels_of, ticks_between
 
 cdef enum:
     BATCH = 256
@@ -44,7 +40,7 @@ cdef struct Nodes:
     const int32_t* parent
     const int32_t* around  # the smallest region that holds the node and is not the node
     const int64_t* area
-    Heights heights
+    Levels levels
 
 
 cdef void link_region(int32_t[:, ::1] links, int32_t region, int32_t node, int32_t up) noexcept nogil:
@@ -107,10 +103,10 @@ cdef inline Py_ssize_t area_bin_in(const Nest* nest, Py_ssize_t region, int64_t 
 
 
 cdef inline void add(
-    const Nest* nest, Py_ssize_t region, Py_ssize_t area_bin, Py_ssize_t shape_bin, int64_t detail
+    const Nest* nest, Py_ssize_t region, Py_ssize_t area_bin, Py_ssize_t shape_bin, int64_t volume
 ) noexcept nogil:
     if area_bin < nest.area_bins:
-        nest.volumes[(region * nest.area_bins + area_bin) * nest.shape_bins + shape_bin] += detail
+        nest.volumes[(region * nest.area_bins + area_bin) * nest.shape_bins + shape_bin] += volume
 
 
 cdef inline void add_along_chain(
@@ -144,22 +140,22 @@ cdef inline void find_shape_bins(
 
 
 cdef inline void add_batch(
-    Nest nest, Nodes nodes, Py_ssize_t first, Py_ssize_t count, const int64_t* shape_bins, int64_t* pooled
+    Nest nest, Nodes nodes, Py_ssize_t first, Py_ssize_t count, const int64_t* shape_bins, int64_t* small
 ) noexcept nogil:
     # The regions of consecutive nodes are far apart. Short separate loops let their cache misses overlap.
-    cdef int64_t[BATCH] contrasts, places, pools
+    cdef int64_t[BATCH] contrasts, places, is_small
     cdef int32_t[BATCH] large
     cdef const int64_t* area = nodes.area + first
     cdef const int32_t* region = nodes.around + first
     cdef Py_ssize_t i, k, node
     cdef Py_ssize_t listed = 0, counting = 0
     for node in range(first, first + count):
-        contrasts[node - first] = ticks_between(nodes.heights, node, nodes.parent[node])
+        contrasts[node - first] = ticks_between(nodes.levels, node, nodes.parent[node])
     for i in range(count):
-        pools[i] = -<int64_t>((<size_t>shape_bins[i] < <size_t>nest.shape_bins) & (area[i] <= FEW_PIXELS))
-        places[i] = ((region[i] * nest.shape_bins + shape_bins[i]) * FEW_PIXELS + area[i] - 1) & pools[i]
+        is_small[i] = -<int64_t>((<size_t>shape_bins[i] < <size_t>nest.shape_bins) & (area[i] <= FEW_PIXELS))
+        places[i] = ((region[i] * nest.shape_bins + shape_bins[i]) * FEW_PIXELS + area[i] - 1) & is_small[i]
     for i in range(count):
-        pooled[places[i]] += contrasts[i] & pools[i]
+        small[places[i]] += contrasts[i] & is_small[i]
     for i in range(count):
         large[listed] = i
         listed += (<size_t>shape_bins[i] < <size_t>nest.shape_bins) & (area[i] > FEW_PIXELS)
@@ -173,14 +169,14 @@ cdef inline void add_batch(
         add_along_chain(&nest, region[i], area[i], shape_bins[i], contrasts[i])
 
 
-cdef void add_pooled(Nest nest, const int64_t* pooled) noexcept nogil:
+cdef void add_small_nodes(Nest nest, const int64_t* small) noexcept nogil:
     cdef Py_ssize_t region, shape_bin, area
     for region in range(nest.count):
         for shape_bin in range(nest.shape_bins):
             for area in range(1, FEW_PIXELS + 1):
-                if pooled[0]:
-                    add_along_chain(&nest, region, area, shape_bin, pooled[0])
-                pooled += 1
+                if small[0]:
+                    add_along_chain(&nest, region, area, shape_bin, small[0])
+                small += 1
 
 
 cdef void hand_outwards(Nest nest) noexcept nogil:
@@ -212,12 +208,12 @@ def subtree_volumes(
     const int64_t[::1] first_power,
     int64_t[:, :, ::1] volumes,
 ):
-    cdef Nodes nodes = Nodes(&parent[0], &owners[1], &area[0], heights_of(steps, ticks))
+    cdef Nodes nodes = Nodes(&parent[0], &owners[1], &area[0], levels_of(steps, ticks))
     cdef Nest nest = Nest(&links[UP, 0], &links[LEAP, 0], &area_edges[0, 0], NULL, &volumes[0, 0, 0], 0, 0, 0)
     nest.count, nest.area_bins, nest.shape_bins = volumes.shape[0], volumes.shape[1], volumes.shape[2]
     if first_power is not None:
         nest.first_power = &first_power[0]
-    cdef int64_t[::1] pooled = zeros(nest.count * nest.shape_bins * FEW_PIXELS, "int64")
+    cdef int64_t[::1] small = zeros(nest.count * nest.shape_bins * FEW_PIXELS, "int64")
     cdef int64_t[BATCH] shape_bins
     cdef Py_ssize_t count, region
     cdef Py_ssize_t first = 1
@@ -227,37 +223,7 @@ def subtree_volumes(
         while first < parent.shape[0]:
             count = min(<Py_ssize_t>BATCH, parent.shape[0] - first)
             find_shape_bins(&noncompactness[first], count, shape_edges, shape_bins)
-            add_batch(nest, nodes, first, count, shape_bins, &pooled[0])
+            add_batch(nest, nodes, first, count, shape_bins, &small[0])
             first += count
-        add_pooled(nest, &pooled[0])
+        add_small_nodes(nest, &small[0])
         hand_outwards(nest)
-
-
-cdef void write_moments(const Shape* shape, double* moments) noexcept nogil:
-    cdef Axis x = axis_of(shape, True, 4)
-    cdef Axis y = axis_of(shape, False, 4)
-    cdef double square = <double>shape.area * shape.area
-    moments[0] = central_product(shape, &x, &y) / square
-    moments[1] = central(&x, 2) / square
-    moments[2] = central(&y, 2) / square
-    moments[3] = central(&x, 4) / (square * shape.area)
-    moments[4] = central(&y, 4) / (square * shape.area)
-
-
-def five_moments(
-    const int32_t[:, ::1] node_of_pixel,
-    const int32_t[::1] owners,
-    const int32_t[:, ::1] links,
-    double[:, ::1] moments,
-    bint unmasked,
-):
-    cdef Py_ssize_t count = moments.shape[0]
-    cdef Py_ssize_t region
-    cdef Shape* shapes
-    with nogil:
-        shapes = measured_shapes(node_of_pixel, &owners[1], &links[UP, 0], count, 4, unmasked)
-        if not shapes:
-            raise MemoryError()
-        for region in range(count):
-            write_moments(&shapes[region], &moments[region, 0])
-        free(shapes)

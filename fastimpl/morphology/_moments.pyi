@@ -1,17 +1,24 @@
 from refimpl._common.arrays import Array
 
 def shapes(
-    parent: Array, node_of_pixel: Array, zeros: Array, corrected: bool, area: Array, shape: Array
+    parent: Array, node_of_pixel: Array, zeros: Array, noncompactness: bool, area: Array, shape: Array
 ) -> None: ...
-def wide_shapes(raw: Array, corrected: bool, area: Array, shape: Array) -> None: ...
-def contract(parent: Array, chosen: Array, slots: Array, slot_parent: Array) -> None: ...
-def raw_moments(
+def wide_shapes(
+    parent: Array,
     node_of_pixel: Array,
-    slots: Array,
-    slot_parent: Array,
-    terms: Array,
-    workspace: Array,
-    starts: Array,
-    raw: Array,
+    every_node: Array,
+    tables: object,
+    noncompactness: bool,
+    area: Array,
+    shape: Array,
 ) -> None: ...
-def about_centroids(raw: Array, term_10: int, steps: Array, result: Array) -> None: ...
+def measure(
+    parent: Array,
+    node_of_pixel: Array,
+    nodes: Array,
+    tables: object,
+    area: Array,
+    centroid: Array,
+    central: Array,
+    box: Array | None,
+) -> None: ...

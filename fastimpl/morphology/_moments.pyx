@@ -1,88 +1,80 @@
 # vectorised
 """Moments as exact integers, which are rounded at the same step as the oracle's.
 
-Inertia needs four 64-bit sums, and a pixel adds to all of them in one vector step. Other moments are summed
-a run at a time over the chosen nodes alone, from tables of sums of powers, in 128 bits if 64 could overflow.
+The inertia of every node needs four 64-bit sums, and a pixel adds to all of them in one vector step. Other
+moments are summed over the chosen nodes alone. A row has few runs of pixels with the same innermost chosen
+node, and each is added whole, from a table of sums of powers; in 128 bits if 64 could overflow.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memset
 
 from fastimpl._simd.integers cimport add_four
-from fastimpl._simd.memory cimport doubles_only, prefetch
-from fastimpl.morphology._region_shapes cimport find_starts
+from fastimpl._simd.memory cimport blocks, doubles_only, prefetch, rounded_up
 
 cdef extern from *:
-    """
-    typedef __int128 wide_t __attribute__((aligned(8)));
-    typedef unsigned __int128 wrapping_t __attribute__((aligned(8)));
-    """
     ctypedef unsigned long narrow_t "uint64_t"  # Cython would take uint64_t for wrapping_t
-    ctypedef long long wide_t
-    ctypedef unsigned long long wrapping_t
+    ctypedef long long wide_t "__int128"
+    ctypedef unsigned long long wrapping_t "unsigned __int128"
 
 ctypedef fused Sum:
     narrow_t
     wrapping_t
 
+ctypedef fused Number:
+    narrow_t
+    wrapping_t
+    double
+
 cdef enum:
     BLOCK = 512
-    AHEAD = 96
+    AHEAD = 96  # pixels or nodes, by which memory is fetched early
+    RUNS_AHEAD = 24
+    BATCH = 32  # nodes whose origins move side by side
+    MOST_ORDERS = 16
 
 cdef double TWO_PI = 2 * 3.141592653589793
 
 
-cdef inline double rounded(wrapping_t value) noexcept nogil:
+cdef inline double rounded(Sum value) noexcept nogil:
     """The signed value as a double. Converting 128 bits is a library call, and is seldom needed."""
-    if <wide_t>value == <int64_t>value:
-        return <double><int64_t>value
-    return <double><wide_t>value
+    if Sum is wrapping_t and <wide_t>value != <int64_t>value:
+        return <double><wide_t>value
+    return <double><int64_t>value
 
 
 cdef inline double area_times_inertia(
     uint64_t area, uint64_t x, uint64_t y, wrapping_t squares
 ) noexcept nogil:
-    return rounded(squares * area - <wrapping_t>x * x - <wrapping_t>y * y)
+    return rounded[wrapping_t](squares * area - <wrapping_t>x * x - <wrapping_t>y * y)
 
 
-cdef inline void add_pixel(uint64_t* sums, uint64_t x, uint64_t y) noexcept nogil:
-    sums[0] += 1
-    sums[1] += x
-    sums[2] += y
-    sums[3] += x * x + y * y
-
-
-cdef inline void sum_row(const int32_t* nodes, Py_ssize_t columns, uint64_t y, uint64_t* sums) noexcept nogil:
-    """Differences carry (1, x, y, x^2 + y^2) along the row. `nodes` is readable AHEAD entries further."""
+cdef inline void sum_row(
+    const int32_t* nodes, Py_ssize_t columns, Py_ssize_t readable, uint64_t y, uint64_t* sums
+) noexcept nogil:
+    """Differences carry (1, x, y, x^2 + y^2) along the row."""
     cdef uint64_t[4] pixel = [1, 0, y, y * y]
     cdef uint64_t[4] step = [0, 1, 0, 1]
     cdef uint64_t[4] bend = [0, 0, 0, 2]
-    cdef Py_ssize_t x
+    cdef Py_ssize_t x, ahead = min(<Py_ssize_t>AHEAD, readable - columns)
     for x in range(columns):
-        prefetch(sums + 4 * <Py_ssize_t>nodes[x + AHEAD])
+        prefetch(sums + 4 * <Py_ssize_t>nodes[x + ahead])
         add_four(sums + 4 * <Py_ssize_t>nodes[x], pixel)
         add_four(pixel, step)
         add_four(step, bend)
 
 
-cdef inline void sum_pixels(const int32_t[:, ::1] node_of_pixel, uint64_t* sums) noexcept nogil:
-    cdef Py_ssize_t rows = node_of_pixel.shape[0], columns = node_of_pixel.shape[1], y, x, early
-    for y in range(rows):
-        early = max(0, min(columns, (rows - y) * columns - AHEAD))
-        sum_row(&node_of_pixel[y, 0], early, y, sums)
-        for x in range(early, columns):
-            add_pixel(sums + 4 * <Py_ssize_t>node_of_pixel[y, x], x, y)
-
-
 cdef inline void finish(
-    const int64_t* area, doubles_only shape, Py_ssize_t count, bint corrected
+    const int64_t* area, doubles_only shape, Py_ssize_t count, bint noncompactness
 ) noexcept nogil:
-    """Turn area x inertia into the inertia, or with `corrected` into the noncompactness."""
+    """Turn area x inertia into the inertia, or into the noncompactness."""
     cdef Py_ssize_t node
     cdef double size
     for node in range(count):
         size = <int32_t>area[node]
         shape[node] /= size
-        if corrected:
+        if noncompactness:
             shape[node] = TWO_PI * (shape[node] / (size * size) + 1.0 / (6.0 * size))
 
 
@@ -90,7 +82,7 @@ def shapes(
     const int32_t[::1] parent,
     const int32_t[:, ::1] node_of_pixel,
     uint64_t[::1] zeros,
-    bint corrected,
+    bint noncompactness,
     int64_t[::1] area,
     double[::1] shape,
 ):
@@ -98,9 +90,11 @@ def shapes(
     # Sums that straddled two cache lines would be fetched ahead only in part.
     cdef uint64_t* sums = &zeros[8] - <size_t>&zeros[0] % 32 // 8
     cdef const uint64_t* m
-    cdef Py_ssize_t block, start, stop, node
+    cdef Py_ssize_t rows = node_of_pixel.shape[0], columns = node_of_pixel.shape[1]
+    cdef Py_ssize_t y, block, start, stop, node
     with nogil:
-        sum_pixels(node_of_pixel, sums)
+        for y in range(rows):
+            sum_row(&node_of_pixel[y, 0], columns, (rows - y) * columns, y, sums)
         for block in range((area.shape[0] - 1) // BLOCK, -1, -1):
             start = block * BLOCK
             stop = min(start + BLOCK, area.shape[0])
@@ -111,143 +105,285 @@ def shapes(
                 m = sums + 4 * node
                 area[node] = m[0]
                 shape[node] = area_times_inertia(m[0], m[1], m[2], m[3])
-            finish(&area[start], &shape[start], stop - start, corrected)
+            finish(&area[start], &shape[start], stop - start, noncompactness)
 
 
-def wide_shapes(const uint64_t[:, :, ::1] raw, bint corrected, int64_t[::1] area, double[::1] shape):
-    """`shapes` from the raw moments 00, 01, 02, 10 and 20, where the sum of squares may pass 64 bits."""
-    cdef const wrapping_t* m
-    cdef Py_ssize_t node
-    with nogil:
-        for node in range(raw.shape[0]):
-            m = <const wrapping_t*>&raw[node, 0, 0]
-            area[node] = <int64_t>m[0]
-            shape[node] = area_times_inertia(area[node], <uint64_t>m[3], <uint64_t>m[1], m[2] + m[4])
-        finish(&area[0], &shape[0], raw.shape[0], corrected)
+cdef struct Factor:
+    int32_t lower, axis
 
 
-def contract(
-    const int32_t[::1] parent, const uint8_t[::1] chosen, int32_t[::1] slots, int32_t[::1] slot_parent
-):
-    """Number the root and the chosen nodes; slots[1 + node] is the number of the nearest one above."""
-    cdef int32_t count = 1
-    cdef Py_ssize_t node
-    with nogil:
-        slots[0] = -1
-        slots[1] = 0
-        slot_parent[0] = 0
-        for node in range(1, parent.shape[0]):
-            slots[1 + node] = slots[1 + parent[node]]
-            if chosen[node]:
-                slot_parent[count] = slots[1 + node]
-                slots[1 + node] = count
-                count += 1
+cdef struct Summand:
+    int32_t target, source, coefficient, shift_count
+    int32_t[4] shifts
+
+
+cdef struct Plan:
+    # See `_Plan` in moments.py.
+    int axes
+    bint narrow
+    Py_ssize_t order_count, summand_count, wanted_count, stride
+    const Factor* factors
+    const Summand* summands
+    const int32_t* wanted
+
+
+cdef Plan plan_of(tables):
+    """The caller keeps `tables` alive."""
+    cdef Plan plan
+    cdef bytes factors, summands, wanted
+    plan.axes, plan.narrow, factors, summands, wanted = tables
+    plan.factors, plan.order_count = <const Factor*><char*>factors, len(factors) // sizeof(Factor)
+    plan.summands, plan.summand_count = <const Summand*><char*>summands, len(summands) // sizeof(Summand)
+    plan.wanted, plan.wanted_count = <const int32_t*><char*>wanted, len(wanted) // sizeof(int32_t)
+    plan.stride = rounded_up(plan.order_count, 4 if plan.narrow else 1)
+    return plan
+
+
+cdef struct Run:
+    int32_t start, stop, region
+
+
+cdef void find_owners(const int32_t[::1] parent, const int32_t[::1] nodes, int32_t* owner) noexcept nogil:
+    """Regions are the chosen nodes, by position. A node's owner is the smallest that holds it, or -1."""
+    cdef Py_ssize_t node, region
+    memset(owner - 1, 0xFF, (parent.shape[0] + 1) * sizeof(int32_t))
+    for region in range(nodes.shape[0]):
+        owner[nodes[region]] = region
+    # Positions rise towards the leaves, so the nearest region has the largest.
+    for node in range(nodes[0] + 1, parent.shape[0] if nodes.shape[0] < parent.shape[0] else 0):
+        owner[node] = max(owner[node], owner[parent[node]])
+
+
+cdef inline Py_ssize_t find_runs(
+    const int32_t* nodes, Py_ssize_t columns, const int32_t* owner, int32_t* starts, Run* runs
+) noexcept nogil:
+    """The runs of one row that lie in a region, found without a branch. Returns how many there are."""
+    cdef Py_ssize_t x, i, count = 0, kept = 0
+    cdef int32_t region, previous = -2
+    for x in range(columns):
+        region = owner[nodes[x]]
+        starts[count] = x
+        count += region != previous
+        previous = region
+    starts[count] = columns
+    for i in range(count):
+        region = owner[nodes[starts[i]]]
+        runs[kept] = Run(starts[i], starts[i + 1], region)
+        kept += region >= 0
+    return kept
 
 
 cdef inline void fill_powers(
-    Sum* powers, uint64_t value, const int64_t[:, ::1] terms, int axis
+    Sum* powers, const Plan* plan, uint64_t x, uint64_t y, uint64_t z
 ) noexcept nogil:
-    """`value` to each term's power along one axis."""
-    cdef Py_ssize_t term, _
-    for term in range(terms.shape[0]):
-        powers[term] = 1
-        for _ in range(terms[term, axis]):
-            powers[term] *= value
+    cdef uint64_t[3] position = [x, y, z]
+    cdef Py_ssize_t order
+    powers[0] = 1
+    for order in range(1, plan.order_count):
+        powers[order] = powers[plan.factors[order].lower] * position[plan.factors[order].axis]
 
 
 cdef inline void add_run(
-    Sum* sums, const Sum* first, const Sum* last, const Sum* of_y, Py_ssize_t stride
+    Sum* sums, const Sum* first, const Sum* last, const Sum* of_row, Py_ssize_t stride
 ) noexcept nogil:
     cdef narrow_t[4] run
-    cdef Py_ssize_t term, group
+    cdef Py_ssize_t order, group
     if Sum is narrow_t:
         for group in range(0, stride, 4):
-            for term in range(4):
-                run[term] = (last[group + term] - first[group + term]) * of_y[group + term]
+            for order in range(4):
+                run[order] = (last[group + order] - first[group + order]) * of_row[group + order]
             add_four(<uint64_t*>sums + group, <uint64_t*>run)
     else:
-        for term in range(stride):
-            sums[term] += (last[term] - first[term]) * of_y[term]
+        for order in range(stride):
+            sums[order] += (last[order] - first[order]) * of_row[order]
 
 
-cdef void sum_runs(
-    const int32_t[:, ::1] node_of_pixel, const int32_t* slot_of, const int32_t[::1] slot_parent,
-    const int64_t[:, ::1] terms, Sum* of_y, int32_t* starts, Sum* sums, Py_ssize_t stride,
-) noexcept nogil:
-    cdef Py_ssize_t columns = node_of_pixel.shape[1], x, y, term, slot, run, runs
-    cdef Sum* before = of_y + stride  # [x, term]: the sum of the term's powers of the columns below x
-    cdef const int32_t* nodes
+cdef inline void widen(int64_t* side, int axes, int64_t start, int64_t stop) noexcept nogil:
+    side[0] = min(side[0], start)
+    side[axes] = max(side[axes], stop)
+
+
+cdef int sum_runs(
+    const int32_t[:, :, ::1] node_of_pixel, const int32_t* owner, const Plan* plan, Sum* sums, int64_t* boxes
+) except -1 nogil:
+    """Add each region's own pixels to its raw moments, and to its box."""
+    cdef Py_ssize_t columns = node_of_pixel.shape[2], stride = plan.stride, x, y, z, order, i, count
+    cdef Sum* powers = <Sum*>calloc(columns + 2, stride * sizeof(Sum) + sizeof(Run) + sizeof(int32_t))
+    if not powers:
+        with gil:
+            raise MemoryError()
+    cdef Sum* before = powers + stride  # [x, order]: the sum of the powers of the columns below x
+    cdef Run* runs = <Run*>(before + (columns + 1) * stride)
+    cdef int32_t* starts = <int32_t*>(runs + columns + 1)
+    cdef int64_t* box
+    cdef int axes = plan.axes
+    cdef Run run
     for x in range(columns):
-        fill_powers(of_y, x, terms, 0)
-        for term in range(stride):
-            before[(x + 1) * stride + term] = before[x * stride + term] + of_y[term]
-    for y in range(node_of_pixel.shape[0]):
-        fill_powers(of_y, y, terms, 1)
-        nodes = &node_of_pixel[y, 0]
-        runs = find_starts(nodes, columns, slot_of, starts)
-        for run in range(runs):
-            prefetch(sums + slot_of[nodes[starts[min(run + 24, runs - 1)]]] * stride)
-            slot = slot_of[nodes[starts[run]]]
-            if slot >= 0:
+        fill_powers(powers, plan, x, 1, 1)
+        for order in range(stride):
+            before[(x + 1) * stride + order] = before[x * stride + order] + powers[order]
+    for z in range(node_of_pixel.shape[0]):
+        for y in range(node_of_pixel.shape[1]):
+            fill_powers(powers, plan, 1, y, z)
+            count = find_runs(&node_of_pixel[z, y, 0], columns, owner, starts, runs)
+            for i in range(count):
+                prefetch(sums + runs[min(i + RUNS_AHEAD, count - 1)].region * stride)
+                run = runs[i]
                 add_run(
-                    sums + slot * stride, before + starts[run] * stride, before + starts[run + 1] * stride,
-                    of_y, stride,
+                    sums + run.region * stride, before + run.start * stride, before + run.stop * stride,
+                    powers, stride,
                 )
-    for slot in range(slot_parent.shape[0] - 1, 0, -1):
-        for term in range(stride):
-            sums[slot_parent[slot] * stride + term] += sums[slot * stride + term]
+            for i in range(count if boxes else 0):
+                box = boxes + 2 * axes * <Py_ssize_t>runs[i].region
+                widen(box + axes - 1, axes, runs[i].start, runs[i].stop)
+                widen(box + axes - 2, axes, y, y + 1)
+                if axes == 3:
+                    widen(box, axes, z, z + 1)
+    free(powers)
+    return 0
 
 
-def raw_moments(
-    const int32_t[:, ::1] node_of_pixel,
-    const int32_t[::1] slots,
-    const int32_t[::1] slot_parent,
-    const int64_t[:, ::1] terms,
-    uint64_t[:, :, ::1] workspace,
-    int32_t[::1] starts,
-    uint64_t[:, :, ::1] raw,
-):
-    """Fill `raw`, which starts as zeros, with each slot's sum of x^p y^q for each (p, q) of `terms`.
+cdef void* raw_moments(
+    const int32_t[::1] parent,
+    const int32_t[:, :, ::1] node_of_pixel,
+    const int32_t[::1] nodes,
+    const Plan* plan,
+    int64_t* boxes,
+) except NULL nogil:
+    """`plan.stride` sums for each of the nodes, for the caller to free. `boxes` may be NULL."""
+    cdef Py_ssize_t count = nodes.shape[0], stride = plan.stride, axes = plan.axes, region, up, i
+    cdef Py_ssize_t size = count * stride * (sizeof(narrow_t) if plan.narrow else sizeof(wrapping_t))
+    cdef char* sums = <char*>calloc(1, size + (1 + parent.shape[0]) * sizeof(int32_t))
+    if not sums:
+        with gil:
+            raise MemoryError()
+    cdef int32_t* owner = <int32_t*>(sums + size) + 1  # The place before it is for pixels outside the mask.
+    cdef int64_t* box
+    find_owners(parent, nodes, owner)
+    for region in range(count if boxes else 0):
+        for i in range(axes):
+            boxes[2 * axes * region + i] = INT64_MAX
+            boxes[2 * axes * region + axes + i] = 0
+    if plan.narrow:
+        sum_runs(node_of_pixel, owner, plan, <narrow_t*>sums, boxes)
+    else:
+        sum_runs(node_of_pixel, owner, plan, <wrapping_t*>sums, boxes)
+    for region in range(count - 1, 0, -1):
+        up = owner[parent[nodes[region]]]
+        if up < 0:
+            continue
+        for i in range(0, stride if plan.narrow else 0, 4):
+            add_four(<uint64_t*>sums + up * stride + i, <uint64_t*>sums + region * stride + i)
+        for i in range(0 if plan.narrow else stride):
+            (<wrapping_t*>sums)[up * stride + i] += (<wrapping_t*>sums)[region * stride + i]
+        for i in range(axes if boxes else 0):
+            box = boxes + 2 * axes * region + i
+            widen(boxes + 2 * axes * up + i, axes, box[0], box[axes])
+    return sums
 
-    The last axis holds a sum's one or two words. Rows of one-word sums are padded to a multiple of four.
-    """
-    with nogil:
-        if raw.shape[2] == 1:
-            sum_runs(
-                node_of_pixel, &slots[1], slot_parent, terms, <narrow_t*>&workspace[0, 0, 0], &starts[0],
-                <narrow_t*>&raw[0, 0, 0], raw.shape[1],
-            )
-        else:
-            sum_runs(
-                node_of_pixel, &slots[1], slot_parent, terms, <wrapping_t*>&workspace[0, 0, 0], &starts[0],
-                <wrapping_t*>&raw[0, 0, 0], raw.shape[1],
-            )
 
-
-cdef inline void about_centroid(
-    Sum* m, Py_ssize_t term_10, const int64_t[:, ::1] steps, double[:, ::1] result, Py_ssize_t slot
+cdef inline void move(
+    Number* moved, const Number* sums, const Number* shift, const Plan* plan, Py_ssize_t count
 ) noexcept nogil:
-    cdef uint64_t[2] origin = [<uint64_t>m[term_10] // <uint64_t>m[0], <uint64_t>m[1] // <uint64_t>m[0]]
-    cdef Py_ssize_t i
-    for i in range(steps.shape[0]):
-        m[steps[i, 0]] -= m[steps[i, 1]] * origin[steps[i, 2]]
-    result[0, slot] = origin[0]
-    result[1, slot] = origin[1]
-    for i in range(result.shape[0] - 2):
-        result[2 + i, slot] = <double><int64_t>m[i] if Sum is narrow_t else rounded(m[i])
+    """The oracle's `moved`, for every order and a batch of nodes. Each array has rows of BATCH."""
+    cdef Number[BATCH] term
+    cdef const Summand* summand
+    cdef Py_ssize_t row, i, k
+    memset(moved, 0, plan.order_count * BATCH * sizeof(Number))
+    for row in range(plan.summand_count):
+        summand = plan.summands + row
+        for i in range(count):
+            term[i] = summand.coefficient * sums[summand.source * BATCH + i]
+        for k in range(summand.shift_count):
+            for i in range(count):
+                term[i] *= shift[summand.shifts[k] * BATCH + i]
+        for i in range(count):
+            moved[summand.target * BATCH + i] += term[i]
 
 
-def about_centroids(
-    uint64_t[:, :, ::1] raw, Py_ssize_t term_10, const int64_t[:, ::1] steps, double[:, ::1] result
+cdef void centre(
+    const Sum* raw, Py_ssize_t count, const Plan* plan, int64_t* areas, double* centroids, double* results
+) noexcept nogil:
+    """From the raw moments of a batch of nodes to their areas, centroids and central moments."""
+    cdef Sum[MOST_ORDERS * BATCH] sums, near
+    cdef Sum[3 * BATCH] whole
+    cdef double[MOST_ORDERS * BATCH] floats, central
+    cdef double[3 * BATCH] fraction
+    cdef Py_ssize_t i, order, axis, at
+    cdef int64_t area, first_moment
+    for i in range(count):
+        area = <int64_t>raw[i * plan.stride]
+        areas[i] = area
+        for axis in range(plan.axes):
+            at = axis * BATCH + i
+            first_moment = <int64_t>raw[i * plan.stride + 1 + axis]
+            whole[at] = <Sum>-(first_moment // area)
+            fraction[at] = -(<double>(first_moment % area) / area)
+            centroids[(i + 1) * plan.axes - 1 - axis] = first_moment // area - fraction[at]
+    if not plan.wanted_count:
+        return
+    for order in range(plan.order_count):
+        for i in range(count):
+            sums[order * BATCH + i] = raw[i * plan.stride + order]
+    move(&near[0], &sums[0], &whole[0], plan, count)
+    for order in range(plan.order_count):
+        for i in range(count):
+            floats[order * BATCH + i] = rounded(near[order * BATCH + i])
+    move(&central[0], &floats[0], &fraction[0], plan, count)
+    for order in range(plan.wanted_count):
+        for i in range(count):
+            results[i * plan.wanted_count + order] = central[plan.wanted[order] * BATCH + i]
+
+
+def measure(
+    const int32_t[::1] parent,
+    const int32_t[:, :, ::1] node_of_pixel,
+    const int32_t[::1] nodes,
+    tables,
+    int64_t[::1] area,
+    double[:, ::1] centroid,
+    double[:, ::1] central,
+    int64_t[:, ::1] box,
 ):
-    """Move each origin to the centroid, rounded down. The rows of `result` are x0, y0 and then the terms.
-
-    A step (target, source, axis) is one of Horner's. Steps may wrap around, but the results fit.
-    """
-    cdef Py_ssize_t slot
+    """Measure one or more nodes, given in rising order. `box` may be None."""
+    cdef Plan plan = plan_of(tables)
+    cdef int64_t* boxes = NULL if box is None else &box[0, 0]
+    cdef double* mu = NULL
+    cdef Py_ssize_t batch, at, count
+    cdef void* raw
     with nogil:
-        for slot in range(raw.shape[0]):
-            if raw.shape[2] == 1:
-                about_centroid(<narrow_t*>&raw[slot, 0, 0], term_10, steps, result, slot)
+        raw = raw_moments(parent, node_of_pixel, nodes, &plan, boxes)
+        for batch in range(blocks(nodes.shape[0], BATCH)):
+            at = batch * BATCH
+            count = min(<Py_ssize_t>BATCH, nodes.shape[0] - at)
+            if plan.wanted_count:
+                mu = &central[at, 0]
+            if plan.narrow:
+                centre(<narrow_t*>raw + at * plan.stride, count, &plan, &area[at], &centroid[at, 0], mu)
             else:
-                about_centroid(<wrapping_t*>&raw[slot, 0, 0], term_10, steps, result, slot)
+                centre(<wrapping_t*>raw + at * plan.stride, count, &plan, &area[at], &centroid[at, 0], mu)
+        free(raw)
+
+
+def wide_shapes(
+    const int32_t[::1] parent,
+    const int32_t[:, :, ::1] node_of_pixel,
+    const int32_t[::1] every_node,
+    tables,
+    bint noncompactness,
+    int64_t[::1] area,
+    double[::1] shape,
+):
+    """`shapes` where the sum of squares may pass 64 bits, from a wide plan of 1, x, y, x^2 and y^2."""
+    cdef Plan plan = plan_of(tables)
+    cdef wrapping_t* raw
+    cdef const wrapping_t* m
+    cdef Py_ssize_t node
+    with nogil:
+        raw = <wrapping_t*>raw_moments(parent, node_of_pixel, every_node, &plan, NULL)
+        for node in range(area.shape[0]):
+            m = raw + node * plan.stride
+            area[node] = <int64_t>m[0]
+            shape[node] = area_times_inertia(area[node], <uint64_t>m[1], <uint64_t>m[2], m[3] + m[4])
+        free(raw)
+        finish(&area[0], &shape[0], area.shape[0], noncompactness)

@@ -7,23 +7,23 @@ cdef enum:
 
 
 # An 8-bit tree's levels are read as they are, which saves converting every node to ticks.
-cdef struct Heights:
+cdef struct Levels:
     const uint8_t* steps
     const int64_t* ticks
 
 
-cdef inline Heights heights_of(const uint8_t[::1] steps, const int64_t[::1] ticks) noexcept:
+cdef inline Levels levels_of(const uint8_t[::1] steps, const int64_t[::1] ticks) noexcept:
     if ticks is None:
-        return Heights(&steps[0], NULL)
-    return Heights(NULL, &ticks[0])
+        return Levels(&steps[0], NULL)
+    return Levels(NULL, &ticks[0])
 
 
-cdef inline int64_t ticks_between(Heights heights, int32_t one, int32_t other) noexcept nogil:
+cdef inline int64_t ticks_between(Levels levels, int32_t one, int32_t other) noexcept nogil:
     cdef int64_t difference
-    if heights.steps:
-        difference = (<int64_t>heights.steps[one] - heights.steps[other]) * (1 << TICK_BITS)
+    if levels.steps:
+        difference = (<int64_t>levels.steps[one] - levels.steps[other]) * (1 << TICK_BITS)
     else:
-        difference = heights.ticks[one] - heights.ticks[other]
+        difference = levels.ticks[one] - levels.ticks[other]
     return max(difference, -difference)
 
 
@@ -40,10 +40,3 @@ cdef inline int32_t climb(int32_t* link, const int64_t* key, int32_t node, int64
         node = above
         above = link[node]
     return node
-
-
-cdef inline void inherit_owners(int32_t* owner, const int32_t* parent, Py_ssize_t count) noexcept nogil:
-    # Regions are numbered in node order and all other nodes hold less, so the nearest is the largest.
-    cdef Py_ssize_t node
-    for node in range(1, count):
-        owner[node] = max(owner[node], owner[parent[node]])

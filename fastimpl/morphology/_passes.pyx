@@ -5,6 +5,7 @@ from libc.stdlib cimport calloc, free
 
 ctypedef fused number_t:
     int64_t
+    uint64_t
     double
 
 ctypedef fused bits_t:
@@ -12,6 +13,10 @@ ctypedef fused bits_t:
     uint16_t
     uint32_t
     uint64_t
+
+ctypedef fused score_t:
+    uint8_t
+    int32_t
 
 cdef enum:
     SUM, MIN, MAX, SUM_OF_GAINS
@@ -112,23 +117,52 @@ def paint(const int32_t[::1] node_of_pixel, const bits_t[::1] values, uint64_t o
         paint_into(node_of_pixel, &values[0], <bits_t>outside, &image[0])
 
 
-cdef inline void lower_small(
-    const int32_t[::1] parent, const int32_t* area, int32_t least, const bits_t* old, bits_t* new
+cdef inline void remove_nodes(
+    const int32_t[::1] parent, const score_t* score, int32_t least, const bits_t* old, bits_t* new
 ) noexcept nogil:
-    """Give each node the level of its nearest ancestor of at least this area."""
+    """The direct rule: give each node the level of its nearest ancestor whose score is high enough."""
     cdef Py_ssize_t node
     cdef bits_t above
     new[0] = old[0]
     for node in range(1, parent.shape[0]):
         above = new[parent[node]]
-        new[node] = above ^ ((above ^ old[node]) & -<uint64_t>(area[node] >= least))
+        new[node] = above ^ ((above ^ old[node]) & -<uint64_t>(score[node] >= least))
 
 
-def levels_of_large(
-    const int32_t[::1] parent, const int32_t[::1] area, int32_t least, const bits_t[::1] old, bits_t[::1] new
+def direct_levels(
+    const int32_t[::1] parent, const score_t[::1] score, int32_t least, const bits_t[::1] old, bits_t[::1] new
 ):
     with nogil:
-        lower_small(parent, &area[0], least, &old[0], &new[0])
+        remove_nodes(parent, &score[0], least, &old[0], &new[0])
+
+
+def subtracted_integers(
+    const int32_t[::1] parent, const uint8_t[::1] kept, const bits_t[::1] old, bits_t[::1] new
+):
+    """Only a kept node adds its step to its parent's new level. Steps may wrap around, but the sum fits."""
+    cdef Py_ssize_t node
+    with nogil:
+        new[0] = old[0]
+        for node in range(1, parent.shape[0]):
+            new[node] = new[parent[node]] + (old[node] - old[parent[node]]) * kept[node]
+
+
+def subtracted_floats(
+    const int32_t[::1] parent, const uint8_t[::1] kept, const double[::1] old, double scale, bint bright,
+    double[::1] removed, double[::1] new,
+):
+    """The oracle's `subtracted_levels`, operation for operation, in one pass."""
+    cdef Py_ssize_t node, up
+    cdef double moved
+    with nogil:
+        removed[0] = 0
+        new[0] = old[0]
+        for node in range(1, parent.shape[0]):
+            up = parent[node]
+            removed[node] = removed[up] + (0 if kept[node] else old[node] * scale - old[up] * scale)
+            moved = (old[node] * scale - removed[node]) / scale if removed[node] else old[node]
+            moved = moved if kept[node] else new[up]
+            new[node] = max(moved, new[up]) if bright else min(moved, new[up])
 
 
 def area_filter(
@@ -138,7 +172,7 @@ def area_filter(
     int32_t least,
     bits_t[::1] image,
 ):
-    """The four steps above in one call, since on a small image the calls cost more than the work."""
+    """Areas, the direct rule and painting in one call: on a small image, calls cost more than the work."""
     cdef bits_t* new = <bits_t*>calloc(parent.shape[0] + 1, sizeof(uint64_t) + sizeof(int32_t))
     if not new:
         raise MemoryError()
@@ -146,6 +180,6 @@ def area_filter(
     with nogil:
         count_into(node_of_pixel, area)
         add_up(parent, area)
-        lower_small(parent, area, least, &level[0], new)
+        remove_nodes(parent, area, least, &level[0], new)
         paint_into(node_of_pixel, new, new[0], &image[0])
         free(new)

@@ -1,7 +1,7 @@
 # vectorised
 """Bins come from counting the edges that a value has reached, for a vector of nodes at a time.
 
-The detail is added in the order of the nodes, as the oracle does.
+Area x contrast is added in the order of the nodes, as the oracle does.
 """
 
 from libc.stdint cimport int32_t, int64_t
@@ -61,7 +61,7 @@ cdef void bin_by(const double[::1] values, const double[::1] edges, int32_t* fla
         add_axis(reached, count, <int32_t>edges.shape[0] - 1, flat + block * BLOCK)
 
 
-def add_detail(axes, const int64_t[::1] area, const double[::1] contrast, double[::1] sums):
+def add_to_bins(axes, const int64_t[::1] area, const double[::1] contrast, double[::1] sums):
     """`axes` gives (values, edges). `sums` has a spare entry in front, for the nodes outside the edges."""
     cdef const double[::1] values, edges
     cdef Py_ssize_t node

@@ -7,16 +7,13 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from fastimpl.morphology._nesting cimport Heights, climb, heights_of, inherit_owners, ticks_between
-from fastimpl.morphology._region_shapes cimport (
-    Axis, Shape, axis_of, central, central_product, mean, measured_shapes
-)
+from fastimpl.morphology._nesting cimport Levels, climb, levels_of, ticks_between
 
 cdef enum:
     TOO_SMALL, TOO_LARGE, TOO_VARIABLE, NOT_A_MINIMUM, TOO_SIMILAR, RULE_COUNT
 
 
-cdef struct Rules:
+cdef struct Limits:
     int64_t delta
     int64_t one_step
     int64_t min_area
@@ -26,7 +23,7 @@ cdef struct Rules:
 
 
 # The nodes that matter, as a tree of their own. `sunk` is minus the ticks from the root's level.
-cdef struct Shortlist:
+cdef struct LargeNodes:
     Py_ssize_t count
     int64_t* sunk
     double* variation
@@ -43,12 +40,12 @@ cdef void count_own_pixels(const int32_t* node_of_pixel, Py_ssize_t pixels, int3
         area[node_of_pixel[pixel]] += 1
 
 
-cdef int64_t least_rival(const Rules* rules) noexcept nogil:
+cdef int64_t least_rival(const Limits* limits) noexcept nogil:
     # A child within one step of a region grows at least to that region's area, so below this area its
     # variation is over the limit, and so over the region's.
-    if rules.delta < rules.one_step:
+    if limits.delta < limits.one_step:
         return 0
-    return <int64_t>(rules.min_area / (1 + rules.max_variation)) - 1
+    return <int64_t>(limits.min_area / (1 + limits.max_variation)) - 1
 
 
 cdef Py_ssize_t sum_areas(
@@ -67,7 +64,7 @@ cdef Py_ssize_t sum_areas(
     return length + 1
 
 
-cdef bint allocate(Shortlist* listed, Py_ssize_t count) noexcept nogil:
+cdef bint allocate(LargeNodes* listed, Py_ssize_t count) noexcept nogil:
     listed.count = count
     listed.sunk = <int64_t*>malloc(count * (2 * 8 + 4 * 4 + 1))
     if not listed.sunk:
@@ -82,7 +79,7 @@ cdef bint allocate(Shortlist* listed, Py_ssize_t count) noexcept nogil:
 
 
 cdef void fill(
-    Shortlist* listed, const int32_t* large, const int32_t* parent, Heights heights, int32_t* area
+    LargeNodes* listed, const int32_t* large, const int32_t* parent, Levels levels, int32_t* area
 ) noexcept nogil:
     # Once read, a listed node's area makes way for its place in the list.
     cdef Py_ssize_t place
@@ -94,30 +91,30 @@ cdef void fill(
         area[node] = place
         listed.up[place] = area[parent[node]]
         listed.link[place] = listed.up[place]
-        listed.sunk[place] = -ticks_between(heights, node, 0)
+        listed.sunk[place] = -ticks_between(levels, node, 0)
         listed.beaten[place] = False
 
 
-cdef void compare_variations(Shortlist* listed, const Rules* rules) noexcept nogil:
+cdef void compare_variations(LargeNodes* listed, const Limits* limits) noexcept nogil:
     cdef Py_ssize_t place
     cdef int32_t top, up
     cdef bint close, steadier
     for place in range(listed.count - 1, -1, -1):
-        top = climb(listed.link, listed.sunk, place, listed.sunk[place] + rules.delta)
+        top = climb(listed.link, listed.sunk, place, listed.sunk[place] + limits.delta)
         listed.variation[place] = <double>(listed.area[top] - listed.area[place]) / listed.area[place]
         # The parent will climb at least as far, so it may start there.
         up = listed.up[place]
         listed.link[up] = min(listed.link[up], top)
     for place in range(1, listed.count):
         up = listed.up[place]
-        close = listed.sunk[up] - listed.sunk[place] <= rules.one_step
+        close = listed.sunk[up] - listed.sunk[place] <= limits.one_step
         steadier = listed.variation[place] < listed.variation[up]
         listed.beaten[up if steadier else place] |= close
 
 
 cdef Py_ssize_t keep_regions(
-    Shortlist* listed,
-    const Rules* rules,
+    LargeNodes* listed,
+    const Limits* limits,
     int32_t* nodes,
     int32_t* parents,
     double* variations,
@@ -134,11 +131,11 @@ cdef Py_ssize_t keep_regions(
         around = region_around[listed.up[place]]
         region_around[place] = around
         area = listed.area[place]
-        passes = area >= rules.min_area
+        passes = area >= limits.min_area
         not_small += passes
-        passes &= area <= rules.max_area
+        passes &= area <= limits.max_area
         not_large += passes
-        passes &= listed.variation[place] < rules.max_variation
+        passes &= listed.variation[place] < limits.max_variation
         steady += passes
         passes &= not listed.beaten[place]
         if not passes:
@@ -146,7 +143,7 @@ cdef Py_ssize_t keep_regions(
         minima += 1
         if around >= 0:
             outer = listed.area[nodes[around]]
-            if <double>(outer - area) / outer < rules.min_diversity:
+            if <double>(outer - area) / outer < limits.min_diversity:
                 continue
         region_around[place] = kept
         nodes[kept] = place
@@ -155,7 +152,7 @@ cdef Py_ssize_t keep_regions(
         kept += 1
     for region in range(kept):
         nodes[region] = listed.node[nodes[region]]
-    not_small += listed.area[0] >= rules.min_area
+    not_small += listed.area[0] >= limits.min_area
     rejected[TOO_SMALL] -= not_small
     rejected[TOO_LARGE] = not_small - not_large
     rejected[TOO_VARIABLE] = not_large - steady
@@ -169,72 +166,30 @@ def select(
     const int32_t[:, ::1] node_of_pixel,
     const uint8_t[::1] steps,
     const int64_t[::1] ticks,
-    limits,
+    parameters,
     int32_t[:, ::1] scratch,
     double[::1] variations,
 ):
     # Leaves the regions' nodes and parents in rows 0 and 1 of `scratch`. Row 2 is working space.
-    cdef Rules rules
-    rules.delta, rules.one_step, rules.min_area, rules.max_area = limits[:4]
-    rules.max_variation, rules.min_diversity = limits[4:]
-    cdef Heights heights = heights_of(steps, ticks)
+    cdef Limits limits
+    limits.delta, limits.one_step, limits.min_area, limits.max_area = parameters[:4]
+    limits.max_variation, limits.min_diversity = parameters[4:]
+    cdef Levels levels = levels_of(steps, ticks)
     cdef Py_ssize_t count = parent.shape[0]
     cdef int32_t* area = &scratch[2, 1]  # The place before it takes the pixels outside a mask.
     cdef int32_t* nodes = &scratch[0, 0]
     cdef int64_t[RULE_COUNT] rejected
-    cdef Shortlist listed
+    cdef LargeNodes listed
     cdef Py_ssize_t kept = -1
     with nogil:
         memset(area - 1, 0, (count + 1) * sizeof(int32_t))
         count_own_pixels(&node_of_pixel[0, 0], node_of_pixel.shape[0] * node_of_pixel.shape[1], area)
-        if allocate(&listed, sum_areas(&parent[0], count, area, least_rival(&rules), nodes)):
-            fill(&listed, nodes, &parent[0], heights, area)
-            compare_variations(&listed, &rules)
+        if allocate(&listed, sum_areas(&parent[0], count, area, least_rival(&limits), nodes)):
+            fill(&listed, nodes, &parent[0], levels, area)
+            compare_variations(&listed, &limits)
             rejected[TOO_SMALL] = count
-            kept = keep_regions(&listed, &rules, nodes, &scratch[1, 0], &variations[0], rejected)
+            kept = keep_regions(&listed, &limits, nodes, &scratch[1, 0], &variations[0], rejected)
             free(listed.sunk)
     if kept < 0:
         raise MemoryError()
     return kept, rejected
-
-
-cdef void write_shape(const Shape* shape, int64_t* box, double* centroid, double* covariance) noexcept nogil:
-    cdef Axis x = axis_of(shape, True, 2)
-    cdef Axis y = axis_of(shape, False, 2)
-    box[0] = shape.top
-    box[1] = shape.left
-    box[2] = shape.bottom
-    box[3] = shape.right
-    centroid[0] = mean(&y)
-    centroid[1] = mean(&x)
-    covariance[0] = central(&y, 2) / shape.area
-    covariance[1] = central_product(shape, &x, &y) / shape.area
-    covariance[2] = covariance[1]
-    covariance[3] = central(&x, 2) / shape.area
-
-
-def measure(
-    const int32_t[::1] parent,
-    const int32_t[:, ::1] node_of_pixel,
-    int32_t[:, ::1] scratch,
-    int64_t[::1] area,
-    int64_t[:, ::1] box,
-    double[:, ::1] centroid,
-    double[:, :, ::1] covariance,
-):
-    cdef Py_ssize_t count = area.shape[0]
-    cdef Py_ssize_t region
-    cdef int32_t* owner = &scratch[2, 1]
-    cdef Shape* shapes
-    with nogil:
-        memset(owner - 1, 0xFF, (parent.shape[0] + 1) * sizeof(int32_t))
-        for region in range(count):
-            owner[scratch[0, region]] = region
-        inherit_owners(owner, &parent[0], parent.shape[0])
-        shapes = measured_shapes(node_of_pixel, owner, &scratch[1, 0], count, 2, False)
-        if not shapes:
-            raise MemoryError()
-        for region in range(count):
-            area[region] = shapes[region].area
-            write_shape(&shapes[region], &box[region, 0], &centroid[region, 0], &covariance[region, 0, 0])
-        free(shapes)

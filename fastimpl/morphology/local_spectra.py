@@ -1,6 +1,7 @@
 """Local pattern spectra on the kernels. `refimpl.morphology.local_spectra` has the definition."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,23 +9,19 @@ from numpy.typing import ArrayLike
 
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
-from fastimpl.morphology.moments import area_and_noncompactness
+from fastimpl.morphology.moments import area_and_noncompactness, measure, normalised
+from fastimpl.morphology.spectra import cached_log_edges
 from fastimpl.morphology.stable_regions import for_both_trees, mser, steps_or_ticks
-from fastimpl.morphology.trees import max_tree, min_tree
-from refimpl._common.arrays import Float32s, Float64s, Int64s
-from refimpl._common.component_tree import ComponentTree, Nodes
+from fastimpl.morphology.trees import build_tree
+from refimpl._common.arrays import Bools, Float32s
+from refimpl._common.component_tree import ComponentTree, Nodes, checked_nodes, checked_tree
 from refimpl._common.lps_settings import SI_LPS, LpsSettings, check_settings
-from refimpl._common.regions import Regions
+from refimpl._common.regions import Regions, nodes_by_tree
+from refimpl._common.tree_arguments import checked_crops
 from refimpl.morphology import local_spectra as oracle
-from refimpl.morphology.grey_scale import GreyScale, ValueRange
-from refimpl.morphology.local_spectra import (
-    descriptors,
-    in_region_order,
-    mask_spectra_with,
-    node_spectra_with,
-    region_tasks,
-)
-from refimpl.morphology.moments import PAPER_ORDERS, terms_of
+from refimpl.morphology.grey_scale import TICKS_PER_STEP, GreyScale, ValueRange, grey_scale
+from refimpl.morphology.local_spectra import area_edges, first_power, in_region_order, wide_enough
+from refimpl.morphology.moments import PAPER_ORDERS
 
 if TYPE_CHECKING:
     from fastimpl.morphology import _local_spectra
@@ -32,7 +29,6 @@ else:
     _local_spectra = Kernel("fastimpl.morphology._local_spectra")
 
 DESCRIPTION_NS_PER_PIXEL = 4
-_SURELY_NO_OVERFLOW = 2**25  # pixels
 
 
 @twin_of(oracle.local_pattern_spectra)
@@ -49,16 +45,22 @@ def local_pattern_spectra(
 
 @twin_of(oracle.region_spectra)
 def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Float32s:
-    tasks = region_tasks(regions, settings)
-    ns_each = regions.trees[0].node_of_pixel.size * DESCRIPTION_NS_PER_PIXEL
-    return in_region_order(for_both_trees(lambda task: _describe(*task), tasks, ns_each), regions, settings)
+    def describe(task: tuple[ComponentTree, Nodes]) -> Float32s:
+        return _describe(*task, grey_scale(task[0].level, regions.value_range), settings)
+
+    tasks = nodes_by_tree(regions)
+    check_settings(settings)
+    bright, dark = for_both_trees(describe, tasks, tasks[0][0].node_of_pixel.size * DESCRIPTION_NS_PER_PIXEL)
+    return in_region_order(bright, dark, regions, settings)
 
 
 @twin_of(oracle.node_spectra)
 def node_spectra(
     tree: ComponentTree, nodes: ArrayLike, settings: LpsSettings = SI_LPS, *, value_range: ValueRange = None
 ) -> Float32s:
-    return node_spectra_with(_describe, tree, nodes, settings, value_range)
+    tree = checked_tree(tree, planar=True)
+    check_settings(settings)
+    return _describe(tree, checked_nodes(tree, nodes), grey_scale(tree.level, value_range), settings)
 
 
 @twin_of(oracle.mask_spectra)
@@ -71,8 +73,12 @@ def mask_spectra(
     connectivity: int = 1,
     value_range: ValueRange = None,
 ) -> Float32s:
-    builders = (max_tree, min_tree)
-    return mask_spectra_with(_describe, builders, image, masks, settings, bright, connectivity, value_range)
+    check_settings(settings)
+    image, crops = checked_crops(image, masks, bright)
+    root, scale = np.zeros(1, np.int32), grey_scale(image, value_range)
+    trees = (build_tree(crop, connectivity, mask, is_bright) for crop, mask, is_bright in crops)
+    rows = [_describe(tree, root, scale, settings) for tree in trees]
+    return np.array(rows, np.float32).reshape(-1, settings.length)
 
 
 def _describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: LpsSettings) -> Float32s:
@@ -83,10 +89,10 @@ def _describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: Lps
     count = _local_spectra.measurement_regions(
         tree.parent, area, nodes, area.take(nodes).argsort(), settings.growth, region_of, owners, links
     )
-    region_area = area.take(links[0, :count])
-    moments = None if settings.moment_weights is None else _five_moments(tree, owners, links, region_area)
-
-    # This overwrites `owners`, so it comes last.
+    m, shape_edges = (
+        area.take(links[0, :count]),
+        cached_log_edges(settings.noncompactness_bound, settings.shape_bins),
+    )
     volumes = np.zeros((count, settings.area_bins, settings.shape_bins), np.int64)
     _local_spectra.subtree_volumes(
         tree.parent,
@@ -95,18 +101,32 @@ def _describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: Lps
         *steps_or_ticks(tree, scale),
         owners,
         links,
-        settings.area_edges(region_area),
-        settings.shape_edges,
-        settings.first_power(region_area) if settings.single_pass else None,
+        area_edges(m, settings),
+        shape_edges,
+        first_power(m, settings) if settings.single_pass else None,
         volumes,
     )
-    return descriptors(volumes, region_area, moments, tree.bright, settings).take(region_of, axis=0)
+    if settings.drop_thin:
+        volumes *= (
+            _wide_at_any_size(settings) if settings.reference_scale else wide_enough(m, shape_edges, settings)
+        )
+
+    rows, moments = np.zeros((count, settings.length), np.float32), settings.moment_columns
+    # Most bins are empty, and the root of 0 is the slowest to take.
+    (filled,) = np.nonzero(volumes.reshape(-1) > 0)
+    region = filled // moments.start
+    spectrum = volumes.take(filled) / (m.take(region) * TICKS_PER_STEP)
+    rows.reshape(-1)[filled + region * (settings.length - moments.start)] = spectrum ** (1 / 5)
+    if settings.moment_weights is not None:
+        central = measure(tree, links[0, :count], PAPER_ORDERS).central
+        rows[:, moments] = normalised(central, m, PAPER_ORDERS) * settings.moment_weights
+    if settings.indicator is not None and tree.bright:
+        rows[:, -1] = settings.indicator
+    return rows.take(region_of, axis=0)
 
 
-def _five_moments(tree: ComponentTree, owners: Nodes, links: Nodes, area: Int64s) -> Float64s:
-    if tree.node_of_pixel.size > _SURELY_NO_OVERFLOW:
-        terms_of(tree, PAPER_ORDERS)  # refuses an image so long that the sums would pass 128 bits
-    moments = np.empty((len(area), len(PAPER_ORDERS)))
-    unmasked = area[0] == tree.node_of_pixel.size
-    _local_spectra.five_moments(tree.node_of_pixel, owners, links, moments, unmasked)
-    return moments
+@lru_cache(maxsize=16)
+def _wide_at_any_size(settings: LpsSettings) -> Bools:
+    """With a reference scale, the too-thin rule is the same for every region."""
+    shape_edges = cached_log_edges(settings.noncompactness_bound, settings.shape_bins)
+    return wide_enough(np.ones(1, np.int64), shape_edges, settings)

@@ -9,9 +9,10 @@ from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.threads import in_shares, in_threads, shares, thread_limit
 from refimpl._common.arrays import Array, Bools
-from refimpl._common.component_tree import ComponentTree
+from refimpl._common.checks import checked_integer
+from refimpl._common.component_tree import ComponentTree, checked_tree
+from refimpl._common.tree_arguments import Combine, checked_pass_values
 from refimpl.morphology import passes as oracle
-from refimpl.morphology.passes import Combine, checked_pass, only
 
 if TYPE_CHECKING:
     from fastimpl.morphology import _passes
@@ -19,43 +20,47 @@ else:
     _passes = Kernel("fastimpl.morphology._passes")
 
 _COMBINE = ("sum", "min", "max", "sum of gains")
-_NS_PER_PIXEL = 0.4
+NS_PER_PIXEL = 0.4
 # Each thread counts into an array of its own, and adding many of those costs more than it saves.
 _MOST_COUNTERS = 4
+_WIDEST = {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64}
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 @twin_of(oracle.accumulate)
 def accumulate(tree: ComponentTree, values: ArrayLike, combine: Combine = "sum") -> Array:
-    return checked_pass(towards_root, tree, values, combine)
+    return tree_pass(checked_tree(tree), checked_pass_values(tree, values, combine), combine, to_root=True)
 
 
 @twin_of(oracle.propagate)
 def propagate(tree: ComponentTree, values: ArrayLike, combine: Combine = "sum") -> Array:
-    return checked_pass(towards_leaves, tree, values, combine)
+    return tree_pass(checked_tree(tree), checked_pass_values(tree, values, combine), combine, to_root=False)
 
 
 @twin_of(oracle.node_mask)
 def node_mask(tree: ComponentTree, node: int) -> Bools:
-    return paint(tree, propagate(tree, only(tree, node), "max"), False)
+    tree = checked_tree(tree)
+    is_node = np.arange(len(tree)) == checked_integer(node, "node", 0, len(tree) - 1)
+    return paint(tree, tree_pass(tree, is_node, "max", to_root=False), False)
 
 
-def towards_root(tree: ComponentTree, values: Array, combine: str) -> None:
-    _run_pass(tree, values, combine, to_root=True)
+def tree_pass(tree: ComponentTree, values: Array, combine: str, to_root: bool) -> Array:
+    """Either pass, with no checks. It may overwrite `values`."""
+    wide = values.astype(_WIDEST[values.dtype.kind], copy=False)
+    if values.size:
+        _passes.tree_pass(tree.parent, wide.reshape(len(tree), -1), _COMBINE.index(combine), to_root)
+    return wide.astype(values.dtype, copy=False)
 
 
-def towards_leaves(tree: ComponentTree, values: Array, combine: str) -> None:
-    _run_pass(tree, values, combine, to_root=False)
-
-
-def paint(tree: ComponentTree, values: Array, outside: Any) -> Array:
-    image = np.empty(tree.node_of_pixel.shape, values.dtype)
-    nodes, pixels, table = tree.node_of_pixel.ravel(), as_bits(image), as_bits(values.reshape(len(tree)))
+def paint(tree: ComponentTree, values: Array, outside: Any, out: Array | None = None) -> Array:
+    """The image in which each pixel has the value of its node."""
+    image = np.empty(tree.shape, values.dtype) if out is None else out
+    nodes, pixels, table = tree.node_of_pixel.ravel(), as_bits(image), as_bits(values)
     blank = np.array(outside, values.dtype).view(table.dtype).item()
     in_shares(
         lambda start, stop: _passes.paint(nodes[start:stop], table, blank, pixels[start:stop]),
         image.size,
-        _NS_PER_PIXEL,
+        NS_PER_PIXEL,
     )
     return image
 
@@ -69,10 +74,10 @@ def pixel_counts(tree: ComponentTree) -> Array:
         _passes.count_pixels(nodes[share[0] : share[1]], own)
         return own
 
-    parts = shares(len(nodes), _NS_PER_PIXEL)
+    parts = shares(len(nodes), NS_PER_PIXEL)
     if len(parts) > _MOST_COUNTERS:
         with thread_limit(_MOST_COUNTERS):
-            parts = shares(len(nodes), _NS_PER_PIXEL)
+            parts = shares(len(nodes), NS_PER_PIXEL)
     own, *others = in_threads(count, parts)
     for other in others:
         own += other
@@ -80,23 +85,6 @@ def pixel_counts(tree: ComponentTree) -> Array:
     return own[1:]
 
 
-def without_small_nodes(tree: ComponentTree, least: int) -> Array:
-    """The image in which each pixel has the level of its smallest node of at least this area."""
-    nodes, old = tree.node_of_pixel, as_bits(tree.level)
-    if len(shares(nodes.size, _NS_PER_PIXEL)) == 1:
-        image = np.empty(nodes.shape, tree.level.dtype)
-        _passes.area_filter(old, tree.parent, nodes.ravel(), least, as_bits(image))
-        return image
-    level = np.empty_like(tree.level)
-    _passes.levels_of_large(tree.parent, pixel_counts(tree), least, old, as_bits(level))
-    return paint(tree, level, level[0])
-
-
 def as_bits(array: Array) -> Array:
     """A flat unsigned view, so that a kernel that only moves values needs one version for each width."""
     return array.ravel().view(_UNSIGNED[array.itemsize])
-
-
-def _run_pass(tree: ComponentTree, values: Array, combine: str, to_root: bool) -> None:
-    if values.size:
-        _passes.tree_pass(tree.parent, values.reshape(len(tree), -1), _COMBINE.index(combine), to_root)

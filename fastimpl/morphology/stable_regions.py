@@ -8,14 +8,16 @@ from numpy.typing import ArrayLike
 
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
-from fastimpl.morphology.trees import max_tree, min_tree
+from fastimpl.morphology.moments import measure
+from fastimpl.morphology.trees import build_tree
 from fastimpl.threads import Item, Result, in_threads, shares
 from refimpl._common.arrays import Int64s, Uint8s
 from refimpl._common.checks import checked_masked_image
-from refimpl._common.component_tree import ComponentTree
-from refimpl._common.regions import Regions, Rules, TreeRegions, checked_rules, joined
+from refimpl._common.component_tree import ComponentTree, public_tree
+from refimpl._common.regions import Limits, Regions, TreeRegions, checked_limits, joined
 from refimpl.morphology import stable_regions as oracle
 from refimpl.morphology.grey_scale import EIGHT_BITS, GreyScale, ValueRange, grey_scale
+from refimpl.morphology.moments import second_orders
 
 if TYPE_CHECKING:
     from fastimpl.morphology import _stable_regions
@@ -23,6 +25,7 @@ else:
     _stable_regions = Kernel("fastimpl.morphology._stable_regions")
 
 DETECTION_NS_PER_PIXEL = 12
+_COVARIANCE = second_orders(2)
 
 
 @twin_of(oracle.mser)
@@ -39,13 +42,13 @@ def mser(
     value_range: ValueRange = None,
 ) -> Regions:
     image, mask = checked_masked_image(image, mask)
-    rules = checked_rules(image.size, delta, min_area, max_area, max_variation, min_diversity)
+    limits = checked_limits(image.size, delta, min_area, max_area, max_variation, min_diversity)
 
-    def detect(build: Callable[..., ComponentTree]) -> tuple[ComponentTree, TreeRegions]:
-        tree = build(image, connectivity, mask)
-        return tree, _tree_regions(tree, grey_scale(tree.level, value_range), rules)
+    def detect(bright: bool) -> tuple[ComponentTree, TreeRegions]:
+        tree = build_tree(image, connectivity, mask, bright)
+        return public_tree(tree), _tree_regions(tree, grey_scale(tree.level, value_range), limits)
 
-    bright, dark = for_both_trees(detect, (max_tree, min_tree), image.size * DETECTION_NS_PER_PIXEL)
+    bright, dark = for_both_trees(detect, (True, False), image.size * DETECTION_NS_PER_PIXEL)
     return joined((bright[0], dark[0]), (bright[1], dark[1]), connectivity, value_range)
 
 
@@ -59,16 +62,17 @@ def steps_or_ticks(tree: ComponentTree, scale: GreyScale) -> tuple[Uint8s | None
     return (tree.level, None) if scale is EIGHT_BITS else (None, scale.ticks(tree.level))
 
 
-def _tree_regions(tree: ComponentTree, scale: GreyScale, rules: Rules) -> TreeRegions:
+def _tree_regions(tree: ComponentTree, scale: GreyScale, limits: Limits) -> TreeRegions:
     """The tree must be sorted by level, as built trees are."""
     # Rows for the regions' nodes and parents, of which few pages are touched, and for one number a node.
     scratch, variation = np.empty((3, len(tree) + 1), np.int32), np.empty(len(tree))
     count, rejected = _stable_regions.select(
-        tree.parent, tree.node_of_pixel, *steps_or_ticks(tree, scale), rules, scratch, variation
+        tree.parent, tree.node_of_pixel, *steps_or_ticks(tree, scale), limits, scratch, variation
     )
-    area, box = np.empty(count, np.int64), np.empty((count, 4), np.int64)
-    centroid, covariance = np.empty((count, 2)), np.empty((count, 2, 2))
-    if count:
-        _stable_regions.measure(tree.parent, tree.node_of_pixel, scratch, area, box, centroid, covariance)
     node, parent = scratch[:2, :count].copy()
-    return TreeRegions(node, parent, variation[:count].copy(), area, box, centroid, covariance, rejected)
+    area, centroid, central, box = measure(tree, node, _COVARIANCE, boxes=True)
+    covariance = (central / area[:, None]).reshape(count, 2, 2)
+    level = tree.level.take(node)
+    return TreeRegions(
+        node, parent, level, variation[:count].copy(), area, box, centroid, covariance, rejected
+    )

@@ -7,17 +7,24 @@ from numpy.typing import ArrayLike
 
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
-from fastimpl.morphology.deep_tree import deep_tree
+from fastimpl.morphology.high_depth_tree import high_depth_tree
 from fastimpl.morphology.neighbourhoods import as_planes, neighbourhood
 from fastimpl.threads import in_threads, shares
 from refimpl._common.arrays import Array
-from refimpl._common.component_tree import OUTSIDE, ComponentTree, Nodes, checked_tree_input, trusted_tree
+from refimpl._common.component_tree import (
+    OUTSIDE,
+    ComponentTree,
+    Nodes,
+    checked_tree_input,
+    private_tree,
+    public_tree,
+)
 from refimpl.morphology import trees as oracle
 
 if TYPE_CHECKING:
-    from fastimpl.morphology import _shallow_tree
+    from fastimpl.morphology import _low_depth_tree
 else:
-    _shallow_tree = Kernel("fastimpl.morphology._shallow_tree")
+    _low_depth_tree = Kernel("fastimpl.morphology._low_depth_tree")
 
 # A strip should fit in the second-level cache, yet be tall enough that few of its pixels are on a border.
 STRIP_PIXELS = 131_072
@@ -27,38 +34,37 @@ _NS_PER_PIXEL = 5
 
 @twin_of(oracle.max_tree)
 def max_tree(image: ArrayLike, connectivity: int = 1, mask: ArrayLike | None = None) -> ComponentTree:
-    return _component_tree(image, connectivity, mask, bright=True)
+    return public_tree(build_tree(image, connectivity, mask, bright=True))
 
 
 @twin_of(oracle.min_tree)
 def min_tree(image: ArrayLike, connectivity: int = 1, mask: ArrayLike | None = None) -> ComponentTree:
-    return _component_tree(image, connectivity, mask, bright=False)
+    return public_tree(build_tree(image, connectivity, mask, bright=False))
 
 
-def _component_tree(
-    image: ArrayLike, connectivity: int, mask: ArrayLike | None, bright: bool
-) -> ComponentTree:
+def build_tree(image: ArrayLike, connectivity: int, mask: ArrayLike | None, bright: bool) -> ComponentTree:
+    """The private form of either tree, which must not reach a user."""
     image, connectivity, inside = checked_tree_input(image, connectivity, mask, bright)
     if image.itemsize == 1:
-        parent, level, node_of_pixel = _tree_of_bytes(image, connectivity, bright)
+        parent, level, node_of_pixel = _low_depth(image, connectivity, bright)
     elif image.dtype.kind != "f" and int(image.max()) - int(lowest := image.min()) < 256:
-        parent, level, node_of_pixel = _tree_of_bytes((image - lowest).astype(np.uint8), connectivity, bright)
+        parent, level, node_of_pixel = _low_depth((image - lowest).astype(np.uint8), connectivity, bright)
         level = level.astype(image.dtype) + lowest
     else:
-        parent, level, node_of_pixel = deep_tree(image, connectivity, bright)
+        parent, level, node_of_pixel = high_depth_tree(image, connectivity, bright)
     if inside is not None:
         node_of_pixel |= np.multiply(~inside, OUTSIDE, dtype=np.int8)
-    return trusted_tree(parent, level, node_of_pixel, bright)
+    return private_tree(parent, level, node_of_pixel, bright)
 
 
-def _tree_of_bytes(image: Array, connectivity: int, bright: bool) -> tuple[Nodes, Array, Nodes]:
+def _low_depth(image: Array, connectivity: int, bright: bool) -> tuple[Nodes, Array, Nodes]:
     planes = len(image)
     plane_size = image.size // planes
     threads = len(shares(planes, plane_size * _NS_PER_PIXEL))
     each = planes // threads // max(STRIP_PLANES, STRIP_PIXELS // plane_size) or 1
 
     node_of_pixel = np.empty(image.shape, np.int32)
-    strips = _shallow_tree.Strips(
+    strips = _low_depth_tree.Strips(
         image.ravel().view(np.uint8),
         (0x80 if image.dtype.kind == "i" else 0) ^ (0 if bright else 0xFF),
         as_planes(image.shape),

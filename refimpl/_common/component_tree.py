@@ -1,13 +1,13 @@
 """The tree that both packages build, and the checks that let kernels trust its indices."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from refimpl._common.arrays import Array
-from refimpl._common.checks import MAX_PIXELS, checked_array, checked_integer, checked_masked_image, unmasked
+from refimpl._common.checks import MAX_PIXELS, checked_array, checked_integer, checked_masked_image
 
 Nodes: TypeAlias = NDArray[np.int32]
 
@@ -22,7 +22,8 @@ class ComponentTree:
     `max_tree` and `min_tree` number the nodes by level, away from the root, and those of one level by
     the last of their own pixels in row-major order.
 
-    A tree that is built by hand is copied and checked. The arrays cannot be written.
+    A tree that is built by hand is copied and checked. It cannot be changed: the three arrays that you read
+    are read-only copies, each made when it is first read.
 
     Attributes
     ----------
@@ -34,6 +35,13 @@ class ComponentTree:
         The smallest component that contains the pixel, or -1 outside the mask.
     bright : bool
         True for a max-tree, whose levels rise towards the leaves; False for a min-tree.
+    shape : tuple
+        That of the image.
+
+    Examples
+    --------
+    >>> ComponentTree(parent=[0, 0], level=[3, 8], node_of_pixel=[[0, 1, 1]])
+    <max-tree of 2 nodes, int64 image (1, 3)>
     """
 
     parent: Nodes
@@ -41,61 +49,76 @@ class ComponentTree:
     node_of_pixel: Nodes
     bright: bool = True
 
+    # Kernels follow a tree's indices unchecked, and `np.add.at` writes even to a read-only array. So the tree
+    # that a user holds keeps its arrays in a private tree, which only `checked_tree` hands out.
+    _private = None
+
     def __post_init__(self) -> None:
         level = without_negative_zero(checked_array(self.level, "level", (1,))).copy()
         if not level.size:
             raise ValueError("level is empty, but a tree has at least a root")
         parent = _checked_indices(self.parent, "parent", (1,), 0, len(level))
         node_of_pixel = _checked_indices(self.node_of_pixel, "node_of_pixel", (2, 3), OUTSIDE, len(level))
-        _check_nesting(parent, level, node_of_pixel, bool(self.bright))
-        _fill(self, parent, level, node_of_pixel, bool(self.bright))
+        bright = bool(self.bright)
+        _check_nesting(parent, level, node_of_pixel, bright)
+        vars(self).clear()
+        private = private_tree(parent, level, node_of_pixel, bright)
+        vars(self).update(_private=private, bright=bright)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Array:
+            if name not in ("parent", "level", "node_of_pixel"):
+                raise AttributeError(f"a ComponentTree has no attribute {name!r}")
+            array = getattr(self._private, name)
+            copy = np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+            return vars(self).setdefault(name, copy)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return checked_tree(self).node_of_pixel.shape
 
     def __len__(self) -> int:
-        return len(self.parent)
+        return len(checked_tree(self).parent)
 
     def __repr__(self) -> str:
-        kind = "max" if self.bright else "min"
-        return f"<{kind}-tree of {len(self):,} nodes, {self.level.dtype} image {self.node_of_pixel.shape}>"
+        kind, dtype = "max" if self.bright else "min", checked_tree(self).level.dtype
+        return f"<{kind}-tree of {len(self):,} nodes, {dtype} image {self.shape}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ComponentTree, (self.parent, self.level, self.node_of_pixel, self.bright)
+        tree = checked_tree(self)
+        return ComponentTree, (tree.parent, tree.level, tree.node_of_pixel, tree.bright)
 
 
-def trusted_tree(parent: Nodes, level: Array, node_of_pixel: Nodes, bright: bool) -> ComponentTree:
+def private_tree(parent: Nodes, level: Array, node_of_pixel: Nodes, bright: bool) -> ComponentTree:
     """A tree that takes over arrays which a kernel has just made, with no copy and no check."""
     tree = object.__new__(ComponentTree)
-    _fill(tree, parent, level, node_of_pixel, bright)
+    vars(tree).update(parent=parent, level=level, node_of_pixel=node_of_pixel, bright=bright)
     return tree
 
 
-def check_tree(tree: ComponentTree, *, planar: bool = False) -> None:
-    """Require a real tree, whose indices are therefore in range; with `planar`, that of a 2-D image."""
+def public_tree(private: ComponentTree) -> ComponentTree:
+    """The same tree, safe to give to a user."""
+    tree = object.__new__(ComponentTree)
+    vars(tree).update(_private=private, bright=private.bright)
+    return tree
+
+
+def checked_tree(tree: ComponentTree, *, planar: bool = False) -> ComponentTree:
+    """The private tree, whose indices are surely in range; with `planar`, it must be that of a 2-D image."""
     if type(tree) is not ComponentTree:
         raise TypeError(f"tree must be a ComponentTree, as from max_tree, not a {type(tree).__name__}")
-    if tree.level.shape != tree.parent.shape:
-        raise ValueError("the shape or dtype of one of the tree's arrays has been changed in place")
-    if planar and tree.node_of_pixel.ndim != 2:
-        shape = tree.node_of_pixel.shape
-        raise ValueError(f"this needs the tree of a 2-D image, not of a volume of shape {shape}")
+    private = tree if tree._private is None else tree._private
+    if planar and private.node_of_pixel.ndim != 2:
+        raise ValueError(f"this needs the tree of a 2-D image, not of a volume of shape {tree.shape}")
+    return private
 
 
-def checked_nodes(tree: ComponentTree, nodes: ArrayLike) -> Nodes:
+def checked_nodes(tree: ComponentTree, nodes: ArrayLike | None) -> Nodes:
+    """Node numbers; None stands for all of them."""
+    if nodes is None:
+        return np.arange(len(tree), dtype=np.int32)
     return _checked_indices(nodes, "nodes", (1,), 0, len(tree))
-
-
-def checked_per_node(
-    tree: ComponentTree, values: ArrayLike, name: str, axes: tuple[int, ...] = (1,)
-) -> Array:
-    """One value, or one row, for each node. Infinity is allowed, since float64 volumes can reach it."""
-    check_tree(tree)
-    array = unmasked(values, name)
-    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
-        raise TypeError(f"{name} must hold bools, integers or floats of up to 64 bits, not {array.dtype}")
-    if array.ndim not in axes or len(array) != len(tree):
-        raise ValueError(f"{name} has shape {array.shape}, but the tree has {len(tree)} nodes")
-    if array.dtype.kind == "f" and np.isnan(array).any():
-        raise ValueError(f"{name} holds NaN")
-    return array
 
 
 def checked_tree_input(
@@ -135,15 +158,3 @@ def _check_nesting(parent: Nodes, level: Array, node_of_pixel: Nodes, bright: bo
         raise ValueError(f"each node's level must be {'above' if bright else 'below'} its parent's")
     if not np.bincount(node_of_pixel[node_of_pixel != OUTSIDE], minlength=len(parent)).all():
         raise ValueError("every node must appear in node_of_pixel")
-
-
-def _fill(tree: ComponentTree, parent: Nodes, level: Array, node_of_pixel: Nodes, bright: bool) -> None:
-    vars(tree).update(
-        parent=_frozen(parent), level=_frozen(level), node_of_pixel=_frozen(node_of_pixel), bright=bright
-    )
-
-
-def _frozen(array: Array) -> Array:
-    """A view whose `writeable` flag cannot be set again."""
-    array.setflags(write=False)
-    return np.asarray(array.data)

@@ -1,22 +1,16 @@
-"""The parameters of local pattern spectra (Table 3), the bins that follow from them, and the stored form."""
+"""The parameters of local pattern spectra (Bosilj et al. 2016, Table 3), and their stored form."""
 
-import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl._common.arrays import Bools, Float64s, Int64s, Uint8s
+from refimpl._common.arrays import Uint8s
 from refimpl._common.checks import checked_array, checked_integer, checked_number
-from refimpl.morphology.moments import PAPER_ORDERS
-from refimpl.morphology.spectra import log_edges
 
 MOST_BINS = 64
 BYTES_PER_UNIT = 40
 BYTE_OF_ZERO = 60
-# More than the error of `pow`, so that an edge which is a whole number stays one: area 8 at base 2.
-POW_SLACK = 1e-14
 
 
 @dataclass(frozen=True)
@@ -83,7 +77,7 @@ class LpsSettings:
                 raise TypeError(f"{name} must be True or False, not {values[name]!r}")
             values[name] = bool(values[name])
         if (weights := self.moment_weights) is not None:
-            if np.shape(weights) != (len(PAPER_ORDERS),):
+            if np.shape(weights) != (5,):
                 raise ValueError(f"moment_weights must be five numbers or None, not {weights!r}")
             values["moment_weights"] = tuple(checked_number(one, "moment_weights", 0, 1e6) for one in weights)
         if self.single_pass and (self.reference_scale is None or self.area_bound != 1):
@@ -92,56 +86,13 @@ class LpsSettings:
     @property
     def length(self) -> int:
         """The number of values in a descriptor."""
-        return (
-            self.area_bins * self.shape_bins + len(self.moment_weights or ()) + (self.indicator is not None)
-        )
+        return self.moment_columns.stop + (self.indicator is not None)
 
     @property
-    def shape_edges(self) -> Float64s:
-        return log_edges(self.noncompactness_bound, self.shape_bins)
-
-    def area_edges(self, region_area: Int64s) -> Int64s:
-        """For each region of area m, the least whole area in each bin, and the first beyond the last.
-
-        A shape of area A is in bin floor(log_b(A RS / m)), where b = (m_A RS)^(1 / N)        Eqs. 3 and 4
-        """
-        if self.reference_scale is None:
-            edges = self._rescaled_edges(region_area[:, None])
-        elif self.single_pass:
-            powers = self.first_power(region_area)[:, None] + np.arange(self.area_bins + 1)
-            edges = self.reference_scale ** (powers / self.area_bins)
-        else:
-            edges = self._common_edges * (region_area[:, None] / self.reference_scale)
-        return np.ceil(edges * (1 - POW_SLACK)).astype(np.int64)
-
-    def first_power(self, region_area: Int64s) -> Int64s:
-        """The single-pass bins of a region run from b^(ceil(log_b m) - N) to b^ceil(log_b m).    Section 6"""
-        logarithm = np.log(region_area) * self.area_bins / math.log(self.reference_scale or 2)
-        return np.ceil(logarithm * (1 - POW_SLACK)).astype(np.int64) - self.area_bins
-
-    def wide_enough(self, region_area: Int64s) -> Bools:
-        """The too-thin rule, as the bins to keep. With a reference scale, one table serves all regions."""
-        if self.reference_scale is None:
-            return self._reached_by_lines(self._rescaled_edges(region_area[:, None]))
-        return self._common_reach
-
-    def _rescaled_edges(self, reference_scale: ArrayLike) -> Float64s:
-        bound = np.maximum(np.multiply(self.area_bound, reference_scale), 1)
-        return bound ** (np.arange(self.area_bins + 1) / self.area_bins)
-
-    def _reached_by_lines(self, rescaled_edges: Float64s) -> Bools:
-        """The longest line in area bin i has L = floor(b^(i + 1)) pixels, and NC = pi (L^2 + 1) / (6 L)."""
-        length = np.floor(rescaled_edges[:, 1:] * (1 + POW_SLACK))
-        noncompactness = np.pi * (length**2 + 1) / (6 * length)
-        return self.shape_edges[:-1] <= noncompactness[:, :, None]
-
-    @cached_property
-    def _common_edges(self) -> Float64s:
-        return self._rescaled_edges(np.array([[self.reference_scale]]))
-
-    @cached_property
-    def _common_reach(self) -> Bools:
-        return self._reached_by_lines(self._common_edges)
+    def moment_columns(self) -> slice:
+        """Where the moments lie in a descriptor: after the bins."""
+        bins = self.area_bins * self.shape_bins
+        return slice(bins, bins + len(self.moment_weights or ()))
 
 
 SI_LPS = LpsSettings()
@@ -155,7 +106,17 @@ def check_settings(settings: LpsSettings) -> None:
 def spectra_as_bytes(spectra: ArrayLike) -> Uint8s:
     """Descriptors in a quarter of the space: round(40 v + 60), clipped to 0 to 255.
 
-    Divide L1 distances between such rows by `BYTES_PER_UNIT`, which is 40, before Eq. 5.
+    This form is ours, not the paper's. Divide L1 distances between such rows by `BYTES_PER_UNIT`, which is
+    40, before the paper's Eq. 5.
+
+    Parameters
+    ----------
+    spectra : array (regions, values)
+        As from `local_pattern_spectra`.
+
+    Returns
+    -------
+    uint8 array of the same shape
 
     Examples
     --------

@@ -10,14 +10,14 @@ import numpy as np
 
 from refimpl._common.arrays import Array, Bools, Float64s, Int64s
 from refimpl._common.checks import MAX_PIXELS, checked_integer, checked_number
-from refimpl._common.component_tree import ComponentTree, Nodes
+from refimpl._common.component_tree import ComponentTree, Nodes, checked_nodes, checked_tree
 from refimpl.morphology.grey_scale import SLACK_TICKS, TICKS_PER_STEP, ValueRange
 
-RULES = ("too_small", "too_large", "too_variable", "not_a_minimum", "too_similar")
+REJECTIONS = ("too_small", "too_large", "too_variable", "not_a_minimum", "too_similar")
 NO_PARENT = -1
 
 
-class Rules(NamedTuple):
+class Limits(NamedTuple):
     """The detector's parameters, with grey levels in ticks and areas in pixels."""
 
     delta: int
@@ -29,10 +29,11 @@ class Rules(NamedTuple):
 
 
 class TreeRegions(NamedTuple):
-    """The regions of one tree, in the order of its nodes. `rejected` follows RULES."""
+    """The regions of one tree, in the order of its nodes. `rejected` follows REJECTIONS."""
 
     node: Nodes
     parent: Nodes
+    level: Array
     variation: Float64s
     area: Int64s
     box: Int64s
@@ -68,6 +69,12 @@ class Regions:
         How many nodes of the two trees each rule was the first to reject.
     connectivity, value_range
         As given to `mser`.
+
+    Examples
+    --------
+    >>> from refimpl import mser
+    >>> mser(np.pad(np.ones((8, 8)), 20))
+    <1 regions: 1 bright, 0 dark>
     """
 
     bright: Bools
@@ -107,7 +114,7 @@ class Regions:
         from scipy import ndimage
 
         index = checked_integer(index, "index", -len(self), len(self) - 1)
-        node_of_pixel = self.trees[0 if self.bright[index] else 1].node_of_pixel
+        node_of_pixel = checked_tree(self.trees[0 if self.bright[index] else 1]).node_of_pixel
         top, left, bottom, right = self.box[index]
         in_box, node = node_of_pixel[top:bottom, left:right], self.node[index]
         # Nodes are numbered by level, so the later ones lie within this node's level set.
@@ -116,16 +123,33 @@ class Regions:
         mask[top:bottom, left:right] = component == component.flat[np.argmax(in_box == node)]
         return mask
 
+    def columns(self) -> dict[str, Array]:
+        """One array for each column of a table of the regions, in pixels, as `pandas.DataFrame` takes."""
+        row, column, semi_major, semi_minor, angle = self.ellipse.T
+        columns = {name: getattr(self, name) for name in ("bright", "level", "variation", "parent", "area")}
+        columns |= {"centroid_y": row, "centroid_x": column}
+        columns |= dict(zip(("min_y", "min_x", "max_y", "max_x"), self.box.T, strict=True))
+        return columns | {"major_axis": 2 * semi_major, "minor_axis": 2 * semi_minor, "angle": angle}
 
-def checked_rules(
+
+def nodes_by_tree(regions: Regions) -> list[tuple[ComponentTree, Nodes]]:
+    """The max-tree and the min-tree, each with its regions' nodes and then its root."""
+    if not isinstance(regions, Regions):
+        raise TypeError(f"regions must be the result of mser, not a {type(regions).__name__}")
+    trees = [checked_tree(tree, planar=True) for tree in regions.trees]
+    chosen = [np.concatenate((regions.node[regions.bright == tree.bright], [0])) for tree in trees]
+    return [(tree, checked_nodes(tree, nodes)) for tree, nodes in zip(trees, chosen, strict=True)]
+
+
+def checked_limits(
     pixels: int, delta: float, min_area: float, max_area: float, max_variation: float, min_diversity: float
-) -> Rules:
+) -> Limits:
     delta = checked_number(delta, "delta, in 255ths of the value range,", 0, 255)
     least, most = _in_pixels(min_area, "min_area", pixels), _in_pixels(max_area, "max_area", pixels)
     # In different units, the limits cross on a small enough image, which simply has no regions.
     if least > most and isinstance(min_area, Integral) == isinstance(max_area, Integral):
         raise ValueError(f"min_area, {min_area}, is above max_area, {max_area}")
-    return Rules(
+    return Limits(
         round(delta * TICKS_PER_STEP) + SLACK_TICKS,
         TICKS_PER_STEP + SLACK_TICKS,
         math.ceil(min(least, MAX_PIXELS + 1)),
@@ -147,7 +171,7 @@ def joined(
     dark_parent = np.where(dark.parent == NO_PARENT, dark.parent, dark.parent + count)
     return Regions(
         bright=np.arange(count + len(dark.node)) < count,
-        level=np.concatenate((trees[0].level.take(bright.node), trees[1].level.take(dark.node))),
+        level=np.concatenate((bright.level, dark.level)),
         variation=np.concatenate((bright.variation, dark.variation)),
         area=np.concatenate((bright.area, dark.area)),
         box=np.concatenate((bright.box, dark.box)),
@@ -156,14 +180,14 @@ def joined(
         parent=np.concatenate((bright.parent, dark_parent)),
         node=np.concatenate((bright.node, dark.node)),
         trees=trees,
-        rejected={rule: bright.rejected[i] + dark.rejected[i] for i, rule in enumerate(RULES)},
+        rejected={rule: bright.rejected[i] + dark.rejected[i] for i, rule in enumerate(REJECTIONS)},
         connectivity=int(connectivity),
         value_range=value_range,
     )
 
 
 def _in_pixels(limit: float, name: str, pixels: int) -> float:
-    if isinstance(limit, Integral):
+    if isinstance(limit, (int, Integral)):
         return checked_integer(limit, name, 0)
     share = checked_number(limit, f"{name}, which as a float is a share of the image,", 0, 1)
     # 0.29 of 100 pixels is 29, though the product of the floats is less.

@@ -8,7 +8,13 @@ from refimpl.morphology.filters import area_closing, area_opening, attribute_fil
 from refimpl.morphology.local_spectra import local_pattern_spectra, mask_spectra, node_spectra, region_spectra
 from refimpl.morphology.moments import centroid, covariance, inertia, noncompactness, normalised_moments
 from refimpl.morphology.passes import accumulate, node_mask, propagate
-from refimpl.morphology.spectra import granulometry, pattern_spectrum, spectrum_detail, spectrum_edges
+from refimpl.morphology.spectra import (
+    attribute_profile,
+    granulometry,
+    pattern_spectrum,
+    spectrum_detail,
+    spectrum_edges,
+)
 from refimpl.morphology.stable_regions import mser
 from refimpl.morphology.trees import max_tree, min_tree
 
@@ -22,6 +28,7 @@ __all__ = [
     "area_closing",
     "area_opening",
     "attribute_filter",
+    "attribute_profile",
     "bounding_box",
     "centroid",
     "contrast",

@@ -1,25 +1,25 @@
 """Local pattern spectra: the shape-size spectrum of a region's subtree (Bosilj et al. 2016, section 4)."""
 
-from collections.abc import Callable, Iterable
-from typing import TypeAlias
+import math
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Bools, Float32s, Float64s, Int64s
-from refimpl._common.checks import checked_array, checked_image, checked_mask
-from refimpl._common.component_tree import ComponentTree, Nodes, check_tree, checked_nodes
+from refimpl._common.component_tree import ComponentTree, Nodes, checked_nodes, checked_tree
 from refimpl._common.lps_settings import SI_LPS, LpsSettings, check_settings
-from refimpl._common.regions import Regions
+from refimpl._common.regions import Regions, nodes_by_tree
+from refimpl._common.tree_arguments import checked_crops
+from refimpl.morphology.attributes import area
 from refimpl.morphology.grey_scale import TICKS_PER_STEP, GreyScale, ValueRange, grey_scale
-from refimpl.morphology.moments import area_and_noncompactness, normalised_moments
-from refimpl.morphology.spectra import bin_of_node
+from refimpl.morphology.moments import noncompactness, normalised_moments
+from refimpl.morphology.spectra import histogram, log_edges
 from refimpl.morphology.stable_regions import mser
 from refimpl.morphology.trees import max_tree, min_tree
 
-Describe: TypeAlias = Callable[[ComponentTree, Nodes, GreyScale, LpsSettings], Float32s]
-
-ROOT = np.zeros(1, np.int32)
+# More than the error of `pow`, so that an edge which is a whole number stays one: area 8 at base 2.
+POW_SLACK = 1e-14
 
 
 def local_pattern_spectra(
@@ -29,10 +29,10 @@ def local_pattern_spectra(
     connectivity: int = 1,
     value_range: ValueRange = None,
 ) -> Float32s:
-    """Describe an image by the spectra of its MSERs, and by its two global spectra.
+    """Describe an image by the spectra of its MSERs and its two global spectra (Bosilj et al. 2016, 4).
 
     This is `region_spectra(mser(image))`. Call those two to set the detector's parameters, or to learn
-    where each row lies.
+    where each row lies. `node_spectra` has the formula.
 
     Parameters
     ----------
@@ -58,19 +58,52 @@ def local_pattern_spectra(
 
 
 def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Float32s:
-    """Describe the result of `mser`, on the trees that it has built.
+    """Describe the result of `mser`, on the trees that it has built. `node_spectra` has the formula.
 
-    Row i describes region i, at `regions.centroid[i]`. With `settings.global_spectra`, two more rows describe
-    the whole max-tree and min-tree, with zero moments.
+    Parameters
+    ----------
+    regions : Regions
+    settings : LpsSettings
+
+    Returns
+    -------
+    float32 array (regions + 2, settings.length)
+        Row i describes region i, at `regions.centroid[i]`. The last two, which `settings.global_spectra` can
+        leave out, describe the whole max-tree and min-tree, with zero moments (section 4.3).
+
+    Examples
+    --------
+    >>> region_spectra(mser(np.pad(np.ones((8, 8)), 20)))[:, -1].tolist()  # bright, bright, dark
+    [2.0, 2.0, 0.0]
     """
-    parts = [describe(*task) for task in region_tasks(regions, settings)]
-    return in_region_order(parts, regions, settings)
+    bright, dark = (
+        node_spectra(tree, nodes, settings, value_range=regions.value_range)
+        for tree, nodes in nodes_by_tree(regions)
+    )
+    return in_region_order(bright, dark, regions, settings)
 
 
 def node_spectra(
     tree: ComponentTree, nodes: ArrayLike, settings: LpsSettings = SI_LPS, *, value_range: ValueRange = None
 ) -> Float32s:
-    """Describe any nodes of a tree, one row each, in the order given.
+    """The local pattern spectra of any nodes of a tree (Bosilj et al. 2016, section 4).
+
+    S(c1, c2) = (sum of A x contrast / m)^(1 / 5)
+
+    The sum is over the nodes strictly inside the measurement region, whose area is m, that have A RS / m in
+    bin c1 and noncompactness in bin c2. The paper does not divide by m.
+
+    Parameters
+    ----------
+    tree : ComponentTree of a 2-D image
+    nodes : integer array
+    settings : LpsSettings
+    value_range
+        As for `mser`. Contrast is in 255ths of it.
+
+    Returns
+    -------
+    float32 array (nodes, settings.length)
 
     Examples
     --------
@@ -79,7 +112,9 @@ def node_spectra(
     >>> (node_spectra(tree, [0], plain) ** 5).round().tolist()  # (3 x 64 + 1 x 32) / 4
     [[56.0]]
     """
-    return node_spectra_with(describe, tree, nodes, settings, value_range)
+    tree = checked_tree(tree, planar=True)
+    check_settings(settings)
+    return describe(tree, checked_nodes(tree, nodes), grey_scale(tree.level, value_range), settings)
 
 
 def mask_spectra(
@@ -91,7 +126,7 @@ def mask_spectra(
     connectivity: int = 1,
     value_range: ValueRange = None,
 ) -> Float32s:
-    """Describe regions of any shape, one row each. A mask is its own measurement region.
+    """Describe regions of any shape: each mask gets a tree of its own, whose root is described.
 
     Parameters
     ----------
@@ -103,31 +138,51 @@ def mask_spectra(
         Whether to describe the region's bright detail, on its max-tree, or its dark detail.
     connectivity, value_range
         As for `mser`.
+
+    Returns
+    -------
+    float32 array (masks, settings.length)
+
+    Examples
+    --------
+    >>> mask_spectra(np.eye(9), [np.tri(9)]).shape
+    (1, 66)
     """
-    builders = (max_tree, min_tree)
-    return mask_spectra_with(describe, builders, image, masks, settings, bright, connectivity, value_range)
+    check_settings(settings)
+    image, crops = checked_crops(image, masks, bright)
+    rows, scale = np.empty((len(crops), settings.length), np.float32), grey_scale(image, value_range)
+    for row, (crop, mask, is_bright) in zip(rows, crops, strict=True):
+        tree = (max_tree if is_bright else min_tree)(crop, connectivity, mask)
+        row[:] = describe(checked_tree(tree), np.zeros(1, np.int32), scale, settings)
+    return rows
 
 
 def describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: LpsSettings) -> Float32s:
-    """The descriptor of each node."""
-    area, noncompactness = area_and_noncompactness(tree)
-    height = scale.ticks(tree.level)
-    detail = area * abs(height - height[tree.parent])
-    measured = measurement_regions(tree, area, nodes, settings.growth)
+    """Each node's spectrum, then its weighted moments, then its indicator.        Sections 4 and 4.3"""
+    A, NC, ticks = area(tree), noncompactness(tree), scale.ticks(tree.level)
+    contrast = abs(ticks - ticks[tree.parent])
+    shape_edges = log_edges(settings.noncompactness_bound, settings.shape_bins)
+    regions, children = measurement_regions(tree, A, nodes, settings.growth), children_of(tree)
 
-    volumes = np.zeros((len(nodes), settings.area_bins, settings.shape_bins), np.int64)
-    children = children_of(tree)
-    for spectrum, region, edges in zip(volumes, measured, settings.area_edges(area[measured]), strict=True):
-        inside = descendants(children, region)
-        bins = bin_of_node([area[inside], noncompactness[inside]], [edges, settings.shape_edges])
-        np.add.at(spectrum.reshape(-1), bins[bins >= 0], detail[inside][bins >= 0])
-
-    moments = None if settings.moment_weights is None else normalised_moments(tree, measured)
-    return descriptors(volumes, area[measured], moments, tree.bright, settings)
+    rows = np.zeros((len(nodes), settings.length), np.float32)
+    for row, region in zip(rows, regions, strict=True):
+        m, inside = A[[region]], descendants(children, region)
+        edges = [area_edges(m, settings)[0], shape_edges]
+        S = histogram([A[inside], NC[inside]], edges, A[inside] * contrast[inside])
+        if settings.drop_thin:
+            S *= wide_enough(m, shape_edges, settings)[0]
+        # Departure: the paper does not divide by m. Its first author's extractor does, and without that a
+        # zoom would scale every bin.
+        row[: S.size] = (S.ravel() / (m * TICKS_PER_STEP)) ** (1 / 5)
+    if settings.moment_weights is not None:
+        rows[:, settings.moment_columns] = normalised_moments(tree, regions) * settings.moment_weights
+    if settings.indicator is not None and tree.bright:
+        rows[:, -1] = settings.indicator
+    return rows
 
 
 def measurement_regions(tree: ComponentTree, area: Int64s, nodes: Nodes, growth: float) -> Nodes:
-    """Each node's largest ancestor of at most `growth` times its area.        Section 4.4"""
+    """Each node's largest ancestor of at most chi times its area.        Section 4.4"""
     region = nodes.copy()
     while (climbs := (region != 0) & (area[tree.parent[region]] <= growth * area[nodes])).any():
         region[climbs] = tree.parent[region[climbs]]
@@ -149,93 +204,49 @@ def descendants(children: list[list[int]], node: int) -> Int64s:
     return np.array(found, np.int64)
 
 
-def descriptors(
-    volumes: Int64s, area: Int64s, moments: Float64s | None, bright: bool, settings: LpsSettings
-) -> Float32s:
-    """From each region's sums of area x contrast in ticks, its area m and its moments, to its row.
+def reference_edges(m: Int64s, settings: LpsSettings) -> Float64s:
+    """b^0 ... b^N, for b = (m_A RS)^(1 / N): the area bins at the reference scale.        Eq. 3
 
-    S(c1, c2) = (sum of area x contrast / m)^(1 / 5)        Sections 2.4 and 4.3
+    SI-LPS has one RS, and so one row. SV-LPS has RS = m, and a row for each region.        Section 4.1
     """
-    if settings.drop_thin:
-        volumes = volumes * settings.wide_enough(area)
-    bins = settings.area_bins * settings.shape_bins
-    rows = np.zeros((len(area), settings.length), np.float32)
-    # Most bins are empty, and the root of 0 is the slowest to take.
-    (filled,) = np.nonzero(volumes.reshape(-1) > 0)
-    region = filled // bins
-    spectrum = volumes.take(filled) / (area.take(region) * TICKS_PER_STEP)
-    rows.reshape(-1)[filled + region * (settings.length - bins)] = spectrum ** (1 / 5)
-    if moments is not None:
-        rows[:, bins : bins + moments.shape[1]] = moments * np.array(settings.moment_weights)
-    if settings.indicator is not None:
-        rows[:, -1] = settings.indicator if bright else 0
-    return rows
+    RS = m[:, None] if settings.reference_scale is None else np.array([[settings.reference_scale]])
+    return np.maximum(settings.area_bound * RS, 1) ** (np.arange(settings.area_bins + 1) / settings.area_bins)
 
 
-def region_tasks(
-    regions: Regions, settings: LpsSettings
-) -> list[tuple[ComponentTree, Nodes, GreyScale, LpsSettings]]:
-    """The arguments of `describe` for each tree: its regions, and last its root for the global spectrum."""
-    if not isinstance(regions, Regions):
-        raise TypeError(f"regions must be the result of mser, not a {type(regions).__name__}")
-    check_settings(settings)
-    tasks = []
-    for tree, chosen in zip(regions.trees, (regions.bright, ~regions.bright), strict=True):
-        check_tree(tree, planar=True)
-        nodes = checked_nodes(tree, np.concatenate((regions.node[chosen], ROOT)))
-        tasks.append((tree, nodes, grey_scale(tree.level, regions.value_range), settings))
-    return tasks
+def area_edges(m: Int64s, settings: LpsSettings) -> Int64s:
+    """For each region, the least whole area in each bin, and the first beyond the last bin.
+
+    A shape of area A, in a region of area m, is in bin floor(log_b(A RS / m))        Eq. 4 and section 4.1
+    """
+    if settings.reference_scale is None:
+        edges = reference_edges(m, settings)
+    elif settings.single_pass:
+        powers = first_power(m, settings)[:, None] + np.arange(settings.area_bins + 1)
+        edges = settings.reference_scale ** (powers / settings.area_bins)
+    else:
+        edges = reference_edges(m, settings) * (m[:, None] / settings.reference_scale)
+    return np.ceil(edges * (1 - POW_SLACK)).astype(np.int64)
 
 
-def in_region_order(parts: list[Float32s], regions: Regions, settings: LpsSettings) -> Float32s:
-    """Merge the two trees' rows from `region_tasks`."""
-    (bright, dark), count = parts, len(regions)
-    rows = np.empty((count + 2, settings.length), np.float32)
-    rows[:count][regions.bright], rows[:count][~regions.bright] = bright[:-1], dark[:-1]
-    rows[count], rows[count + 1] = bright[-1], dark[-1]
-    bins = settings.area_bins * settings.shape_bins
-    rows[count:, bins : bins + len(settings.moment_weights or ())] = 0
-    return rows if settings.global_spectra else rows[:count]
+def first_power(m: Int64s, settings: LpsSettings) -> Int64s:
+    """The single-pass bins of a region run from b^(ceil(log_b m) - N) to b^ceil(log_b m).        Section 6"""
+    logarithm = np.log(m) * settings.area_bins / math.log(settings.reference_scale or 2)
+    return np.ceil(logarithm * (1 - POW_SLACK)).astype(np.int64) - settings.area_bins
 
 
-def node_spectra_with(
-    describe: Describe, tree: ComponentTree, nodes: ArrayLike, settings: LpsSettings, value_range: ValueRange
-) -> Float32s:
-    check_tree(tree, planar=True)
-    check_settings(settings)
-    return describe(tree, checked_nodes(tree, nodes), grey_scale(tree.level, value_range), settings)
+def wide_enough(m: Int64s, shape_edges: Float64s, settings: LpsSettings) -> Bools:
+    """The bins whose shapes are at least a pixel wide at the reference scale.        Section 4.1
+
+    The longest line in area bin c has L = floor(b^(c + 1)) pixels, and by Eq. 2 NC = pi (L^2 + 1) / (6 L).
+    """
+    L = np.floor(reference_edges(m, settings)[:, 1:, None] * (1 + POW_SLACK))
+    return shape_edges[:-1] <= np.pi * (L**2 + 1) / (6 * L)
 
 
-def mask_spectra_with(
-    describe: Describe,
-    builders: tuple[Callable[..., ComponentTree], Callable[..., ComponentTree]],
-    image: ArrayLike,
-    masks: Iterable[ArrayLike],
-    settings: LpsSettings,
-    bright: ArrayLike,
-    connectivity: int,
-    value_range: ValueRange,
-) -> Float32s:
-    """Build a tree within each mask, and describe its root."""
-    image = checked_image(image)
-    check_settings(settings)
-    scale = grey_scale(image, value_range)
-    crops = [_cropped(mask, image.shape, number) for number, mask in enumerate(masks)]
-    polarity = checked_array(bright, "bright", (0, 1))
-    if np.ndim(bright) and len(polarity) != len(crops):
-        raise ValueError(f"bright has {len(polarity)} entries, but there are {len(crops)} masks")
-    rows = np.empty((len(crops), settings.length), np.float32)
-    for row, (box, mask), is_bright in zip(rows, crops, np.broadcast_to(polarity, len(crops)), strict=True):
-        tree = builders[0 if is_bright else 1](image[box], connectivity, mask)
-        row[:] = describe(tree, ROOT, scale, settings)[0]
-    return rows
-
-
-def _cropped(mask: ArrayLike, shape: tuple[int, ...], number: int) -> tuple[tuple[slice, slice], Bools]:
-    """A mask's bounding box, and its part within that."""
-    inside = checked_mask(mask, shape)
-    if inside is None or not inside.any():
-        raise ValueError(f"mask {number} has no pixels")
-    rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
-    box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
-    return box, inside[box].copy()
+def in_region_order(bright: Float32s, dark: Float32s, regions: Regions, settings: LpsSettings) -> Float32s:
+    """Merge the rows of the two trees, each of which ends with its global spectrum.        Section 4.3"""
+    rows = np.empty((len(regions) + 2, settings.length), np.float32)
+    rows[:-2][regions.bright], rows[:-2][~regions.bright] = bright[:-1], dark[:-1]
+    rows[-2], rows[-1] = bright[-1], dark[-1]
+    rows[-2:, settings.moment_columns] = 0
+    return rows if settings.global_spectra else rows[:-2]

@@ -1,51 +1,38 @@
-"""Granulometries and global pattern spectra (section 2.4)."""
+"""Granulometries and global pattern spectra (Bosilj et al. 2016, section 2.4), and attribute profiles."""
 
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import lru_cache
-from types import ModuleType
-from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Float64s, Int64s
-from refimpl._common.checks import checked_array, checked_choice, checked_integer, checked_number
-from refimpl._common.component_tree import ComponentTree, check_tree, checked_per_node
-from refimpl.morphology import attributes as grey_attributes
-from refimpl.morphology import moments, passes
-from refimpl.morphology.attributes import contrast, detail
-from refimpl.morphology.filters import attribute_filter_with
-
-Attribute: TypeAlias = str | Array
-Attributes: TypeAlias = Attribute | Sequence[Attribute]
-Bins: TypeAlias = int | Sequence[int | ArrayLike | None] | None
-Bounds: TypeAlias = float | Sequence[float | None] | None
-
-NAMED_ATTRIBUTES = (
-    "area",
-    "noncompactness",
-    "contrast",
-    "height",
-    "volume",
-    "inertia",
-    "perimeter",
-    "entropy",
+from refimpl._common.channels import Channels
+from refimpl._common.checks import checked_array, checked_choice
+from refimpl._common.component_tree import ComponentTree, checked_tree
+from refimpl._common.tree_arguments import (
+    NAMED_ATTRIBUTES,
+    SHAPE_SIZE,
+    Attribute,
+    Attributes,
+    Bins,
+    Bounds,
+    Rule,
+    checked_attribute,
+    checked_bin,
+    checked_binnings,
+    listed,
 )
-SHAPE_SIZE = ("area", "noncompactness")
-SIZE_BINS, SHAPE_BINS, MAX_NONCOMPACTNESS = 10, 6, 53
-MAX_BINS = 1024
-MAX_CELLS = 2**24
+from refimpl.morphology.attributes import area, contrast, entropy, height, perimeter, volume
+from refimpl.morphology.filters import attribute_filter
+from refimpl.morphology.moments import inertia, noncompactness
+from refimpl.morphology.passes import paint, propagate
+from refimpl.morphology.trees import max_tree, min_tree
 
-
-class Loops(NamedTuple):
-    """The parts of a package on which the spectra run."""
-
-    attributes: ModuleType
-    moments: ModuleType
-    passes: ModuleType
-    binned_detail: Callable[[ComponentTree, Int64s, Sequence[Array], Sequence[Float64s]], Float64s]
+ATTRIBUTES: dict[str, Callable[..., Array]] = {
+    one.__name__: one for one in (area, noncompactness, contrast, height, volume, inertia, perimeter, entropy)
+}
 
 
 def pattern_spectrum(
@@ -53,15 +40,18 @@ def pattern_spectrum(
 ) -> Float64s:
     """How much of the image's detail lies in each class of size and shape.
 
-    Each node adds area x contrast to its bin. Bin i holds edges[i] <= value < edges[i + 1], and nodes
-    outside the edges are dropped.
+    S(c1, c2) = sum of A x contrast, over the nodes whose attributes lie in bins c1 and c2
+
+    This is section 2.4 of Bosilj et al. 2016, before the fifth root. Bin c holds the values v with
+    edges[c] <= v < edges[c + 1], and nodes outside the edges are dropped.
 
     Parameters
     ----------
     tree : ComponentTree
-    attributes : a name or an array with a value per node, or a tuple of these
-        One for each axis: "area" gives a size spectrum and "noncompactness" a shape spectrum. The other
-        names are "contrast", "height", "volume", "inertia", "perimeter" and "entropy".
+    attributes : an attribute, or a tuple with one for each axis
+        "area" gives a size spectrum and "noncompactness" a shape spectrum. The other names are "contrast",
+        "height", "volume", "inertia", "perimeter" and "entropy". An array with a value per node will do too,
+        or a function that makes one from the tree.
     bins : int, or a tuple with an int or an array of edges for each axis
         A number of logarithmic bins from 1 to `upper` (Eqs. 3 and 4): 6 for noncompactness, otherwise 10.
     upper : float, or a tuple with one for each axis
@@ -69,27 +59,43 @@ def pattern_spectrum(
 
     Returns
     -------
-    float64 array with an axis for each attribute, in pixels x grey levels
+    float64 array with an axis for each attribute
+        In pixels x grey levels.
 
     Examples
     --------
-    >>> from refimpl import max_tree
     >>> pattern_spectrum(max_tree([[0, 5, 2, 7]]), "area", bins=2).tolist()
     [8.0, 6.0]
     """
-    return pattern_spectrum_with(_LOOPS, tree, attributes, bins, upper)
+    edges = spectrum_edges(tree, attributes, bins, upper)
+    values = [attribute_values(tree, attribute) for attribute in listed(attributes)]
+    with np.errstate(over="ignore"):
+        return histogram(values, edges, area(tree) * contrast(tree))
 
 
 def spectrum_edges(
     tree: ComponentTree, attributes: Attributes = SHAPE_SIZE, bins: Bins = None, upper: Bounds = None
 ) -> tuple[Float64s, ...]:
-    """The bin edges along each axis of `pattern_spectrum`. Of the tree, only the image's size matters."""
-    check_tree(tree)
-    axes = _axes(attributes)
-    counts, bounds = _per_axis(bins, "bins", len(axes)), _per_axis(upper, "upper", len(axes))
-    edges = tuple(_edges(tree, *axis) for axis in zip(axes, counts, bounds, strict=True))
-    checked_integer(math.prod(len(axis) - 1 for axis in edges), "the number of bins in all", 1, MAX_CELLS)
-    return edges
+    """The bin edges of `pattern_spectrum`: b^0 ... b^N, for b = upper^(1 / N) (Bosilj et al. 2016, Eq. 3).
+
+    Parameters
+    ----------
+    tree : ComponentTree
+        Only the size of its image matters.
+    attributes, bins, upper
+        As for `pattern_spectrum`.
+
+    Returns
+    -------
+    tuple with a float64 array for each axis
+
+    Examples
+    --------
+    >>> spectrum_edges(max_tree([[0, 5, 2, 7]]), "area", bins=2)
+    (array([1., 2., 4.]),)
+    """
+    binnings = checked_binnings(checked_tree(tree), attributes, bins, upper)
+    return tuple(log_edges(*axis) if isinstance(axis, tuple) else axis for axis in binnings)
 
 
 def spectrum_detail(
@@ -99,156 +105,144 @@ def spectrum_detail(
     bins: Bins = None,
     upper: Bounds = None,
 ) -> Float64s:
-    """The detail behind one bin: an image of contrasts that sums to `pattern_spectrum(...)[index]`."""
-    return spectrum_detail_with(_LOOPS, tree, index, attributes, bins, upper)
+    """The image detail that one bin of `pattern_spectrum` counts.
 
+    Parameters
+    ----------
+    tree : ComponentTree
+    index : int, or one for each axis
+        The bin.
+    attributes, bins, upper
+        As for `pattern_spectrum`.
 
-def granulometry(tree: ComponentTree, thresholds: ArrayLike, attribute: Attribute = "area") -> Array:
-    """A stack of sieved images: for each threshold, the subtractive filter by attribute >= threshold.
-
-    "area" gives a size granulometry, and "noncompactness" a shape granulometry. The attribute is a name or
-    an array, as for `pattern_spectrum`, and the thresholds are in its unit.
+    Returns
+    -------
+    float64 array shaped like the image
+        At each pixel, the summed contrast of the bin's nodes that cover it. It adds up to the bin.
 
     Examples
     --------
-    >>> from refimpl import max_tree
+    >>> spectrum_detail(max_tree([[0, 5, 2, 7]]), 0, "area", bins=2).tolist()
+    [[0.0, 3.0, 0.0, 5.0]]
+    """
+    tree = checked_tree(tree)
+    limits = checked_bin(index, spectrum_edges(tree, attributes, bins, upper))
+    values = [attribute_values(tree, attribute) for attribute in listed(attributes)]
+    in_bin = (bins_of(values, limits) == 0).all(axis=0)
+    return paint(tree, propagate(tree, np.where(in_bin, contrast(tree), 0)), 0)
+
+
+def granulometry(
+    tree: ComponentTree, thresholds: ArrayLike, attribute: Attribute = "area", *, rule: Rule = "subtractive"
+) -> Array:
+    """The image after each of a series of sieves: the filters by attribute >= t, for each threshold t.
+
+    "area" gives the size granulometry of Bosilj et al. 2016, section 2.4, and "noncompactness" the shape one.
+
+    Parameters
+    ----------
+    tree : ComponentTree
+    thresholds : 1-D array
+        In the attribute's unit.
+    attribute
+        One attribute, as for `pattern_spectrum`.
+    rule : str
+        As for `attribute_filter`.
+
+    Returns
+    -------
+    array (thresholds, *image.shape) of the image's dtype
+
+    Examples
+    --------
     >>> granulometry(max_tree([[0, 5, 2, 7]]), [2, 4]).tolist()
     [[[0, 2, 2, 2]], [[0, 0, 0, 0]]]
     """
-    return granulometry_with(_LOOPS, tree, thresholds, attribute)
+    tree = checked_tree(tree)
+    v = attribute_values(tree, attribute)
+    sieved = [attribute_filter(tree, v >= t, rule) for t in checked_array(thresholds, "thresholds", (1,))]
+    return np.array(sieved, tree.level.dtype).reshape(-1, *tree.shape)
 
 
-@lru_cache(maxsize=256)
+def attribute_profile(
+    image: ArrayLike,
+    thresholds: ArrayLike,
+    attribute: Attribute = "area",
+    *,
+    rule: Rule = "direct",
+    connectivity: int = 1,
+    mask: ArrayLike | None = None,
+    channel_axis: int | None = None,
+) -> Array:
+    """The image between its closings and its openings: the attribute profile of Dalla Mura et al. 2010.
+
+    AP = (closing by t_n, ..., closing by t_1, f, opening by t_1, ..., opening by t_n),  t_1 <= ... <= t_n
+
+    Parameters
+    ----------
+    image : 2-D or 3-D array, with one more axis if it has channels
+    thresholds : 1-D array of n values, in any order
+        A component is kept if its attribute reaches the threshold.
+    attribute : a name, or a function of a tree
+        As for `pattern_spectrum`. For voxels that are not cubes, pass `partial(noncompactness, spacing=...)`.
+    rule : str
+        As for `attribute_filter`.
+    connectivity, mask, channel_axis
+        As for `area_opening`.
+
+    Returns
+    -------
+    array (2 n + 1, *image.shape) of the image's dtype
+
+    Examples
+    --------
+    >>> attribute_profile([[0, 5, 2, 7, 7]], [2])[:, 0].tolist()
+    [[5, 5, 5, 7, 7], [0, 5, 2, 7, 7], [0, 2, 2, 7, 7]]
+    """
+    channels, t = Channels(image, mask, channel_axis), np.sort(checked_array(thresholds, "thresholds", (1,)))
+    profiles = []
+    for f, inside in channels:
+        closings = granulometry(min_tree(f, connectivity, inside), t[::-1], attribute, rule=rule)
+        openings = granulometry(max_tree(f, connectivity, inside), t, attribute, rule=rule)
+        profiles.append(np.concatenate([closings, f[None], openings]))
+    return channels.joined(profiles, stack=(2 * len(t) + 1,))
+
+
+def attribute_values(tree: ComponentTree, attribute: Attribute) -> Array:
+    if isinstance(attribute, str):
+        return ATTRIBUTES[checked_choice(attribute, "attribute", NAMED_ATTRIBUTES)](tree)
+    return checked_attribute(tree, attribute)
+
+
 def log_edges(upper: float, bins: int) -> Float64s:
-    """b^0 ... b^bins, for b = upper^(1 / bins)        Bosilj et al. 2016, Eq. 3
+    """b^0 ... b^N, for b = m^(1 / N)        Eq. 3
 
-    Each edge is the least float that is not below the true power. Comparing with the edges therefore gives
-    Eq. 4's floor(log_b v) exactly, even for a value on an edge, whatever the platform's `pow` returns.
+    Each edge is the least float that is not below the true power, whatever the platform's `pow` returns.
     """
     edges = np.empty(bins + 1)
-    for i in range(bins + 1):
-        edge, power = upper ** (i / bins), Fraction(upper) ** i
+    for c in range(bins + 1):
+        edge, power = upper ** (c / bins), Fraction(upper) ** c
         while Fraction(edge) ** bins >= power:
             edge = math.nextafter(edge, 0)
         while Fraction(edge) ** bins < power:
             edge = math.nextafter(edge, math.inf)
-        edges[i] = edge
-    edges.setflags(write=False)
+        edges[c] = edge
     return edges
 
 
-def bin_of_node(values: Sequence[Array], edges: Sequence[Float64s]) -> Int64s:
-    """Each node's bin, in row-major order over the axes, or -1 outside the edges.        Eq. 4"""
-    flat = np.zeros(len(values[0]), np.int64)
-    for value, axis in zip(values, edges, strict=True):
-        index = np.searchsorted(axis, value.astype(np.float64), side="right") - 1
-        inside = (flat >= 0) & (index >= 0) & (index < len(axis) - 1)
-        flat = np.where(inside, flat * (len(axis) - 1) + index, -1)
-    return flat
+def bins_of(values: Sequence[Array], edges: Sequence[Array]) -> Int64s:
+    """c = floor(log_b v), with a row for each axis        Eq. 4
+
+    Departure: v is compared with the edges, since a rounded logarithm may put 8 at base 2 in bin 2.
+    """
+    pairs = zip(values, edges, strict=True)
+    return np.array([np.searchsorted(axis, v.astype(np.float64), side="right") - 1 for v, axis in pairs])
 
 
-def binned_detail(
-    tree: ComponentTree, area: Int64s, values: Sequence[Array], edges: Sequence[Float64s]
-) -> Float64s:
-    """The sum of area x contrast in each bin, taken from the first node to the last."""
-    spectrum = np.zeros([len(axis) - 1 for axis in edges])
-    flat = bin_of_node(values, edges)
-    with np.errstate(over="ignore"):
-        np.add.at(spectrum.reshape(-1), flat[flat >= 0], detail(area, contrast(tree))[flat >= 0])
-    return spectrum
-
-
-_LOOPS = Loops(grey_attributes, moments, passes, binned_detail)
-
-
-def pattern_spectrum_with(
-    loops: Loops, tree: ComponentTree, attributes: Attributes, bins: Bins, upper: Bounds
-) -> Float64s:
-    if attributes is SHAPE_SIZE and bins is None and upper is None:
-        # On a small image, reading the arguments would take as long as the spectrum.
-        area, shape = loops.moments.area_and_noncompactness(tree)
-        usual = log_edges(tree.node_of_pixel.size, SIZE_BINS), log_edges(MAX_NONCOMPACTNESS, SHAPE_BINS)
-        return loops.binned_detail(tree, area, (area, shape), usual)
-    edges = spectrum_edges(tree, attributes, bins, upper)
-    area, *values = _measured(loops, tree, ["area", *_axes(attributes)])
-    return loops.binned_detail(tree, area, values, edges)
-
-
-def spectrum_detail_with(
-    loops: Loops,
-    tree: ComponentTree,
-    index: int | Sequence[int],
-    attributes: Attributes,
-    bins: Bins,
-    upper: Bounds,
-) -> Float64s:
-    edges = spectrum_edges(tree, attributes, bins, upper)
-    values = _measured(loops, tree, _axes(attributes))
-    in_bin = np.ones(len(tree), bool)
-    for position, value, axis in zip(_per_axis(index, "index", len(edges)), values, edges, strict=True):
-        position = checked_integer(position, "index", 0, len(axis) - 2)
-        in_bin &= (axis[position] <= value) & (value < axis[position + 1])
-    return loops.passes.paint(tree, loops.passes.propagate(tree, np.where(in_bin, contrast(tree), 0)), 0)
-
-
-def granulometry_with(
-    loops: Loops, tree: ComponentTree, thresholds: ArrayLike, attribute: Attribute
-) -> Array:
-    thresholds = checked_array(thresholds, "thresholds", (1,))
-    (values,) = _measured(loops, tree, [attribute])
-    stack = np.empty((len(thresholds), *tree.node_of_pixel.shape), tree.level.dtype)
-    for sieved, threshold in zip(stack, thresholds, strict=True):
-        sieved[...] = attribute_filter_with(loops.passes, tree, values >= threshold, "subtractive")
-    return stack
-
-
-def _axes(attributes: Attributes) -> Sequence[Attribute]:
-    axes = [attributes] if isinstance(attributes, str | np.ndarray) else list(attributes)
-    if not axes:
-        raise ValueError("attributes is empty")
-    return axes
-
-
-def _per_axis(setting: Any, name: str, axes: int) -> Sequence[Any]:
-    if not isinstance(setting, Sequence | np.ndarray):
-        return [setting] * axes
-    if len(setting) != axes:
-        raise ValueError(f"{name} must have one entry for each of the {axes} attributes, not {len(setting)}")
-    return list(setting)
-
-
-def _edges(tree: ComponentTree, attribute: Attribute, bins: Any, upper: float | None) -> Float64s:
-    name = checked_choice(attribute, "attribute", NAMED_ATTRIBUTES) if isinstance(attribute, str) else ""
-    if isinstance(bins, Sequence | np.ndarray):
-        edges = checked_array(bins, "bin edges", (1,)).astype(np.float64)
-        if len(edges) < 2 or (edges[1:] <= edges[:-1]).any():
-            raise ValueError("bin edges must be two or more increasing numbers")
-        if upper is not None:
-            raise ValueError("give an axis either its bin edges or an upper bound, not both")
-        return edges
-    if upper is not None:
-        upper = checked_number(upper, "upper", 1, 1e300)
-    elif name in SHAPE_SIZE:
-        upper = tree.node_of_pixel.size if name == "area" else MAX_NONCOMPACTNESS
-    else:
-        raise ValueError(f"{name or 'an array of values'} has no default bins: give upper, or edges in bins")
-    if bins is None:
-        return log_edges(upper, SHAPE_BINS if name == "noncompactness" else SIZE_BINS)
-    return log_edges(upper, checked_integer(bins, "bins", 1, MAX_BINS))
-
-
-def _measured(loops: Loops, tree: ComponentTree, attributes: Sequence[Attribute]) -> list[Array]:
-    """The values of each attribute, with each named one computed once."""
-    names = [
-        checked_choice(name, "attribute", NAMED_ATTRIBUTES) for name in attributes if isinstance(name, str)
-    ]
-    known = {}
-    if "noncompactness" in names:
-        known["area"], known["noncompactness"] = loops.moments.area_and_noncompactness(tree)
-    for name in names:
-        if name not in known:
-            known[name] = getattr(loops.moments if name == "inertia" else loops.attributes, name)(tree)
-    return [
-        known[attribute] if isinstance(attribute, str) else checked_per_node(tree, attribute, "attribute")
-        for attribute in attributes
-    ]
+def histogram(values: Sequence[Array], edges: Sequence[Array], weights: Array) -> Array:
+    """The sum of the weights in each bin, from the first node to the last. Those with no bin are dropped."""
+    S = np.zeros([len(axis) - 1 for axis in edges], weights.dtype)
+    c = bins_of(values, edges)
+    has_bin = ((c.T >= 0) & (S.shape > c.T)).all(axis=1)
+    np.add.at(S, tuple(c[:, has_bin]), weights[has_bin])
+    return S

@@ -6,10 +6,10 @@ from numpy.typing import ArrayLike
 from refimpl._common.arrays import Bools, Float64s, Int64s
 from refimpl._common.checks import checked_masked_image
 from refimpl._common.component_tree import ComponentTree
-from refimpl._common.regions import NO_PARENT, Regions, Rules, TreeRegions, checked_rules, joined
+from refimpl._common.regions import NO_PARENT, Limits, Regions, TreeRegions, checked_limits, joined
 from refimpl.morphology import attributes
 from refimpl.morphology.grey_scale import GreyScale, ValueRange, grey_scale
-from refimpl.morphology.moments import SECOND_ORDERS, moments
+from refimpl.morphology.moments import centroid, covariance
 from refimpl.morphology.trees import max_tree, min_tree
 
 
@@ -27,6 +27,10 @@ def mser(
 ) -> Regions:
     """The bright and dark blobs whose area changes least as the threshold moves.
 
+    They are the nodes R of the max-tree and the min-tree at which this has a local minimum:
+
+    q(R) = (A(R grown by delta grey levels) - A(R)) / A(R)        Bosilj et al. 2016, Eq. 1
+
     Parameters
     ----------
     image : 2-D array of bools, integers or floats
@@ -41,10 +45,15 @@ def mser(
     connectivity : 1 or 2
         4-connected or 8-connected regions.
     mask : array shaped like the image, optional
-        Regions keep to the pixels where it is not zero.
+        Regions keep to the pixels where it is not zero, and that a NumPy masked array does not mask.
     value_range : (low, high), optional
         The levels that stand for 0 and 255. By default they are those for uint8, and the lowest and the
         highest level of the image for any other dtype. Levels outside the range are not clipped.
+
+    Returns
+    -------
+    Regions
+        The bright ones, then the dark.
 
     Examples
     --------
@@ -55,35 +64,35 @@ def mser(
     ([100], [[4.5, 4.5]], [True])
     """
     image, mask = checked_masked_image(image, mask)
-    rules = checked_rules(image.size, delta, min_area, max_area, max_variation, min_diversity)
+    limits = checked_limits(image.size, delta, min_area, max_area, max_variation, min_diversity)
     trees = max_tree(image, connectivity, mask), min_tree(image, connectivity, mask)
-    bright, dark = (tree_regions(tree, grey_scale(tree.level, value_range), rules) for tree in trees)
+    bright, dark = (tree_regions(tree, grey_scale(tree.level, value_range), limits) for tree in trees)
     return joined(trees, (bright, dark), connectivity, value_range)
 
 
-def tree_regions(tree: ComponentTree, scale: GreyScale, rules: Rules) -> TreeRegions:
+def tree_regions(tree: ComponentTree, scale: GreyScale, limits: Limits) -> TreeRegions:
     """Apply the five rules in turn, and measure what is left."""
-    area, height = attributes.area(tree), scale.ticks(tree.level)
-    q = variation(tree, area, height, rules.delta)
+    area, ticks = attributes.area(tree), scale.ticks(tree.level)
+    q = variation(tree, area, ticks, limits.delta)
     is_root = np.arange(len(tree)) == 0
     kept, rejected = np.ones(len(tree), bool), []
     for fails in (
-        area < rules.min_area,
-        (area > rules.max_area) | is_root,
-        q >= rules.max_variation,
-        ~is_local_minimum(tree, q, height, rules.one_step),
+        area < limits.min_area,
+        (area > limits.max_area) | is_root,
+        q >= limits.max_variation,
+        ~is_local_minimum(tree, q, ticks, limits.one_step),
     ):
         rejected.append(int(np.sum(kept & fails)))
         kept &= ~fails
-    nodes, parents = diverse(tree, area, kept, rules.min_diversity)
+    nodes, parents = diverse(tree, area, kept, limits.min_diversity)
     rejected.append(int(kept.sum()) - len(nodes))
 
     node, parent = np.array(nodes, np.int32), np.array(parents, np.int32)
-    box, shape = attributes.bounding_box(tree, node), moments(tree, node, SECOND_ORDERS)
-    return TreeRegions(node, parent, q[node], area[node], box, shape.centroid(), shape.covariance(), rejected)
+    shapes = attributes.bounding_box(tree, node), centroid(tree, node), covariance(tree, node)
+    return TreeRegions(node, parent, tree.level[node], q[node], area[node], *shapes, rejected)
 
 
-def variation(tree: ComponentTree, area: Int64s, height: Int64s, delta: int) -> Float64s:
+def variation(tree: ComponentTree, area: Int64s, ticks: Int64s, delta: int) -> Float64s:
     """How much each node R grows when the threshold gives way by delta.
 
     q(R) = (A(top) - A(R)) / A(R)        Bosilj et al. 2016, Eq. 1
@@ -91,14 +100,17 @@ def variation(tree: ComponentTree, area: Int64s, height: Int64s, delta: int) -> 
     where top is the largest ancestor whose level is within delta of R's.
     """
     top = np.arange(len(tree))
-    while (climbs := (top != 0) & (abs(height - height[tree.parent[top]]) <= delta)).any():
+    while (climbs := (top != 0) & (abs(ticks - ticks[tree.parent[top]]) <= delta)).any():
         top[climbs] = tree.parent[top[climbs]]
     return (area[top] - area) / area
 
 
-def is_local_minimum(tree: ComponentTree, q: Float64s, height: Int64s, one_step: int) -> Bools:
-    """Of a node and a parent within one step of it, the more variable is out; in a tie, the child is."""
-    child = np.flatnonzero(abs(height - height[tree.parent]) <= one_step)
+def is_local_minimum(tree: ComponentTree, q: Float64s, ticks: Int64s, one_step: int) -> Bools:
+    """Of a node and a parent within one step of it, the more variable is out; in a tie, the child is.
+
+    The paper says only "local minima". This rule, and that of `diverse`, are those of VLFeat, which it cites.
+    """
+    child = np.flatnonzero(abs(ticks - ticks[tree.parent]) <= one_step)
     parent = tree.parent[child]
     minimum = np.ones(len(tree), bool)
     minimum[np.where(q[child] < q[parent], parent, child)] = False

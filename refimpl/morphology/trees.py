@@ -12,13 +12,20 @@ MAX_PIXELS_TIMES_LEVELS = 2_500_000_000
 def max_tree(image: ArrayLike, connectivity: int = 1, mask: ArrayLike | None = None) -> ComponentTree:
     """The nested components of the upper level sets {f >= k}: the bright shapes of an image.
 
+    This is the max-tree of Bosilj et al. 2016, section 2.1.
+
     Parameters
     ----------
     image : 2-D or 3-D array of bools, integers or floats
+        The masked entries of a NumPy masked array are outside the mask.
     connectivity : int, from 1 to the number of axes
         Orthogonal steps between neighbours: in 2-D, 1 is 4-connected and 2 is 8-connected.
     mask : array shaped like the image, optional
-        Pixels where it is zero belong to no node. The root is all the rest, even in several pieces.
+        Pixels where it is zero belong to no node, and may be NaN. The root is all the rest, even in pieces.
+
+    Returns
+    -------
+    ComponentTree
 
     Examples
     --------
@@ -30,7 +37,25 @@ def max_tree(image: ArrayLike, connectivity: int = 1, mask: ArrayLike | None = N
 
 
 def min_tree(image: ArrayLike, connectivity: int = 1, mask: ArrayLike | None = None) -> ComponentTree:
-    """The nested components of the lower level sets {f <= k}: the dark shapes. See `max_tree`."""
+    """The nested components of the lower level sets {f <= k}: the dark shapes of an image.
+
+    Departure: the paper takes the max-tree of -f. Negation would overflow integers, so we reverse the order.
+
+    Parameters
+    ----------
+    image, connectivity, mask
+        As for `max_tree`.
+
+    Returns
+    -------
+    ComponentTree
+
+    Examples
+    --------
+    >>> tree = min_tree([[0, 5, 2, 7]])
+    >>> tree.parent.tolist(), tree.level.tolist(), tree.node_of_pixel.tolist()
+    ([0, 0, 1, 1], [7, 5, 2, 0], [[3, 1, 2, 0]])
+    """
     return _component_tree(image, connectivity, mask, bright=False)
 
 

@@ -9,7 +9,7 @@ from functools import cache, partial
 import numpy as np
 
 import fastimpl
-from refimpl.morphology.filters import RULES
+from refimpl._common.tree_arguments import RULES
 from tests.benchmarks.timing import Race, deepened, picture, tiles
 
 AREA = 50

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import fastimpl
 import refimpl
-from refimpl._common.component_tree import trusted_tree
+from refimpl._common.component_tree import private_tree
 from refimpl.testing import assert_identical, images, masks
 from tests.morphology.definitions import ancestors, pixels_of_nodes
 
@@ -110,7 +110,7 @@ def central_sum(length, power):
 @pytest.mark.parametrize(("rows", "columns"), [(10_000, 10_000), (1, 4_000_000)])
 def test_moments_do_not_overflow(rows, columns):
     # Pages of zeros that are only read take no memory.
-    tree = trusted_tree(np.zeros(1, np.int32), np.zeros(1), np.zeros((rows, columns), np.int32), True)
+    tree = private_tree(np.zeros(1, np.int32), np.zeros(1), np.zeros((rows, columns), np.int32), True)
     inertia = rows * central_sum(columns, 2) + columns * central_sum(rows, 2)
     n40 = rows * central_sum(columns, 4) / (rows * columns) ** 3
     assert fastimpl.inertia(tree)[0] == pytest.approx(float(inertia), rel=1e-15)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import fastimpl
 import refimpl
-from refimpl.morphology.filters import RULES
+from refimpl._common.tree_arguments import RULES
 from refimpl.morphology.spectra import log_edges
 from refimpl.testing import assert_identical, images
 from tests.morphology.definitions import ancestors

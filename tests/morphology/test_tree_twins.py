@@ -10,7 +10,7 @@ from PIL import Image
 
 import fastimpl
 from fastimpl.morphology import moments, spectra, trees
-from refimpl.morphology.filters import RULES
+from refimpl._common.tree_arguments import RULES
 from refimpl.testing import DTYPES, assert_identical, images, masks
 from tests.twins import assert_twins
 

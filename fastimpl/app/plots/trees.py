@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from fastimpl.app.plots.canvas import axes_or_new
 from fastimpl.morphology import ComponentTree, area, area_closing, area_opening, max_tree, min_tree, node_mask
 from refimpl._common.arrays import Array, Float64s
-from refimpl._common.component_tree import check_tree
+from refimpl._common.component_tree import checked_tree
 
 MOST_NODES = 24
 MOST_LEVELS = 8
@@ -15,7 +15,7 @@ MOST_LEVELS = 8
 
 def plot_tree(tree: ComponentTree, ax: Axes | None = None) -> Axes:
     """A row for each grey level: its level set, and its nodes in the same colours with their areas."""
-    check_tree(tree, planar=True)
+    checked_tree(tree, planar=True)
     levels = np.unique(tree.level)[:: 1 if tree.bright else -1]
     if len(tree) > MOST_NODES or len(levels) > MOST_LEVELS:
         raise ValueError(

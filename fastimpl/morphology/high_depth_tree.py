@@ -1,4 +1,4 @@
-"""The steps that build the tree of an image with more than 256 possible levels; see _deep_tree.pyx."""
+"""The steps that build the tree of an image with more than 256 possible levels; see _high_depth_tree.pyx."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,9 +13,9 @@ from refimpl._common.arrays import Array
 from refimpl._common.component_tree import Nodes, without_negative_zero
 
 if TYPE_CHECKING:
-    from fastimpl.morphology import _deep_tree
+    from fastimpl.morphology import _high_depth_tree
 else:
-    _deep_tree = Kernel("fastimpl.morphology._deep_tree")
+    _high_depth_tree = Kernel("fastimpl.morphology._high_depth_tree")
 
 # The cost of each step that two threads share.
 _NS_PER_PIXEL = 8
@@ -28,7 +28,7 @@ class _Basins(NamedTuple):
     pairs: Array  # the two basins of each edge
 
 
-def deep_tree(image: Array, connectivity: int, bright: bool) -> tuple[Nodes, Array, Nodes]:
+def high_depth_tree(image: Array, connectivity: int, bright: bool) -> tuple[Nodes, Array, Nodes]:
     """`parent`, `level` and `node_of_pixel`. Arrays are dropped early, to keep the peak of memory low."""
     threaded = len(shares(image.size, _NS_PER_PIXEL)) > 1
     entries, basins = _sorted_pixels_and_basins(image, connectivity, bright, threaded)
@@ -43,14 +43,14 @@ def deep_tree(image: Array, connectivity: int, bright: bool) -> tuple[Nodes, Arr
     level = np.empty(len(parent), image.dtype)
 
     def finish_pixels(start: int, stop: int) -> None:
-        _deep_tree.renumber(pixels[start:stop], *numbering, pixels[start:stop])
-        _deep_tree.write_levels(pixels[start:stop], values[start:stop], as_bits(level))
+        _high_depth_tree.renumber(pixels[start:stop], *numbering, pixels[start:stop])
+        _high_depth_tree.write_levels(pixels[start:stop], values[start:stop], as_bits(level))
 
     true_root = root if split else upper
     provisional[true_root] = true_root
     if split:
-        _deep_tree.renumber(provisional[root:split], *numbering, parent[: split - root])
-    _deep_tree.renumber(provisional[upper : image.size], *numbering, parent[split - root :])
+        _high_depth_tree.renumber(provisional[root:split], *numbering, parent[: split - root])
+    _high_depth_tree.renumber(provisional[upper : image.size], *numbering, parent[split - root :])
     in_shares(finish_pixels, image.size, 2)
     if image.dtype.kind == "f":
         level += 0  # -0.0 becomes +0.0
@@ -66,13 +66,15 @@ def _sweep(entries: Array, basins: _Basins, split: int) -> tuple[Nodes, int, int
         start, stop, first_stand_in = part
         per_basin, absorbed = np.empty(2 * count, np.int32), np.empty(count, np.int32)
         graph = basins.edges, basins.pairs, basins.of_pixel
-        lowest = _deep_tree.sweep(entries, start, stop, *graph, per_basin, absorbed, parent, first_stand_in)
+        lowest = _high_depth_tree.sweep(
+            entries, start, stop, *graph, per_basin, absorbed, parent, first_stand_in
+        )
         return lowest, per_basin
 
     if not split:
         return parent, 0, sweep((0, size, size))[0]
     (upper, per_basin), (root, _) = in_threads(sweep, [(split, size, size), (0, split, size + count)])
-    _deep_tree.attach(per_basin, size + count, parent)
+    _high_depth_tree.attach(per_basin, size + count, parent)
     return parent, root, upper
 
 
@@ -99,18 +101,18 @@ def _sorted_pixels_and_basins(
 def _write_keys(values: Array, keys: Array) -> None:
     """32-bit keys in the same order as the values."""
     if values.dtype.kind == "f" and values.itemsize <= 4:
-        _deep_tree.float_keys(as_bits(values.astype(np.float32, copy=False)), keys)
+        _high_depth_tree.float_keys(as_bits(values.astype(np.float32, copy=False)), keys)
     elif values.dtype.kind == "u" and values.itemsize <= 4:
         keys[:] = values
     elif values.dtype.kind != "f" and int(values.max()) - int(lowest := values.min()) < 2**32:
         np.subtract(values, lowest, out=keys, dtype=np.uint32, casting="unsafe")
     else:
-        _deep_tree.ranks(as_bits(without_negative_zero(values)), np.argsort(values), keys)
+        _high_depth_tree.ranks(as_bits(without_negative_zero(values)), np.argsort(values), keys)
 
 
 def _sorted_entries(keys: Array) -> Array:
     entries = np.empty(len(keys), np.uint64)
-    _deep_tree.pack(keys, entries)
+    _high_depth_tree.pack(keys, entries)
     entries.sort()
     return entries
 
@@ -118,12 +120,12 @@ def _sorted_entries(keys: Array) -> Array:
 def _basins(padded_keys: Array, keys: Array, shape: tuple[int, ...], connectivity: int) -> _Basins:
     grid = as_planes(shape), neighbourhood(len(shape), connectivity)
     links, basin = np.empty(len(keys), np.uint32), np.empty(len(keys), np.int32)
-    most_edges = _deep_tree.link(padded_keys, *grid, links, basin)
-    total = _deep_tree.label_basins(basin)
+    most_edges = _high_depth_tree.link(padded_keys, *grid, links, basin)
+    total = _high_depth_tree.label_basins(basin)
     edges, pairs = np.empty(most_edges, np.uint64), np.empty(most_edges, np.uint64)
-    edges = edges[: _deep_tree.list_edges(keys, *grid, links, basin, edges, pairs)]
+    edges = edges[: _high_depth_tree.list_edges(keys, *grid, links, basin, edges, pairs)]
     del links
     edges.sort()
     sorted_pairs = np.empty_like(edges)
-    _deep_tree.gather(edges, pairs, sorted_pairs)
+    _high_depth_tree.gather(edges, pairs, sorted_pairs)
     return _Basins(basin, total, edges, sorted_pairs)
