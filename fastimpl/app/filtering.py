@@ -19,8 +19,7 @@ from fastimpl.app.files.rasters import ALL, Index, Raster, Stack
 from fastimpl.threads import in_threads, streamed
 from refimpl._common.arrays import Array, Bools
 from refimpl._common.checks import checked_choice, checked_integer, checked_number
-from refimpl.morphology.filters import RULES
-from refimpl.morphology.spectra import NAMED_ATTRIBUTES
+from refimpl._common.tree_arguments import NAMED_ATTRIBUTES, RULES
 
 DEFAULT_AREA = 64
 

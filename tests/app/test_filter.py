@@ -9,8 +9,7 @@ import fastimpl
 from fastimpl.app.commands import filter as filter_command
 from fastimpl.app.filtering import Sieve, filter_file
 from fastimpl.app.notes import Note
-from refimpl.morphology.filters import RULES
-from refimpl.morphology.spectra import NAMED_ATTRIBUTES
+from refimpl._common.tree_arguments import NAMED_ATTRIBUTES, RULES
 from refimpl.testing import assert_identical
 from tests.command import error_of, morphotex
 

@@ -10,6 +10,7 @@ from scipy import ndimage
 import fastimpl
 import refimpl
 from refimpl.testing import images
+from tests.morphology.scenes import blobs
 
 hg = pytest.importorskip("higra")
 
@@ -87,3 +88,20 @@ def test_the_kernels_on_a_photograph(data, deep, bright):
     colour = np.asarray(Image.open(min((data / "ucid-500/images").iterdir())).convert("RGB"))
     image = colour @ np.array([77, 150, 29], np.float32) if deep else colour[..., 1]
     assert_equals_higra(fastimpl, image, 1, bright)
+
+
+@pytest.mark.parametrize("impl", [refimpl, fastimpl], ids=["oracle", "kernel"])
+def test_attribute_profiles(impl):
+    image, areas = blobs()[:40, :50], [5, 40, 300]
+    graph = hg.get_4_adjacency_graph(image.shape)
+
+    def sieved(build, areas):
+        tree, level = build(graph, image)
+        return [hg.reconstruct_leaf_data(tree, level, hg.attribute_area(tree) < area) for area in areas]
+
+    expected = [
+        *sieved(hg.component_tree_min_tree, areas[::-1]),
+        image,
+        *sieved(hg.component_tree_max_tree, areas),
+    ]
+    np.testing.assert_array_equal(impl.attribute_profile(image, [40, 300, 5]), expected)

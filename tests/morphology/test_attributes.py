@@ -132,11 +132,34 @@ def test_no_nodes_give_the_same_trailing_shapes(impl):
 
 
 @both
+def test_the_shape_of_a_volume_worked_by_hand(impl):
+    tree = impl.max_tree(np.pad(np.ones((2, 1, 3)), ((1, 0), (2, 0), (4, 1))))
+    assert impl.bounding_box(tree, [1]).tolist() == [[1, 2, 4, 3, 3, 7]]
+    assert impl.centroid(tree, [1], spacing=(4, 2, 1)).tolist() == [[6, 4, 5]]
+    assert impl.covariance(tree, [1], spacing=(4, 2, 1))[0] == pytest.approx(np.diag([4, 0, 2 / 3]))
+    assert impl.inertia(tree)[1] == 6 * (1 / 4 + 2 / 3)
+    # With these voxels it is a cube of side 6, whose mean squared radius is 9. A ball's is 3 / 5 r^2.
+    ball = 3 / 5 * (216 / (4 / 3 * np.pi)) ** (2 / 3)
+    assert impl.noncompactness(tree, spacing=(3, 6, 2))[1] == pytest.approx(9 / ball)
+
+
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (3, 1, 1), (0.2, 0.1)])
+def test_a_ball_is_compact_whatever_the_shape_of_its_pixels(spacing):
+    axes = np.ix_(*(np.arange(-30, 31) * side / min(spacing) for side in spacing))
+    tree = fastimpl.max_tree(sum(axis**2 for axis in axes) < 28**2)
+    assert fastimpl.noncompactness(tree, spacing)[1] == pytest.approx(1, abs=0.01)
+
+
+@both
+def test_square_pixels_of_any_size_give_equation_2(impl):
+    assert impl.noncompactness(impl.max_tree(np.ones((1, 5))), 0.3) == pytest.approx([np.pi * 26 / 30])
+
+
+@both
 def test_volumes_are_refused_by_the_attributes_of_images(impl):
     tree = impl.max_tree(np.arange(8).reshape(2, 2, 2))
     assert impl.area(tree).tolist() == [8, 7, 6, 5, 4, 3, 2, 1]
-    names = "bounding_box centroid covariance inertia noncompactness normalised_moments perimeter entropy"
-    for name in [*names.split(), "pattern_spectrum"]:
+    for name in "normalised_moments", "perimeter":
         with pytest.raises(ValueError, match="not of a volume"):
             getattr(impl, name)(tree)
 
@@ -154,6 +177,8 @@ def test_volumes_are_refused_by_the_attributes_of_images(impl):
         ("covariance", ([True, False],), "node numbers"),
         ("normalised_moments", (None, [(3, 2)]), "p \\+ q"),
         ("normalised_moments", (None, (1, 1)), "pairs"),
+        ("noncompactness", ((1, 1, 1),), "each of the 2 axes"),
+        ("centroid", (None, (1, 0)), "spacing must be"),
         ("node_mask", (2,), "node must be"),
     ],
 )

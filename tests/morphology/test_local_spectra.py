@@ -10,6 +10,8 @@ from PIL import Image
 import fastimpl
 import refimpl
 from refimpl import LpsSettings
+from refimpl.morphology.local_spectra import wide_enough
+from refimpl.morphology.spectra import log_edges
 from refimpl.testing import assert_identical, images, masks
 from tests.morphology.scenes import blobs
 from tests.twins import assert_twins
@@ -92,9 +94,8 @@ def test_an_area_on_an_edge_starts_a_bin(impl):
 
 
 def test_the_too_thin_rule_keeps_the_stated_bins():
-    assert LpsSettings().wide_enough(np.array([5000])).sum(axis=2).tolist() == [
-        [1, 1, 2, 4, 5, 6, 6, 6, 6, 6]
-    ]
+    kept = wide_enough(np.array([5000]), log_edges(53, 6), LpsSettings())
+    assert kept.sum(axis=2).tolist() == [[1, 1, 2, 4, 5, 6, 6, 6, 6, 6]]
 
 
 @both

@@ -32,7 +32,7 @@ def built_trees(draw, axes=(2, 3)):
     return getattr(fastimpl, draw(BUILDERS))(*draw(inputs(axes=axes)))
 
 
-@pytest.mark.parametrize("dtypes", [["uint8", "int8", "bool"], DTYPES[3:]], ids=["shallow", "deep"])
+@pytest.mark.parametrize("dtypes", [["uint8", "int8", "bool"], DTYPES[3:]], ids=["low depth", "high depth"])
 @given(data=st.data(), builder=BUILDERS)
 def test_trees(dtypes, data, builder):
     arguments = data.draw(inputs(dtypes))
@@ -77,13 +77,22 @@ def test_passes(tree, seed, combine, columns):
 
 @given(built_trees())
 def test_attributes_of_images_and_volumes(tree):
-    assert_twins(lambda impl: [measure(tree) for measure in (impl.area, impl.height, impl.volume)])
+    names = "area height volume bounding_box entropy centroid covariance inertia noncompactness"
+    assert_twins(lambda impl: {name: getattr(impl, name)(tree) for name in names.split()})
+
+
+@given(built_trees())
+def test_shapes_with_a_spacing(tree):
+    spacing, names = (
+        (2.5, 0.3, 0.7)[: len(tree.shape)],
+        ("centroid", "covariance", "inertia", "noncompactness"),
+    )
+    assert_twins(lambda impl: {name: getattr(impl, name)(tree, spacing=spacing) for name in names})
 
 
 @given(built_trees(axes=[2]))
-def test_attributes_of_images(tree):
-    names = ["bounding_box", "perimeter", "entropy", "centroid", "covariance", "inertia", "noncompactness"]
-    assert_twins(lambda impl: {name: getattr(impl, name)(tree) for name in names})
+def test_perimeters(tree):
+    assert_twins(lambda impl: impl.perimeter(tree))
 
 
 @given(built_trees(axes=[2]), SEEDS, st.lists(st.sampled_from(EVERY_ORDER), max_size=4))
@@ -117,6 +126,12 @@ def test_area_filters(arguments, area):
     assert_twins(
         lambda impl: [sieve(image, area, *options) for sieve in (impl.area_opening, impl.area_closing)]
     )
+
+
+@given(inputs(), st.sampled_from(["area", "noncompactness"]), st.sampled_from(RULES))
+def test_attribute_profiles(arguments, attribute, rule):
+    image, options = arguments[0], {"connectivity": arguments[1], "mask": arguments[2], "rule": rule}
+    assert_twins(lambda impl: impl.attribute_profile(image, [9, 1.5], attribute, **options))
 
 
 @given(built_trees(), SEEDS)

@@ -1,5 +1,6 @@
 """Trees: by hand, against the definition and Higra, on awkward arrays, and built wrongly by hand."""
 
+import contextlib
 import copy
 import dataclasses
 import pickle
@@ -202,9 +203,18 @@ def test_a_look_alike_is_not_taken_for_a_tree(impl):
 
 
 @pytest.mark.parametrize("name", ["parent", "level", "node_of_pixel"])
-def test_reshaping_a_trees_array_in_place_cannot_mislead_a_kernel(name):
-    tree = fastimpl.max_tree(IMAGE)
-    getattr(tree, name).dtype = np.uint16 if name == "level" else np.uint8
-    for measure in fastimpl.area, fastimpl.pattern_spectrum, lambda tree: fastimpl.node_mask(tree, 0):
-        with pytest.raises(ValueError):
-            measure(tree)
+def test_tampering_with_a_trees_arrays_cannot_mislead_a_kernel(name):
+    def tampered(tree):
+        array = getattr(tree, name)
+        with contextlib.suppress(ValueError):  # NumPy's `at` has ignored the read-only flag so far.
+            np.add.at(array, -1, 200 if name == "level" else 10**9)
+        array.dtype = np.uint16 if name == "level" else np.uint8
+        return tree
+
+    for tree in fastimpl.max_tree(IMAGE), fastimpl.mser(IMAGE).trees[0], copy.copy(refimpl.max_tree(IMAGE)):
+        assert fastimpl.area(tampered(tree)).tolist() == [12, 5, 1, 3, 1, 1]
+        assert fastimpl.pattern_spectrum(tree).sum() == IMAGE.sum()
+    profile = fastimpl.attribute_profile(
+        IMAGE, [2], lambda tree: fastimpl.area(tampered(tree)) if tree.bright else fastimpl.area(tree)
+    )
+    assert profile[2].tolist() == [[0, 0, 0, 1], [0, 0, 2, 1], [0, 0, 2, 2]]

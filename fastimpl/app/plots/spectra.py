@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fastimpl.app.plots.canvas import axes_or_new
 from fastimpl.morphology import ComponentTree, spectrum_detail, spectrum_edges
 from refimpl._common.checks import checked_array
-from refimpl.morphology.spectra import SHAPE_SIZE, Bins, Bounds
+from refimpl._common.tree_arguments import SHAPE_SIZE, Bins, Bounds
 
 _UNITS = {"area": "Area (pixels)", "noncompactness": "Noncompactness (1 is a disc)"}
 

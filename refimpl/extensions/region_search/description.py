@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from refimpl._common.arrays import Array, Float32s, Float64s, Uint8s
 from refimpl._common.checks import checked_image
 from refimpl._common.regions import Regions
+from refimpl._common.tree_arguments import SHAPE_BINS, SIZE_BINS
 from refimpl.extensions.region_search import descriptors, planes
 from refimpl.extensions.region_search.frames import strongest, upright_frames
 from refimpl.extensions.region_search.parameters import DEFAULTS, SearchParameters
 from refimpl.extensions.region_search.planes import NEUTRAL, as_bytes
-from refimpl.morphology.spectra import SHAPE_BINS, SIZE_BINS, pattern_spectrum
+from refimpl.morphology.spectra import pattern_spectrum
 from refimpl.morphology.stable_regions import mser
 
 MAX_SIDE = 2**20  # float32 still tells fractions of a pixel apart
