@@ -15,11 +15,11 @@ from fastimpl.morphology.stable_regions import for_both_trees, mser, steps_or_ti
 from fastimpl.morphology.trees import build_tree
 from refimpl._common.arrays import Bools, Float32s
 from refimpl._common.component_tree import ComponentTree, Nodes, checked_nodes, checked_tree
+from refimpl._common.grey_scale import TICKS_PER_STEP, GreyScale, ValueRange, grey_scale, tree_grey_scale
 from refimpl._common.lps_settings import SI_LPS, LpsSettings, check_settings
 from refimpl._common.regions import Regions, nodes_by_tree
 from refimpl._common.tree_arguments import checked_crops
 from refimpl.morphology import local_spectra as oracle
-from refimpl.morphology.grey_scale import TICKS_PER_STEP, GreyScale, ValueRange, grey_scale
 from refimpl.morphology.local_spectra import area_edges, first_power, in_region_order, wide_enough
 from refimpl.morphology.moments import PAPER_ORDERS
 
@@ -46,7 +46,7 @@ def local_pattern_spectra(
 @twin_of(oracle.region_spectra)
 def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Float32s:
     def describe(task: tuple[ComponentTree, Nodes]) -> Float32s:
-        return _describe(*task, grey_scale(task[0].level, regions.value_range), settings)
+        return _describe(*task, tree_grey_scale(task[0], regions.value_range), settings)
 
     tasks = nodes_by_tree(regions)
     check_settings(settings)
@@ -60,7 +60,7 @@ def node_spectra(
 ) -> Float32s:
     tree = checked_tree(tree, planar=True)
     check_settings(settings)
-    return _describe(tree, checked_nodes(tree, nodes), grey_scale(tree.level, value_range), settings)
+    return _describe(tree, checked_nodes(tree, nodes), tree_grey_scale(tree, value_range), settings)
 
 
 @twin_of(oracle.mask_spectra)

@@ -14,9 +14,9 @@ from fastimpl.threads import Item, Result, in_threads, shares
 from refimpl._common.arrays import Int64s, Uint8s
 from refimpl._common.checks import checked_masked_image
 from refimpl._common.component_tree import ComponentTree, public_tree
+from refimpl._common.grey_scale import EIGHT_BITS, GreyScale, ValueRange, on_grey_scale
 from refimpl._common.regions import Limits, Regions, TreeRegions, checked_limits, joined
 from refimpl.morphology import stable_regions as oracle
-from refimpl.morphology.grey_scale import EIGHT_BITS, GreyScale, ValueRange, grey_scale
 from refimpl.morphology.moments import second_orders
 
 if TYPE_CHECKING:
@@ -43,10 +43,11 @@ def mser(
 ) -> Regions:
     image, mask = checked_masked_image(image, mask)
     limits = checked_limits(image.size, delta, min_area, max_area, max_variation, min_diversity)
+    image, scale = on_grey_scale(image, value_range, mask)
 
     def detect(bright: bool) -> tuple[ComponentTree, TreeRegions]:
         tree = build_tree(image, connectivity, mask, bright)
-        return public_tree(tree), _tree_regions(tree, grey_scale(tree.level, value_range), limits)
+        return public_tree(tree), _tree_regions(tree, scale, limits)
 
     bright, dark = for_both_trees(detect, (True, False), image.size * DETECTION_NS_PER_PIXEL)
     return joined((bright[0], dark[0]), (bright[1], dark[1]), connectivity, value_range)

@@ -11,7 +11,7 @@ import numpy as np
 from refimpl._common.arrays import Array, Bools, Float64s, Int64s
 from refimpl._common.checks import MAX_PIXELS, checked_integer, checked_number
 from refimpl._common.component_tree import ComponentTree, Nodes, checked_nodes, checked_tree
-from refimpl.morphology.grey_scale import SLACK_TICKS, TICKS_PER_STEP, ValueRange
+from refimpl._common.grey_scale import SLACK_TICKS, TICKS_PER_STEP, ValueRange
 
 REJECTIONS = ("too_small", "too_large", "too_variable", "not_a_minimum", "too_similar")
 NO_PARENT = -1

@@ -14,6 +14,12 @@ _WINDOW_ROWS, _WINDOW_COLUMNS = np.mgrid[-2:3, -2:3].reshape(2, -1)
 # If more pixels than this share would be outliers, they are the picture.
 MOST_OUTLIERS = 0.005
 _PROBES = 64
+# Within this share of the range from its ends, an outlier is only the tip of a peak.
+_FAR = 0.1
+
+# Fewer levels lie on some grid by chance.
+FEWEST_LEVELS = 8
+_SAMPLE_SIZE = 1024
 
 
 def robust_range(image: Array, mask: Bools | None = None) -> tuple[float, float]:
@@ -36,12 +42,27 @@ def robust_range(image: Array, mask: Bools | None = None) -> tuple[float, float]
     return (low.item(), high.item()) if low < high else (lowest.item(), highest.item())
 
 
-def without_outliers(image: Array, low: float, high: float) -> Array:
-    """A copy in which each pixel outside the range takes the median of its window."""
-    outliers = np.flatnonzero((image < low) | (image > high))
+def sampled_levels(image: Array, low: float, high: float, mask: Bools | None = None) -> Array:
+    """The distinct levels from `low` to `high` in a sample of the pixels, or none if they are too few.
+
+    They show whether the values lie on a grid, as those of a deeper copy of an 8-bit picture do.
+    """
+    counted = image.ravel() if mask is None else image[mask]
+    sample = counted[:: counted.size // _SAMPLE_SIZE | 1]
+    sample = np.unique(sample.astype(np.float64) if sample.dtype.kind == "f" else sample)
+    levels = sample[(sample >= low) & (sample <= high)]
+    return levels if len(levels) >= FEWEST_LEVELS else levels[:0]
+
+
+def without_outliers(image: Array, low: float, high: float, mask: Bools | None = None) -> Array:
+    """The image in which each pixel far outside the range takes the median of its window."""
+    margin = _FAR * high - _FAR * low
+    is_far = (image < np.float64(low - margin)) | (image > np.float64(high + margin))
+    outliers = np.flatnonzero(is_far if mask is None else is_far & mask)
+    if not outliers.size:
+        return image
     mended = image.copy()
-    windows = np.sort(_windows(image, outliers, outside=None), axis=1)
-    mended.flat[outliers] = windows[:, windows.shape[1] // 2]
+    mended.flat[outliers] = _sorted_windows(image, outliers, outside=None)[:, _WINDOW_ROWS.size // 2]
     return mended
 
 
@@ -50,7 +71,7 @@ def _supported_maximum(image: Array, most_outliers: int) -> Array:
     values, floor = image.ravel(), image.min()
 
     def best_of(pixels: Int64s) -> Array:
-        support = np.sort(_windows(image, pixels, outside=floor), axis=1)[:, -SUPPORT]
+        support = _sorted_windows(image, pixels, outside=floor)[:, -SUPPORT]
         return np.minimum(values[pixels], support).max()
 
     length = -(-values.size // _PROBES)
@@ -63,23 +84,23 @@ def _supported_maximum(image: Array, most_outliers: int) -> Array:
         best = max(best, best_of(candidates[::stride]))
         candidates = np.delete(candidates, slice(None, None, stride))
         candidates, probes = candidates[values[candidates] > best], min(4 * probes, 2**16)
+    above = above[values[above] > best]
     if above.size > most_outliers:
-        best = max(best, np.partition(values[above], -most_outliers - 1)[-most_outliers - 1])
+        best = max(best, np.sort(values[above], kind="stable")[-most_outliers - 1])
     return best
 
 
-def _windows(image: Array, pixels: Int64s, outside: Array | None) -> Array:
+def _sorted_windows(image: Array, pixels: Int64s, outside: Array | None) -> Array:
     """25 values for each flat index. Past the border they are `outside`, or else the nearest pixel's."""
     height, width = image.shape[-2:]
     plane, place = np.divmod(pixels[:, np.newaxis], height * width)
     rows, columns = place // width + _WINDOW_ROWS, place % width + _WINDOW_COLUMNS
     inner_rows, inner_columns = rows.clip(0, height - 1), columns.clip(0, width - 1)
     windows = image.ravel()[(plane * height + inner_rows) * width + inner_columns]
-    return (
-        windows
-        if outside is None
-        else np.where((rows == inner_rows) & (columns == inner_columns), windows, outside)
-    )
+    if outside is not None:
+        windows[(rows != inner_rows) | (columns != inner_columns)] = outside
+    # NumPy's quicksort can misplace float16 under AVX-512.
+    return np.sort(windows, axis=1, kind="stable" if image.dtype == np.float16 else None)
 
 
 def _reversed(values: Array) -> Array:

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Bools, Float32s, Float64s, Int64s
 from refimpl._common.component_tree import ComponentTree, Nodes, checked_nodes, checked_tree
+from refimpl._common.grey_scale import TICKS_PER_STEP, GreyScale, ValueRange, grey_scale, tree_grey_scale
 from refimpl._common.lps_settings import SI_LPS, LpsSettings, check_settings
 from refimpl._common.regions import Regions, nodes_by_tree
 from refimpl._common.tree_arguments import checked_crops
 from refimpl.morphology.attributes import area
-from refimpl.morphology.grey_scale import TICKS_PER_STEP, GreyScale, ValueRange, grey_scale
 from refimpl.morphology.moments import noncompactness, normalised_moments
 from refimpl.morphology.spectra import histogram, log_edges
 from refimpl.morphology.stable_regions import mser
@@ -114,7 +114,7 @@ def node_spectra(
     """
     tree = checked_tree(tree, planar=True)
     check_settings(settings)
-    return describe(tree, checked_nodes(tree, nodes), grey_scale(tree.level, value_range), settings)
+    return describe(tree, checked_nodes(tree, nodes), tree_grey_scale(tree, value_range), settings)
 
 
 def mask_spectra(

@@ -6,9 +6,9 @@ from numpy.typing import ArrayLike
 from refimpl._common.arrays import Bools, Float64s, Int64s
 from refimpl._common.checks import checked_masked_image
 from refimpl._common.component_tree import ComponentTree
+from refimpl._common.grey_scale import GreyScale, ValueRange, on_grey_scale
 from refimpl._common.regions import NO_PARENT, Limits, Regions, TreeRegions, checked_limits, joined
 from refimpl.morphology import attributes
-from refimpl.morphology.grey_scale import GreyScale, ValueRange, grey_scale
 from refimpl.morphology.moments import centroid, covariance
 from refimpl.morphology.trees import max_tree, min_tree
 
@@ -47,8 +47,9 @@ def mser(
     mask : array shaped like the image, optional
         Regions keep to the pixels where it is not zero, and that a NumPy masked array does not mask.
     value_range : (low, high), optional
-        The levels that stand for 0 and 255. By default they are those for uint8, and the lowest and the
-        highest level of the image for any other dtype. Levels outside the range are not clipped.
+        The levels that stand for 0 and 255. It clips nothing. By default they are those for uint8. For any
+        other dtype they are the image's lowest and highest level, apart from isolated hot and dead pixels,
+        which take the level around them.
 
     Returns
     -------
@@ -65,8 +66,9 @@ def mser(
     """
     image, mask = checked_masked_image(image, mask)
     limits = checked_limits(image.size, delta, min_area, max_area, max_variation, min_diversity)
+    image, scale = on_grey_scale(image, value_range, mask)  # ours: the paper has 8 bits only
     trees = max_tree(image, connectivity, mask), min_tree(image, connectivity, mask)
-    bright, dark = (tree_regions(tree, grey_scale(tree.level, value_range), limits) for tree in trees)
+    bright, dark = (tree_regions(tree, scale, limits) for tree in trees)
     return joined(trees, (bright, dark), connectivity, value_range)
 
 

@@ -6,8 +6,8 @@ import tifffile
 from PIL import Image
 
 import fastimpl
+from fastimpl import Sieve, filter_file
 from fastimpl.app.commands import filter as filter_command
-from fastimpl.app.filtering import Sieve, filter_file
 from fastimpl.app.notes import Note
 from refimpl._common.tree_arguments import NAMED_ATTRIBUTES, RULES
 from refimpl.testing import assert_identical

@@ -8,16 +8,16 @@ import numpy as np
 
 from fastimpl.app.files.rasters import Raster
 from refimpl._common.arrays import Array, Bools, Uint8s
-from refimpl._common.value_range import robust_range, without_outliers
+from refimpl._common.value_range import FEWEST_LEVELS, robust_range, sampled_levels, without_outliers
 
-# What one 8-bit level becomes in a copy of 16, 14, 12, 10 or 8 bits, by scaling or by shifting, or in floats.
-_STEPS = (257, 256, 16383 / 255, 64, 4095 / 255, 16, 1023 / 255, 4, 1, 1 / 255)
+# What one 8-bit level becomes in a copy of 16, 14, 12, 10 or 8 bits, by scaling or shifting, or in floats.
+_STEPS = np.array([257, 256, 16383 / 255, 64, 4095 / 255, 16, 1023 / 255, 4, 1, 1 / 255])[:, np.newaxis]
 # A picture in the upper half of a usual range keeps that range's white. Between ranges, white moves smoothly.
 _HIGHEST = (0, 0.5, 1, 128, 255, 2048, 4095, 32768, 65535)
 _WHITE = (0, 1, 1, 255, 255, 4095, 4095, 65535, 65535)
 # The fewest grey levels into which a set of pictures, or one picture of a set, is squeezed.
 _LEVELS_OF_A_SET, _LEVELS_OF_A_MEMBER = 128, 32
-_SAMPLE_SIZE, _FEWEST_LEVELS_FOR_A_STEP = 1024, 8
+# Values are cut here, so that the distance between any two is finite.
 _LARGEST = 1e300
 
 
@@ -77,9 +77,7 @@ def scale_of(raster: Raster) -> Scale | None:
     if planes.dtype in (np.uint8, np.bool_) or (mask is not None and not mask.any()):
         return None
     low, high = robust_range(planes, mask)
-    values = planes.ravel() if mask is None else planes[mask]
-    sample = np.unique(values[:: values.size // _SAMPLE_SIZE | 1]).astype(np.float64)
-    step = _step(sample[(sample >= low) & (sample <= high)], high)
+    step = _step(sampled_levels(planes, low, high, mask).astype(np.float64))
     return Scale(max(float(low), -_LARGEST), min(float(high), _LARGEST), step)
 
 
@@ -152,16 +150,14 @@ def _planes(raster: Raster) -> tuple[Array, Bools | None]:
     )
 
 
-def _step(levels: Array, high: float) -> float:
-    """The coarsest of the usual grids on which nearly all these distinct levels lie."""
-    if len(levels) >= _FEWEST_LEVELS_FOR_A_STEP and high <= 65535 and levels[0] >= -65535:
-        steps = np.array(_STEPS)[:, np.newaxis]
-        errors = np.abs(levels - np.rint(levels / steps) * steps)
-        is_wide_enough = np.ptp(levels) >= (_FEWEST_LEVELS_FOR_A_STEP - 1.5) * steps[:, 0]
-        fits = is_wide_enough & ((errors < np.minimum(steps / 8, 1)).mean(axis=1) > 0.9)
-        return _STEPS[fits.argmax()] if fits.any() else 0
-    # A few levels lie on any grid by chance, and 0 and 1 are black and white.
-    return 1 if high > 1 and (levels == np.rint(levels)).all() else 0
+def _step(levels: Array) -> float:
+    """The coarsest of the usual grids on which nearly all these levels lie, or 0 if there is none."""
+    if not levels.size or np.abs(levels).max() > 65535:
+        return 0
+    errors = np.abs(levels - np.rint(levels / _STEPS) * _STEPS)
+    is_on_grid = (errors < np.minimum(_STEPS / 8, 1)).mean(axis=1) > 0.9
+    fits = is_on_grid & (np.ptp(levels) > (FEWEST_LEVELS - 2) * _STEPS[:, 0])
+    return _STEPS[fits.argmax()].item() if fits.any() else 0
 
 
 def _with_levels(raster: Raster, levels: Array) -> Raster:

@@ -52,6 +52,12 @@ class Calibration:
             return cls(dpi=(across, down))
         return cls((25.4 / down, 25.4 / across), None, "mm", (across, down))
 
+    def spacing(self, axes: int) -> tuple[float, ...] | None:
+        """The step along each axis of a picture or a volume, if all are known."""
+        if self.pixel_size is None or axes == 2:
+            return self.pixel_size
+        return None if self.slice_spacing is None else (self.slice_spacing, *self.pixel_size)
+
     @property
     def needs_tiff(self) -> bool:
         """Whether it says more than the dots per inch that a PNG can hold."""
@@ -75,10 +81,7 @@ class Raster:
     @property
     def spacing(self) -> tuple[float, ...] | None:
         """The step along each axis of `grey`, in `calibration.unit`, if the file gives them all."""
-        size, slice_spacing = self.calibration.pixel_size, self.calibration.slice_spacing
-        if size is None or self.pixels.ndim == 3:
-            return size
-        return None if slice_spacing is None else (slice_spacing, *size)
+        return self.calibration.spacing(self.pixels.ndim - 1)
 
     @property
     def mask(self) -> Bools | None:

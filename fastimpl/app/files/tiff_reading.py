@@ -65,6 +65,8 @@ def tiff_stacks(tiff: TiffFile, file: IO[bytes], indices: bool) -> list[Stack]:
     if declared:
         return [_series_stack(tiff, file, series, indices) for series in declared]
     pages = [page.aspage() for page in tiff.pages]
+    if _points_past_its_end(tiff):
+        raise ValueError(f"the TIFF is cut short after {len(pages)} page(s)")
     pages += [inner.aspage() for inner in first.pages or ()]
     if any(page.photometric in _RAW_PHOTOMETRICS or any(map(page.tags.get, _RAW_TAGS)) for page in pages):
         raise ValueError("is a raw camera file; develop it, and save a TIFF or a JPEG")
@@ -74,6 +76,13 @@ def tiff_stacks(tiff: TiffFile, file: IO[bytes], indices: bool) -> list[Stack]:
     masks = [page for page in pages if page.is_mask and not page.is_reduced]
     runs = groupby(pictures or pages, lambda page: (page.hash, _orientation(page), _palette_bytes(page)))
     return [_plain_stack(tiff, file, list(run), masks, indices) for _, run in runs]
+
+
+def _points_past_its_end(tiff: TiffFile) -> bool:
+    """Each page says where the next lies. tifffile stops at one that is not there, and only logs it."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+    next_page = tiff.filehandle.read(tiff.tiff.offsetsize)
+    return int.from_bytes(next_page, "little" if tiff.byteorder == "<" else "big") >= tiff.filehandle.size
 
 
 def _declared_series(tiff: TiffFile) -> list[TiffPageSeries]:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import IO, Any
 from xml.dom import minidom
 from xml.etree import ElementTree
@@ -22,6 +23,13 @@ _DEFLATE: dict[str, Any] = {"compression": "zlib", "compressionargs": {"level": 
 # the page's name, position and number, the date, author and copyright, XMP, IPTC, and ImageJ's own.
 _KEPT_TAGS = (269, 271, 272, 285, 286, 287, 297, 306, 315, 33432, 700, 33723, 50838, 50839)
 _UNCOMPRESSED = 1
+
+
+def check_name(stack: Stack, source: Path, target: Path) -> None:
+    """The files of an OME set find each other by name, and a renamed one would show the old pixels."""
+    is_of_a_set = stack.tiff is not None and stack.tiff.file.is_ome and stack.tiff.series is None
+    if is_of_a_set and source.name != target.name:
+        raise ValueError("is one file of an OME set, so it must keep its name; filter it into another folder")
 
 
 def write_like(
