@@ -1,0 +1,122 @@
+"""Fitting an inspector: a memory of the good samples, and a threshold from leaving each of them out."""
+
+from collections.abc import Sequence
+from functools import partial
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+
+from fastimpl.app.files.images import Reading, Source, is_path
+from fastimpl.app.notes import collecting_notes, note
+from fastimpl.app.surfaces.cells import Each, Masked, loops_of, picture_of, portable, source_of
+from fastimpl.app.surfaces.inspector import GREY_FEATURES, Inspector, inspected_cells, is_tinted, novelties_of
+from refimpl._common.arrays import Array, Bools, Float32s, Float64s, Int64s
+from refimpl.extensions.surfaces.baseline import baseline_of, parts_of, suspects
+from refimpl.extensions.surfaces.novelty import Memory, heat_of, remember
+
+SAMPLED = 2**15  # cells of all the good pictures, from which the memory is drawn
+FEWEST_SAMPLED = 64  # from one picture
+OVERLAP = 2  # cells; those that are no farther apart describe some of the same pixels
+PROBES = 512  # pixels by which two pictures are compared
+COPY_GAP = 0.75  # as a share of the mean step between neighbouring pixels
+
+
+class Sample(NamedTuple):
+    cells: Float32s
+    """Some of one picture's, as (features, cells)."""
+    probes: Array
+    """Grey levels at places that depend on the picture's size alone, and those of the next pixels."""
+
+
+def fit_inspector(good: Sequence[Source | Masked], reading: Reading, backend: str, each: Each) -> Inspector:
+    """Each picture is read twice, so that only samples of them are ever held together."""
+    most = max(SAMPLED // max(len(good), 1), FEWEST_SAMPLED)
+    samples = _originals(dict(each("Reading good samples", partial(_sample, reading, backend, most), good)))
+    if not samples:
+        raise ValueError("an inspector needs at least one good picture")
+    if len(samples) == 1:
+        return _lone_inspector(good[min(samples)], reading, backend)
+    cells = _without_blank_tints(np.hstack([sample.cells for sample in samples.values()]))
+    owners = np.repeat(list(samples), [sample.cells.shape[1] for sample in samples.values()])
+    memory, chosen = remember(loops_of(backend), cells, owners)
+    trial = partial(_left_out_peaks, reading, backend, memory, owners[chosen])
+    trials = dict(each("Setting the threshold", trial, [(at, portable(good[at])) for at in samples]))
+    if len(trials) < len(samples):
+        raise ValueError("a good picture changed while the inspector was being fitted")
+    peaks, sizes = [peaks for peaks, _ in trials.values()], np.array([size for _, size in trials.values()])
+    unit = baseline_of(peaks, sizes).unit
+    is_flawed = suspects(np.array([parts.max() / unit(size) for parts, size in trials.values()]))
+    flawed, sound = np.compress(is_flawed, list(samples)), np.flatnonzero(~is_flawed)
+    for at in flawed:
+        name = source if is_path(source := source_of(good[at])) else f"the picture at position {at}"
+        note(f"{name}: is unlike the other good samples, and is left out")
+    baseline = baseline_of([peaks[at] for at in sound], sizes[sound])
+    return Inspector(memory.only(~np.isin(owners[chosen], flawed)), baseline, reading, backend)
+
+
+def _sample(reading: Reading, backend: str, most: int, image: Source | Masked) -> Sample:
+    picture = picture_of(image, reading)
+    cells, counts = inspected_cells(loops_of(backend), picture, tinted=True)
+    probed = np.random.default_rng(0).integers(picture.grey.size - 1, size=PROBES)
+    probes = picture.grey.take([probed, probed + 1]).astype(np.int16)
+    return Sample(cells.reshape(len(cells), -1)[:, _drawn(counts, most)], probes)
+
+
+def _originals(samples: dict[int, Sample]) -> dict[int, Sample]:
+    """Drop copies, exact or saved again. A picture that is left out would find all its cells in its copy."""
+    kept: dict[int, Sample] = {}
+    seen = np.empty((len(samples), PROBES), np.int16)
+    for at, sample in samples.items():
+        levels, next_levels = sample.probes
+        gaps = abs(seen[: len(kept)] - levels).mean(axis=1)
+        if not (gaps <= COPY_GAP * abs(next_levels - levels).mean()).any():
+            seen[len(kept)] = levels
+            kept[at] = sample
+    if len(kept) < len(samples):
+        note(f"{len(samples) - len(kept)} good picture(s) are copies of others, and count once")
+    return kept
+
+
+def _left_out_peaks(
+    reading: Reading, backend: str, memory: Memory, owners: Int64s, numbered: tuple[int, Source | Masked]
+) -> tuple[Float64s, int]:
+    """The peak heat in each part of a good picture, against the other pictures; and its number of cells."""
+    impl, (at, image) = loops_of(backend), numbered
+    with collecting_notes():  # they were given at the first reading
+        cells, counts = inspected_cells(impl, picture_of(image, reading), is_tinted(memory))
+    return _peaks(impl, novelties_of(impl, cells, memory.only(owners != at)), counts)
+
+
+def _lone_inspector(image: Source | Masked, reading: Reading, backend: str) -> Inspector:
+    """Each ninth of the picture is scored against a memory of the rest."""
+    impl = loops_of(backend)
+    with collecting_notes():
+        cells, counts = inspected_cells(impl, picture_of(image, reading), tinted=True)
+    cells, parts = _without_blank_tints(cells), parts_of(counts)
+
+    def memory_of(kept: Bools) -> Memory:
+        places = _drawn(kept, SAMPLED)
+        if len(np.unique(parts.take(places))) < 2:
+            raise ValueError("a lone good picture is too small to set a threshold: it needs 72 x 72 pixels")
+        return remember(impl, cells.reshape(len(cells), -1)[:, places], parts.take(places))[0]
+
+    novelties = np.zeros(counts.shape, np.float32)
+    for part in (parts == number for number in np.unique(parts[counts])):
+        is_near = impl.smoothed(part[np.newaxis].astype(np.float32), OVERLAP)[0] > 0
+        novelties[part] = novelties_of(impl, cells[:, part], memory_of(counts & ~is_near))
+    peaks, size = _peaks(impl, novelties, counts)
+    return Inspector(memory_of(counts), baseline_of([peaks], np.array([size])), reading, backend)
+
+
+def _peaks(impl: ModuleType, novelties: Float32s, counts: Bools) -> tuple[Float64s, int]:
+    heat, parts = heat_of(impl, novelties * counts), parts_of(counts)
+    return np.array([heat[parts == part].max() for part in np.unique(parts[counts])], float), int(counts.sum())
+
+
+def _drawn(counts: Bools, most: int) -> Int64s:
+    return np.random.default_rng(0).permutation(np.flatnonzero(counts))[:most]
+
+
+def _without_blank_tints(cells: Float32s) -> Float32s:
+    return cells if cells[GREY_FEATURES:].any() else cells[:GREY_FEATURES]

@@ -1,0 +1,104 @@
+"""Flaws: the heat says where they are, and a component tree gives their outlines to the pixel.
+
+`impl` is either package. The equations are those of docs/methods/surfaces.md.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from types import ModuleType
+
+import numpy as np
+
+from refimpl._common.arrays import Bools, Float32s, Uint8s
+from refimpl.extensions.surfaces.description import at_pixels
+
+SURROUNDINGS = 3  # cells around a warm region, which show what the sound surface is like
+MOST_PIXELS = 2**20  # a larger region is outlined by its heat
+AREA_POWER = 0.35
+LEAD = 1.5  # a flaw stands out this many times more than any shape in its surroundings
+SHARE_INSIDE = 0.7
+GAP = 9  # pixels; pieces that are nearer than this are one flaw
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """One flaw. Its box is `image[top:bottom, left:right]`, and `pixels` marks it within that box."""
+
+    score: float
+    top: int
+    left: int
+    bottom: int
+    right: int
+    area: int
+    pixels: Bools = field(repr=False)
+
+
+def flaws_of(
+    impl: ModuleType, grey: Uint8s, counts: Bools | None, scores: Float32s, cell: int, threshold: float
+) -> list[Flaw]:
+    """The flaws of a picture whose cells have these scores, worst first. `counts` is its mask."""
+    from scipy import ndimage
+
+    flaws = []
+    for region, cells in _warm_regions(scores, threshold):
+        rows, columns = (slice(span.start * cell, span.stop * cell) for span in cells)
+        levels = grey[rows, columns]
+        heat = at_pixels(impl.extensions.surfaces, scores[cells][np.newaxis], cell, levels.shape)[0]
+        warm = region.repeat(cell, 0).repeat(cell, 1)[: len(levels), : levels.shape[1]]
+        inside = np.ones_like(warm) if counts is None else counts[rows, columns]
+        warm, sound = warm & inside, ~warm & inside
+        if not warm.any():
+            continue
+        marked = np.zeros_like(warm)
+        if sound.any() and levels.size <= MOST_PIXELS:
+            marked = standing_out(impl, levels, warm, sound)
+        if marked.any():
+            pieces, _ = ndimage.label(ndimage.maximum_filter(marked, GAP))
+            pieces[~marked] = 0
+        else:
+            # A flaw in the weave, say, is neither darker nor brighter. Take the upper half of its heat.
+            peak = heat.max(where=warm, initial=0)
+            pieces = (warm & (heat >= min(peak, (peak + min(threshold, 1)) / 2))).view(np.uint8)
+        found = []
+        for number, (down, across) in enumerate(ndimage.find_objects(pieces), 1):
+            pixels = pieces[down, across] == number
+            top, left = rows.start + down.start, columns.start + across.start
+            box = top, left, top + len(pixels), left + pixels.shape[1]
+            found.append((heat[down, across].max(where=pixels, initial=0), box, pixels))
+        # The hottest piece answers for the region, so the worst flaw has the picture's score.
+        lift = scores[cells][region].max() - max(score for score, _, _ in found)
+        flaws += [Flaw(float(score + lift), *box, int(pixels.sum()), pixels) for score, box, pixels in found]
+    return sorted((flaw for flaw in flaws if flaw.score > threshold), key=lambda flaw: -flaw.score)
+
+
+def standing_out(impl: ModuleType, levels: Uint8s, warm: Bools, sound: Bools) -> Bools:
+    """The dark or bright shapes in the warm region that stand out more than those of the sound one (Eq. S11)."""
+    ground = np.median(levels[sound])
+    shapes = []
+    for tree, sign in ((impl.min_tree(levels, 2, warm | sound), -1), (impl.max_tree(levels, 2, warm | sound), 1)):
+        area, total, area_inside = (
+            impl.accumulate(tree, np.bincount(tree.node_of_pixel[where], weights, len(tree)))
+            for where, weights in ((warm | sound, None), (warm | sound, levels[warm | sound]), (warm, None))
+        )
+        salience = sign * (total / area - ground) * area**AREA_POWER
+        rival = salience.max(where=area_inside == 0, initial=0)
+        shapes.append((tree, np.where(area_inside >= SHARE_INSIDE * area, salience, 0), rival))
+    marked = np.zeros_like(warm)
+    best = max(salience.max() for _, salience, _ in shapes)
+    for tree, salience, rival in shapes:
+        # Of nested shapes, the most salient is the outline.
+        on_branch = np.maximum(impl.accumulate(tree, salience, "max"), impl.propagate(tree, salience, "max"))
+        chosen = (salience == on_branch) & (salience > max(LEAD * rival, best / 3))
+        marked |= impl.propagate(tree, chosen, "max")[tree.node_of_pixel] & (warm | sound)
+    return marked
+
+
+def _warm_regions(scores: Float32s, threshold: float) -> Iterator[tuple[Bools, tuple[slice, ...]]]:
+    """Connected cells that score over 1 and somewhere pass the threshold; each within a box around it."""
+    from scipy import ndimage
+
+    regions, _ = ndimage.label(scores > min(threshold, 1), np.ones((3, 3)))
+    boxes = ndimage.find_objects(regions)
+    for number in np.unique(regions[scores > threshold]):
+        box = tuple(slice(max(span.start - SURROUNDINGS, 0), span.stop + SURROUNDINGS) for span in boxes[number - 1])
+        yield regions[box] == number, box
