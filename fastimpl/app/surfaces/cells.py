@@ -66,7 +66,9 @@ def loops_of(backend: str) -> ModuleType:
     return import_module(f"{package_of(backend).__name__}.extensions.surfaces")
 
 
-def cells_of(impl: ModuleType, picture: Picture, cell: int, octaves: int, tinted: bool, **options: bool) -> Float32s:
+def cells_of(
+    impl: ModuleType, picture: Picture, cell: int, octaves: int, tinted: bool, **options: bool
+) -> Float32s:
     """`surface_description`, then two planes of tints if they are wanted. A grey picture's tints are zero."""
     picture = _filled(picture)
     cells: Float32s = impl.surface_description(picture.grey, cell, octaves, **options)
@@ -84,7 +86,7 @@ def whole_cells(mask: Bools, cell: int) -> Bools:
 
 
 def _filled(picture: Picture) -> Picture:
-    """Mirror the pixels that count across the mask's edge, so that the edge and what it hides leave no trace."""
+    """Mirror the pixels that count across the mask's edge, so that what it hides leaves no trace."""
     mask = picture.mask
     if mask is None or mask.all() or not mask.any():
         return picture

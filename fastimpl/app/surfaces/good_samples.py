@@ -49,7 +49,7 @@ def fit_inspector(good: Sequence[Source | Masked], reading: Reading, backend: st
     is_flawed = suspects(np.array([parts.max() / unit(size) for parts, size in trials.values()]))
     flawed, sound = np.compress(is_flawed, list(samples)), np.flatnonzero(~is_flawed)
     for at in flawed:
-        name = source if is_path(source := source_of(good[at])) else f"the picture at position {at}"
+        name = str(source) if is_path(source := source_of(good[at])) else f"the picture at position {at}"
         note(f"{name}: is unlike the other good samples, and is left out")
     baseline = baseline_of([peaks[at] for at in sound], sizes[sound])
     return Inspector(memory.only(~np.isin(owners[chosen], flawed)), baseline, reading, backend)
@@ -111,7 +111,9 @@ def _lone_inspector(image: Source | Masked, reading: Reading, backend: str) -> I
 
 def _peaks(impl: ModuleType, novelties: Float32s, counts: Bools) -> tuple[Float64s, int]:
     heat, parts = heat_of(impl, novelties * counts), parts_of(counts)
-    return np.array([heat[parts == part].max() for part in np.unique(parts[counts])], float), int(counts.sum())
+    return np.array([heat[parts == part].max() for part in np.unique(parts[counts])], float), int(
+        counts.sum()
+    )
 
 
 def _drawn(counts: Bools, most: int) -> Int64s:

@@ -50,7 +50,9 @@ def tiles_of(shape: tuple[int, ...], side: int, margin: int) -> list[Tile]:
     return [Tile((down[0], across[0]), (down[1], across[1])) for down, across in product(*map(spans, shape))]
 
 
-def stitched(core_of: Callable[[Tile], Array], shape: tuple[int, ...], side: int, margin: int, cell: int = 1) -> Array:
+def stitched(
+    core_of: Callable[[Tile], Array], shape: tuple[int, ...], side: int, margin: int, cell: int = 1
+) -> Array:
     """Join each tile's result, whose last two axes are the cells of its core. Tiles run on threads."""
     tiles = tiles_of(shape, side, margin)
     if len(tiles) == 1:
@@ -65,5 +67,5 @@ def stitched(core_of: Callable[[Tile], Array], shape: tuple[int, ...], side: int
 
 
 def cropped(picture: Picture, box: Box) -> Picture:
-    colour, mask = (None if array is None else array[box] for array in (picture.colour, picture.mask))
-    return Picture(picture.grey[box], colour, mask=mask)
+    colour = None if picture.colour is None else picture.colour[box]
+    return Picture(picture.grey[box], colour, mask=None if picture.mask is None else picture.mask[box])

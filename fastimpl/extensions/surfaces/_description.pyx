@@ -19,7 +19,9 @@ cdef enum:
     STRIDE = STRIP + 16  # between the rows of sums; the extra keeps them in different sets of the cache
 
 
-def look_up(const uint8_t[:, :] channel, const float[::1] table, float[:, ::1] out, Py_ssize_t top, Py_ssize_t bottom):
+def look_up(
+    const uint8_t[:, :] channel, const float[::1] table, float[:, ::1] out, Py_ssize_t top, Py_ssize_t bottom
+):
     cdef Py_ssize_t y, x
     with nogil:
         for y in range(top, bottom):
@@ -32,7 +34,9 @@ cdef inline void add_square(float* sums, FloatLanes response, bint is_first) noe
     store(sums, square if is_first else <FloatLanes>(load_floats(sums) + square))
 
 
-cdef inline void add_direction(float* sums, FloatLanes slope, FloatLanes curvature, bint is_first) noexcept nogil:
+cdef inline void add_direction(
+    float* sums, FloatLanes slope, FloatLanes curvature, bint is_first
+) noexcept nogil:
     add_square(sums, slope, is_first)
     add_square(sums + 4 * STRIDE, floats_max(curvature, floats_of(0)), is_first)
     add_square(sums + 8 * STRIDE, floats_max(-curvature, floats_of(0)), is_first)

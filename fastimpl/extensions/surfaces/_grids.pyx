@@ -18,7 +18,9 @@ cdef inline Py_ssize_t clamped(Py_ssize_t position, Py_ssize_t length) noexcept 
     return max(0, min(position, length - 1))
 
 
-cdef inline void halve_row(const float* upper, const float* lower, Py_ssize_t width, float* out) noexcept nogil:
+cdef inline void halve_row(
+    const float* upper, const float* lower, Py_ssize_t width, float* out
+) noexcept nogil:
     cdef Py_ssize_t x
     cdef float pair
     for x in range(width // 2):

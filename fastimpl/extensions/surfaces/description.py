@@ -23,7 +23,7 @@ else:
 
 def log_levels(channel: Uint8s) -> Float32s:
     out = np.empty(channel.shape, np.float32)
-    in_shares(partial(_description.look_up, channel, LOG_OF_LEVEL, out), len(out), 0.5 * out.shape[1])
+    in_shares(partial(_description.look_up, channel, LOG_OF_LEVEL, out), len(out), 0.5 * out[0].size)
     return out[np.newaxis]
 
 

@@ -46,7 +46,8 @@ class Baseline:
 def parts_of(counts: Bools) -> Int64s:
     """Number the cells that count by the ninth of the picture in which they lie. The others get -1."""
     down, across = (
-        (np.cumsum(used) - 1) * PARTS_A_SIDE // used.sum() for used in (counts.any(axis=1), counts.any(axis=0))
+        (np.cumsum(used) - 1) * PARTS_A_SIDE // used.sum()
+        for used in (counts.any(axis=1), counts.any(axis=0))
     )
     return np.where(counts, down[:, np.newaxis] * PARTS_A_SIDE + across, -1)
 

@@ -91,7 +91,9 @@ def description_with(
         for _ in range(octave + 1, halvings):
             pooled = [impl.halved(planes) for planes in pooled]
         energies, brightness = (impl.smoothed(planes, 1) if overlap else planes for planes in pooled)
-        planes = np.concatenate([np.sqrt(np.sqrt(energies if directions else extremes(energies))), brightness])
+        planes = np.concatenate(
+            [np.sqrt(np.sqrt(energies if directions else extremes(energies))), brightness]
+        )
         for finer in range(octave, halvings - 1, -1):
             planes = impl.doubled(planes, grid_shape(grey.shape, 2**finer))
         features.append(planes)

@@ -14,7 +14,7 @@ def halved(planes: Float32s) -> Float32s:
     _, rows, columns = planes.shape
     even = np.pad(planes, [(0, 0), (0, rows % 2), (0, columns % 2)], mode="edge")
     pairs = even[:, ::2] + even[:, 1::2]
-    return (pairs[:, :, ::2] + pairs[:, :, 1::2]) * 0.25
+    return (pairs[:, :, ::2] + pairs[:, :, 1::2]) * np.float32(0.25)
 
 
 def doubled(planes: Float32s, shape: tuple[int, ...]) -> Float32s:

@@ -21,6 +21,7 @@ SPACING_POWER = 0.75
 LEAST_SPACING = 0.1  # so that cells which repeat exactly do not make every other infinitely strange
 HEAT_RADIUS = 3  # cells
 
+
 @dataclass(frozen=True)
 class Memory:
     """Whitened good cells, a row each, and for each the distance that is usual around it."""
@@ -66,7 +67,7 @@ def _nearest(impl: ModuleType, cells: Float32s, rows: Float32s) -> tuple[Array, 
 
 
 def _drawn_where_rare(impl: ModuleType, cells: Float32s) -> Int64s:
-    """Some cells drawn evenly, and the rest with chances that grow as the cube of their distance from those."""
+    """Some cells drawn evenly, and the rest with chances that go as their distance from those, cubed."""
     random = np.random.default_rng(0)
     first = random.permutation(cells.shape[1])[:FIRST_DRAWN]
     _, distance = _nearest(impl, cells, cells.T[first])

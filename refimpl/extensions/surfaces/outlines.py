@@ -72,10 +72,13 @@ def flaws_of(
 
 
 def standing_out(impl: ModuleType, levels: Uint8s, warm: Bools, sound: Bools) -> Bools:
-    """The dark or bright shapes in the warm region that stand out more than those of the sound one (Eq. S11)."""
+    """The dark or bright shapes of the warm region that stand out more than the sound one's (Eq. S11)."""
     ground = np.median(levels[sound])
     shapes = []
-    for tree, sign in ((impl.min_tree(levels, 2, warm | sound), -1), (impl.max_tree(levels, 2, warm | sound), 1)):
+    for tree, sign in (
+        (impl.min_tree(levels, 2, warm | sound), -1),
+        (impl.max_tree(levels, 2, warm | sound), 1),
+    ):
         area, total, area_inside = (
             impl.accumulate(tree, np.bincount(tree.node_of_pixel[where], weights, len(tree)))
             for where, weights in ((warm | sound, None), (warm | sound, levels[warm | sound]), (warm, None))
@@ -100,5 +103,7 @@ def _warm_regions(scores: Float32s, threshold: float) -> Iterator[tuple[Bools, t
     regions, _ = ndimage.label(scores > min(threshold, 1), np.ones((3, 3)))
     boxes = ndimage.find_objects(regions)
     for number in np.unique(regions[scores > threshold]):
-        box = tuple(slice(max(span.start - SURROUNDINGS, 0), span.stop + SURROUNDINGS) for span in boxes[number - 1])
+        box = tuple(
+            slice(max(span.start - SURROUNDINGS, 0), span.stop + SURROUNDINGS) for span in boxes[number - 1]
+        )
         yield regions[box] == number, box

@@ -9,7 +9,6 @@ import numpy as np
 
 from refimpl._common.arrays import Array, Float32s
 
-
 LEAST_VARIANCE = 1e-6
 
 
