@@ -13,7 +13,18 @@ from fastimpl import __version__
 from fastimpl.app.commands.output import tell, write_lines
 from fastimpl.app.failures import explained
 
-COMMANDS = ("demo", "classify", "enroll", "evaluate", "index", "search", "segment", "filter", "show")
+COMMANDS = (
+    "demo",
+    "classify",
+    "enroll",
+    "evaluate",
+    "index",
+    "search",
+    "segment",
+    "inspect",
+    "filter",
+    "show",
+)
 
 # Plain help, because Rich's takes longer to load than the rest of --help does.
 app = typer.Typer(

@@ -77,10 +77,10 @@ class Inspector:
     def score(self, image: Source | Masked) -> float:
         return float(self.cell_scores(picture_of(image, self.reading)).max())
 
-    def inspect(self, picture: Picture, threshold: float) -> Inspection:
+    def inspect(self, picture: Picture, threshold: float, outlines: bool = True) -> Inspection:
         scores = self.cell_scores(picture)
         score, flaws = float(scores.max()), []
-        if score > threshold:
+        if score > threshold and outlines:
             flaws = flaws_of(package_of(self.backend), picture.grey, picture.mask, scores, CELL, threshold)
         return Inspection(score, score > threshold, flaws, picture.grey.shape, scores)
 
