@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fastimpl.app.retrieval.index import ImageIndex as ImageIndex
     from fastimpl.app.texture.classifier import TextureClassifier as TextureClassifier
     from fastimpl.app.texture.estimators import *  # noqa: F403
+    from fastimpl.extensions.inverted_file import *  # noqa: F403
     from fastimpl.extensions.region_search import *  # noqa: F403
     from fastimpl.extensions.signatures import *  # noqa: F403
     from fastimpl.morphology import *  # noqa: F403
@@ -29,6 +30,7 @@ _KERNEL_PACKAGES = (
     "fastimpl.retrieval",
     "fastimpl.extensions.signatures",
     "fastimpl.extensions.region_search",
+    "fastimpl.extensions.inverted_file",
 )
 _OWN_NAMES = {
     "ImageIndex": "fastimpl.app.retrieval.index",

@@ -1,7 +1,8 @@
 """The oracle and the textbook: every step straight from the equations, on NumPy and SciPy alone."""
 
 from refimpl import morphology, retrieval, texture
-from refimpl.extensions import region_search, signatures
+from refimpl.extensions import inverted_file, region_search, signatures
+from refimpl.extensions.inverted_file import *  # noqa: F403
 from refimpl.extensions.region_search import *  # noqa: F403
 from refimpl.extensions.signatures import *  # noqa: F403
 from refimpl.morphology import *  # noqa: F403
@@ -14,3 +15,4 @@ __all__ += morphology.__all__
 __all__ += retrieval.__all__
 __all__ += signatures.__all__
 __all__ += region_search.__all__
+__all__ += inverted_file.__all__

@@ -3,5 +3,6 @@
 #   lanes      the width of a register, the types that fill one, and loading and storing them
 #   reals      operations on lanes of floats and doubles
 #   integers   operations on lanes of integers, and on the bits of one integer
+#   narrow     operations on lanes of bytes and of 16-bit shorts
 #   totals     sums across the lanes of a register
 #   memory     blocks, scratch space and prefetching

@@ -1,6 +1,6 @@
 """Neighbours, votes and ranking measures."""
 
-from fastimpl.retrieval.neighbours import l1_distances, nearest_l1, nearest_l1_within
+from fastimpl.retrieval.neighbours import l1_distances, nearest_l1
 from fastimpl.retrieval.votes import category_scores
 from refimpl.retrieval.measures import average_precision, mean_average_precision, precision_at_one
 from refimpl.retrieval.votes import vote_scores
@@ -11,7 +11,6 @@ __all__ = [
     "l1_distances",
     "mean_average_precision",
     "nearest_l1",
-    "nearest_l1_within",
     "precision_at_one",
     "vote_scores",
 ]

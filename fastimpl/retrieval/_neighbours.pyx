@@ -7,8 +7,7 @@ are seldom touched. A few queries instead run along each row, to get a bound, an
 are measured.
 
 The bits are the oracle's because byte sums are exact, and every float sum that is kept runs from the first
-value to the last. A distance travels as 32 bits, which order non-negative floats as they order integers. A
-key is a distance above a row number, so keys order as (distance, index).
+value to the last. A distance travels as 32 bits, which order non-negative floats as they order integers.
 """
 
 from libc.float cimport FLT_EPSILON, FLT_MAX
@@ -24,6 +23,7 @@ from fastimpl._simd.lanes cimport (
 from fastimpl._simd.memory cimport prefetch
 from fastimpl._simd.reals cimport floats_abs
 from fastimpl._simd.totals cimport float_total, word_total
+from fastimpl.retrieval._heaps cimport Heap, limit_of, offer
 
 ctypedef fused Value:
     uint8_t
@@ -42,10 +42,6 @@ cdef struct Rows:
     Py_ssize_t size  # bytes in a row
     Py_ssize_t roomy  # how many rows may be read a whole register past their end
 
-cdef struct Heap:  # the k lowest keys so far, with the highest of them first
-    uint64_t* keys
-    Py_ssize_t k
-
 cdef union Distance:
     float value
     int32_t bits
@@ -53,25 +49,6 @@ cdef union Distance:
 # VECTOR_BYTES bytes read from KEEP + VECTOR_BYTES - n are a mask that keeps n bytes.
 cdef uint8_t[2 * VECTOR_BYTES] KEEP
 memset(KEEP, 255, VECTOR_BYTES)
-
-
-cdef inline int32_t limit_of(Heap heap) noexcept nogil:
-    return heap.keys[0] >> 32
-
-
-cdef inline void offer(Heap heap, int32_t distance, Py_ssize_t row) noexcept nogil:
-    cdef uint64_t key = <uint64_t>distance << 32 | <uint64_t>row
-    cdef Py_ssize_t place = 0, child = 1
-    if key >= heap.keys[0]:
-        return
-    while child < heap.k:
-        child += heap.keys[min(child + 1, heap.k - 1)] > heap.keys[child]
-        if heap.keys[child] < key:
-            break
-        heap.keys[place] = heap.keys[child]
-        place = child
-        child = 2 * place + 1
-    heap.keys[place] = key
 
 
 cdef inline Rows rows_of(const Value* data, Py_ssize_t count, Py_ssize_t length) noexcept nogil:

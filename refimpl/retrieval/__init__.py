@@ -1,7 +1,7 @@
 """Neighbours, votes and ranking measures."""
 
 from refimpl.retrieval.measures import average_precision, mean_average_precision, precision_at_one
-from refimpl.retrieval.neighbours import l1_distances, nearest_l1, nearest_l1_within
+from refimpl.retrieval.neighbours import l1_distances, nearest_l1
 from refimpl.retrieval.votes import category_scores, vote_scores
 
 __all__ = [
@@ -10,7 +10,6 @@ __all__ = [
     "l1_distances",
     "mean_average_precision",
     "nearest_l1",
-    "nearest_l1_within",
     "precision_at_one",
     "vote_scores",
 ]

@@ -4,6 +4,7 @@ import socket
 import sys
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,9 @@ import fastimpl
 from fastimpl import ImageIndex
 from fastimpl.app import cluster as cluster_module
 from fastimpl.app.cluster import ClusterError, checked_slots, connect, results_on
-from fastimpl.app.retrieval.windows import Searcher, images_by_window
+from fastimpl.app.retrieval.precision import Full
+from fastimpl.app.retrieval.searcher import Searcher
+from fastimpl.app.retrieval.windows import images_by_window, scan
 from fastimpl.app.storage.array_files import OpenArray
 from fastimpl.app.storage.updates import Wanted
 from tests.app.pictures import scene, view_of, write
@@ -93,12 +96,14 @@ def test_files_that_workers_cannot_see_are_named(index, cluster, tmp_path, monke
     source = index.store.snapshot().opened["descriptors"].source
     file = OpenArray(replace(source, path=OWN_FOLDER / "index" / source.path.name))
     windows = images_by_window(np.array([0]), np.array([9]), np.array([True]), 9)
-    search = file, windows, file.window(0, 2), 3
+    search = [partial(scan, file, windows, Full(), file.window(0, 2), 3)], [file]
     with pytest.raises(ClusterError, match=r"\.bin: worker .* cannot see"):
-        Searcher("fast", cluster.client).nearest(*search)
+        Searcher("fast", cluster.client).run(*search)
     # Once a writer has deleted the file, the client finishes the search on its open copy.
     source.path.unlink()
-    assert (Searcher("fast", cluster.client).nearest(*search) == Searcher("fast").nearest(*search)).all()
+    np.testing.assert_array_equal(
+        Searcher("fast", cluster.client).run(*search), Searcher("fast").run(*search)
+    )
 
 
 def test_a_task_that_times_out_is_not_waited_for_again(cluster):

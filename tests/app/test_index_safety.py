@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 from fastimpl import ImageIndex
-from fastimpl.app.retrieval.shortlist import MIN_IMAGES
 from fastimpl.app.storage.catalogue import DamagedStoreError
 from fastimpl.app.storage.store import Entry
 from tests.app.pictures import scene, view_of, write
@@ -139,11 +138,11 @@ def test_stored_values_that_make_no_sense_are_called_damage(index, statement):
 def test_an_index_larger_than_a_memory_cap_is_searched_under_it(index, photos):
     cap = 128 * 2**20
     random = np.random.default_rng(0)
-    rows = random.integers(256, size=(cap // 66 // MIN_IMAGES * 5 // 4, 66), dtype=np.uint8)
-    masks = random.integers(256, size=(MIN_IMAGES, 66), dtype=np.uint8)
+    rows = random.integers(256, size=(cap // 66 // 1000 * 5 // 4, 66), dtype=np.uint8)
+    masks = random.integers(256, size=(1000, 66), dtype=np.uint8)
     index.store.put([Entry(f"{at}", None, {"descriptors": rows ^ mask}) for at, mask in enumerate(masks)])
     index.tidy()
-    assert sum(path.stat().st_size > cap for path in index.path.iterdir()) == 2
+    assert sum(path.stat().st_size > cap for path in index.path.iterdir()) == 1
     for options in ([], ["--exact"]):
         search = ["search", index.path, photos[1], "--format", "json", "--jobs", "1", *options]
         done = subprocess.run(

@@ -14,15 +14,16 @@ from fastimpl.app.batches import described
 from fastimpl.app.failures import Failure
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import key_of
-from fastimpl.app.files.images import Reading
+from fastimpl.app.files.images import Reading, Source
 from fastimpl.app.notes import note
 from fastimpl.app.retrieval.additions import OneImage, as_list, sources_of, wanted_images
 from fastimpl.app.retrieval.features import description_of, method_of
-from fastimpl.app.retrieval.listing import update_shortlist
+from fastimpl.app.retrieval.list_building import update_inverted_file
 from fastimpl.app.retrieval.matching import Match, Matcher
 from fastimpl.app.retrieval.method import Collection, Description, Method
 from fastimpl.app.retrieval.opened import KIND, OpenedIndex
-from fastimpl.app.retrieval.windows import Searcher
+from fastimpl.app.retrieval.precision import DEFAULT_LEVELS, Precision
+from fastimpl.app.retrieval.searcher import Searcher
 from fastimpl.app.storage.removals import keys_matching
 from fastimpl.app.storage.snapshot import Snapshot
 from fastimpl.app.storage.store import Store
@@ -179,7 +180,7 @@ class ImageIndex:
         opened = self._opened()
         opened.check_reading(self._reading)
         in_order = sorted(wanted, key=lambda one: os.fsencode(one.key))  # such rows are scanned with no copy
-        describe = partial(description_of, opened.method, reading=opened.reading)
+        describe = partial(_rows_of, opened.method, opened.reading, opened.precision)
         changes = bring_up_to_date(opened.store, in_order, describe, self.client, progress, roots=roots)
         self.tidy(progress)
         return changes
@@ -196,9 +197,9 @@ class ImageIndex:
 
     def tidy(self, progress: Progress = no_progress) -> None:
         """Give back dead space and bring the inverted file up to date, where either is worth doing."""
-        store = self.store
-        store.compact()
-        update_shortlist(store, package_of(self.backend), progress)
+        opened = self._opened()
+        opened.store.compact()
+        update_inverted_file(opened.store, opened.precision, package_of(self.backend), progress)
 
     def check(self, progress: Progress = no_progress) -> None:
         """Read everything. Raise if an entry is damaged, and rebuild the inverted file if that is."""
@@ -293,7 +294,12 @@ class ImageIndex:
         features = self._features or "auto"
         defaults = method_of(features, None, self.backend).parameters
         method = method_of(features, defaults | self._method_options, self.backend)
-        return {"features": features, "method": method.parameters, "reading": self._reading.to_json()}
+        return {
+            "features": features,
+            "method": method.parameters,
+            "reading": self._reading.to_json(),
+            "levels": DEFAULT_LEVELS.get(features),
+        }
 
     def _create(self) -> None:
         if not Store.exists(self.path):
@@ -312,6 +318,10 @@ class ImageIndex:
 
     def _searcher(self) -> Searcher:
         return Searcher(self.backend, self.client)
+
+
+def _rows_of(method: Method, reading: Reading, precision: Precision, source: Source) -> Description:
+    return precision.stored(description_of(method, source, reading))
 
 
 def _position_of(key: FilePath, positions: dict[str, int]) -> int | None:

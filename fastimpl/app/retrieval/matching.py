@@ -6,8 +6,8 @@ import numpy as np
 
 from fastimpl.app.retrieval.method import Description, Method, Ranked
 from fastimpl.app.retrieval.opened import OpenedIndex
+from fastimpl.app.retrieval.searcher import Searcher
 from fastimpl.app.retrieval.spectra import Spectra
-from fastimpl.app.retrieval.windows import Searcher
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ import numpy as np
 from fastimpl.app.files.images import Reading
 from fastimpl.app.notes import note
 from fastimpl.app.retrieval.features import method_of
+from fastimpl.app.retrieval.inverted_file import Segment, is_due, segments_of
 from fastimpl.app.retrieval.method import Description
-from fastimpl.app.retrieval.shortlist import Segment, is_due, segments_of
+from fastimpl.app.retrieval.precision import precision_of
+from fastimpl.app.retrieval.searcher import Searcher
 from fastimpl.app.retrieval.stored import Layout, Stored
-from fastimpl.app.retrieval.windows import Searcher
 from fastimpl.app.storage.catalogue import DamagedStoreError, reading
 from fastimpl.app.storage.snapshot import Snapshot
 from fastimpl.app.storage.store import Store, is_store
@@ -34,6 +35,7 @@ class OpenedIndex:
         with reading(self.store.folder):
             self.features: str = self.store.parameters["features"]
             self.method = method_of(self.features, dict(self.store.parameters["method"]), backend)
+            self.precision = precision_of(self.store.parameters.get("levels"))
             self.reading = Reading.from_json(self.store.parameters.get("reading"))
 
     def is_current(self) -> bool:
@@ -77,11 +79,13 @@ class OpenedIndex:
         layout, segments = self._searchable
         if not exact and is_due(self.snapshot, segments):
             note(f"{self._path}: the inverted file is not up to date; `morphotex index --check` builds it")
-        return Stored(self.snapshot, layout, [] if exact else segments, searcher)
+        return Stored(self.snapshot, layout, self.precision, [] if exact else segments, searcher)
 
     def check_fit(self, query: Description) -> None:
         stored = {name: (file.dtype, file.shape[1:]) for name, file in self.snapshot.opened.items()}
-        if stored != {name: (array.dtype, array.shape[1:]) for name, array in query.items()}:
+        if stored != {
+            name: (array.dtype, array.shape[1:]) for name, array in self.precision.stored(query).items()
+        }:
             raise DamagedStoreError(self.store.folder, "its arrays do not fit its parameters")
 
     @cached_property

@@ -11,7 +11,8 @@ from fastimpl.app.retrieval.method import DESCRIPTORS, Collection, Description, 
 from refimpl._common.arrays import Float64s, Int64s
 from refimpl._common.checks import checked_integer, checked_number
 from refimpl._common.lps_settings import BYTES_PER_UNIT, LpsSettings, spectra_as_bytes
-from refimpl.retrieval.votes import MAX_W_CAT, vote_scores
+from refimpl._common.retrieval import MAX_W_CAT
+from refimpl.retrieval.votes import vote_scores
 
 MOST_NEIGHBOURS = 1000
 

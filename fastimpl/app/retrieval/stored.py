@@ -1,26 +1,28 @@
 """A snapshot of an index, as a `Collection`."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from fastimpl.app.retrieval.collection import neighbours_at
+from fastimpl.app.retrieval.inverted_file import Segment, listed_rows
 from fastimpl.app.retrieval.method import DESCRIPTORS, Description, Neighbours
-from fastimpl.app.retrieval.shortlist import Segment, listed_rows
-from fastimpl.app.retrieval.windows import (
-    NOBODY,
-    Searcher,
-    groups_of,
-    images_by_window,
-    merged,
-    packed,
-    unpacked,
-)
+from fastimpl.app.retrieval.precision import Precision
+from fastimpl.app.retrieval.searcher import Searcher
+from fastimpl.app.retrieval.windows import NOBODY, images_by_window, merged, packed, scan, unpacked
 from fastimpl.app.storage.catalogue import DamagedStoreError
 from fastimpl.app.storage.snapshot import Snapshot
-from refimpl._common.arrays import Array, Int64s
+from refimpl._common.arrays import Array, Bools, Int64s
+
+SPARE_CANDIDATES = 24  # codes are rough, so this many more rows are measured than are asked for
 
 _EFFORTS = (1, 8)
+_LEAST_EFFORT = 0.25
+_CANDIDATES_AT_ONCE = 2**16
+_SCANNED_AT_ONCE = 2**17
+_MEASURED_BYTES = 2**21
 
 
 class Layout:
@@ -32,22 +34,36 @@ class Layout:
         order = np.lexsort((stops, self.starts))
         self._starts, self._stops = self.starts[order], stops[order]
         self._shifts = (np.cumsum(self.counts) - stops)[order]
+        self.has_removed_rows = self.counts.sum() < snapshot.opened[DESCRIPTORS].shape[0]
+        self._rows_are_positions = not self.has_removed_rows and not self._shifts[self._stops > 0].any()
 
     def positions_of(self, rows: Int64s) -> Int64s:
-        """The position of each stored row, or -1 if its image was removed."""
+        """The position of each stored row, or -1 if its image was removed. Row -1 stays -1."""
+        if self._rows_are_positions:
+            return rows
         owners = np.searchsorted(self._starts, rows, side="right") - 1
         return np.where((owners >= 0) & (rows < self._stops[owners]), rows + self._shifts[owners], -1)
+
+    def is_live(self, rows: Int64s) -> Bools:
+        return (self.positions_of(rows) if self.has_removed_rows else rows) >= 0
 
 
 class Stored:
     """Searches the rows that `segments` cover through their lists, and scans the others."""
 
     def __init__(
-        self, snapshot: Snapshot, layout: Layout, segments: list[Segment], searcher: Searcher
+        self,
+        snapshot: Snapshot,
+        layout: Layout,
+        precision: Precision,
+        segments: list[Segment],
+        searcher: Searcher,
     ) -> None:
         self.counts = layout.counts
         self._snapshot = snapshot
+        self._file = snapshot.opened[DESCRIPTORS]
         self._layout = layout
+        self._precision = precision
         self._segments = segments
         self._searcher = searcher
 
@@ -55,7 +71,7 @@ class Stored:
         best = np.full((len(descriptors), min(k, self.counts.sum())), NOBODY)
         # Where the lists hold too few live rows, look in more of them, and in the end everywhere.
         for effort in (*_EFFORTS, None) if self._segments else (None,):
-            lacking = (best == NOBODY).any(axis=1)
+            lacking = (best[:, -1:] == NOBODY).any(axis=1)
             if lacking.any():
                 best[lacking] = self._nearest(descriptors[lacking], best.shape[1], effort)
         return neighbours_at(*unpacked(best), self.counts)
@@ -64,28 +80,52 @@ class Stored:
         file, starts = self._snapshot.opened[name], self._snapshot.starts[name]
         if (self._snapshot.stops[name] != starts + 1).any():
             raise DamagedStoreError(self._snapshot.folder, f"array {name} must have one row for each image")
-        groups = groups_of(starts // max(1, file.window_rows // 16))  # `measure` may make wider copies
-        parts = []
-        for group in groups:
-            first = starts[group].min()
-            parts.append(measure(file.window(first, starts[group].max() + 1)[starts[group] - first]))
-        return np.concatenate(parts)[np.argsort(np.concatenate(groups), kind="stable")]
+        step = _MEASURED_BYTES // file.row_size + 1
+        blocks = (
+            file.view(first, min(first + step, file.shape[0])) for first in range(0, file.shape[0], step)
+        )
+        return np.concatenate(list(map(measure, blocks)))[starts]
 
     def arrays_of(self, image: int) -> Description:
-        return self._snapshot.arrays_of(image)
+        return self._precision.restored(self._snapshot.arrays_of(image))
 
     def _nearest(self, queries: Array, k: int, effort: int | None) -> Int64s:
         if effort is None:
             return self._scanned(queries, k, 0)
-        parts = [self._scanned(queries, k, listed_rows(self._segments))]
-        has_removed_rows = self.counts.sum() < self._snapshot.opened[DESCRIPTORS].shape[0]
-        wanted = effort * (k + k // 2 + 1 if has_removed_rows else k)
+        count = effort * (k + SPARE_CANDIDATES) * (3 if self._layout.has_removed_rows else 2) // 2
+        step = max(1, _CANDIDATES_AT_ONCE // count)
+        batches = (queries[start : start + step] for start in range(0, len(queries), step))
+        listed = [self._measured(batch, self._candidates(batch, count, effort), k) for batch in batches]
+        return merged([np.concatenate(listed), self._scanned(queries, k, listed_rows(self._segments))], k)
+
+    def _candidates(self, queries: Array, count: int, effort: int) -> Int64s:
+        """The `count` best stored rows for each query, going by their codes, or -1."""
+        largest = max(segment.stop - segment.start for segment in self._segments)
+        tasks, files = [], []
         for segment in self._segments:
-            distances, rows = unpacked(segment.nearest(queries, wanted, effort, self._searcher))
-            parts.append(packed(distances, self._layout.positions_of(rows)))
-        return merged(parts, k)
+            # A smaller segment's lists lie farther apart, so fewer of them reach as far.
+            share = max(_LEAST_EFFORT, math.sqrt((segment.stop - segment.start) / largest))
+            tasks.append(partial(segment.nearest, queries, count, effort * share))
+            files.append(segment.files["codes"])
+        return unpacked(merged(self._searcher.run(tasks, files), count))[1]
+
+    def _measured(self, queries: Array, rows: Int64s, k: int) -> Int64s:
+        """The `k` nearest of each query's candidate rows, by their true distances."""
+        positions = self._layout.positions_of(rows)
+        order = np.argsort(np.where(positions < 0, NOBODY, positions), axis=1)
+        rows, positions = (np.take_along_axis(one, order, axis=1) for one in (rows, positions))
+        vectors = self._precision.descriptors(self._file.take(np.maximum(rows, 0).ravel()))
+        firsts = np.arange(len(queries)) * rows.shape[1]
+        ranges = np.column_stack([firsts, firsts + (positions >= 0).sum(axis=1)])[:, np.newaxis]
+        distances, found = self._searcher.impl.nearest_l1_within(queries, vectors, ranges, k)
+        return packed(distances, np.where(found < 0, -1, positions.take(found)))
 
     def _scanned(self, queries: Array, k: int, first_row: int) -> Int64s:
-        file, starts = self._snapshot.opened[DESCRIPTORS], self._layout.starts
-        windows = images_by_window(starts, self.counts, starts >= first_row, self._searcher.window_rows(file))
-        return self._searcher.nearest(file, windows, queries, k)
+        starts, shards = self._layout.starts, self._searcher.shards
+        window_rows = min(_SCANNED_AT_ONCE, (self._file.shape[0] - first_row) // shards + 1)
+        windows = images_by_window(starts, self.counts, starts >= first_row, window_rows)
+        tasks = [
+            partial(scan, self._file, windows[shard::shards], self._precision, queries, k)
+            for shard in range(min(shards, len(windows)))
+        ]
+        return merged([np.full((len(queries), k), NOBODY), *self._searcher.run(tasks, [self._file])], k)

@@ -5,6 +5,7 @@ import math
 import mmap
 import os
 import re
+import resource
 import secrets
 import sqlite3
 import weakref
@@ -12,12 +13,13 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from fastimpl.app.storage.catalogue import DamagedStoreError, reading
-from refimpl._common.arrays import Array
+from refimpl._common.arrays import Array, Int64s
 
 FILE_PATTERN = re.compile(r"rows-[0-9a-f]{16}\.bin")
 WINDOW_BYTES = 32 * 2**20
@@ -99,8 +101,36 @@ class OpenArray:
         """All the rows, unless the file is missing or cut short."""
         return self.shape[0] if self.is_complete else self._size_on_disk() // self.row_size
 
-    def whole(self) -> Array:
+    def __reduce__(self) -> tuple[type["OpenArray"], tuple[ArrayFile]]:
+        """Another process opens the file for itself."""
+        return OpenArray, (self.source,)
+
+    @cached_property
+    def mapped(self) -> Array:
+        """The whole array, read as it is used. It stays mapped, so a page is faulted in only once."""
         return self._mapped(0, self.shape)
+
+    def view(self, start: int, stop: int) -> Array:
+        """Rows that will be wanted again: part of `mapped`, unless the address space is capped."""
+        return self.window(start, stop) if _is_address_space_capped() else self.mapped[start:stop]
+
+    def take(self, rows: Int64s) -> Array:
+        """A copy of scattered rows, read as by `view`."""
+        return self.take_by_window(rows) if _is_address_space_capped() else self.mapped.take(rows, axis=0)
+
+    def take_by_window(self, rows: Int64s) -> Array:
+        values = np.empty((len(rows), *self.shape[1:]), self.dtype)
+        for group in groups_of(rows // self.window_rows):
+            first = rows[group].min()
+            values[group] = self.window(first, rows[group].max() + 1)[rows[group] - first]
+        return values
+
+    def read(self, start: int, stop: int) -> Array:
+        """A copy of some rows, which for a few is quicker than mapping them."""
+        rows = np.empty((stop - start, *self.shape[1:]), self.dtype)
+        if rows.size and os.preadv(self._descriptor, [rows.data], start * self.row_size) < rows.nbytes:
+            return self.window(start, stop).copy()  # one call reads 2 GB at most; or the file is cut short
+        return rows
 
     def window(self, start: int, stop: int) -> Array:
         """Rows mapped read-only. They are read as they are used, and unmapped when the result is dropped."""
@@ -110,7 +140,7 @@ class OpenArray:
 
     def windows(self) -> Iterator[Array]:
         if not self.shape:
-            yield self.whole()
+            yield self.mapped
             return
         for start in range(0, self.shape[0], self.window_rows):
             yield self.window(start, min(self.shape[0], start + self.window_rows))
@@ -126,6 +156,17 @@ class OpenArray:
             raise self.source.cut_short()
         pages = mmap.mmap(self._descriptor, slack + size, access=mmap.ACCESS_READ, offset=offset - slack)
         return np.ndarray(shape, self.dtype, pages, slack)
+
+
+def groups_of(values: Int64s) -> list[Int64s]:
+    """The rising positions of each value, from the lowest value up."""
+    order = np.argsort(values, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(values[order])) + 1) if len(values) else []
+
+
+def _is_address_space_capped() -> bool:
+    """As by `ulimit -v`. Otherwise a file of any size can be mapped, however little memory there is."""
+    return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
 
 
 def listed(database: sqlite3.Connection, folder: Path, owner: str) -> dict[str, ArrayFile]:

@@ -4,7 +4,6 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +28,9 @@ class Derived:
     details: dict[str, Any]
     opened: dict[str, OpenArray]
 
-    @cached_property
+    @property
     def arrays(self) -> dict[str, Array]:
-        return {name: file.whole() for name, file in self.opened.items()}
+        return {name: file.mapped for name, file in self.opened.items()}
 
     def is_intact(self) -> bool:
         """Reads every byte."""
@@ -74,7 +73,7 @@ class Snapshot:
     def arrays_of(self, position: int) -> dict[str, Array]:
         """One entry's rows, checked against their checksum."""
         arrays = {
-            name: file.window(self.starts[name][position], self.stops[name][position]).copy()
+            name: file.read(self.starts[name][position], self.stops[name][position])
             for name, file in self.opened.items()
         }
         if not self._is_sound(position, checksum_of(arrays.values())):

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Float64s, Int64s
 from refimpl._common.checks import checked_array
-from refimpl.retrieval.votes import checked_counts
+from refimpl._common.retrieval import checked_counts
 
 
 def adaptive_votes(

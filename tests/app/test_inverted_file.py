@@ -1,14 +1,12 @@
-"""The shortlist, on small indexes of made-up descriptors with its thresholds lowered."""
+"""The inverted file, on small indexes of made-up descriptors with its thresholds lowered."""
 
 import numpy as np
 import pytest
 
 from fastimpl import ImageIndex
 from fastimpl.app.notes import Note
-from fastimpl.app.retrieval import listing, shortlist
+from fastimpl.app.retrieval import inverted_file, list_building, stored
 from fastimpl.app.retrieval.collection import InMemory
-from fastimpl.app.retrieval.stored import Layout, Stored
-from fastimpl.app.retrieval.windows import Searcher
 from fastimpl.app.storage import array_files
 from fastimpl.app.storage.store import Entry
 from refimpl.testing import assert_identical
@@ -19,9 +17,11 @@ ROWS = 100
 
 @pytest.fixture(autouse=True)
 def small_thresholds(monkeypatch):
-    monkeypatch.setattr(shortlist, "MIN_IMAGES", 20)
-    monkeypatch.setattr(shortlist, "MOST_UNLISTED_ROWS", 2 * ROWS)
-    monkeypatch.setattr(listing, "ROWS_PER_LIST", 16)
+    monkeypatch.setattr(inverted_file, "MOST_SCANNED_ROWS", 19 * ROWS)
+    monkeypatch.setattr(inverted_file, "MOST_UNLISTED_ROWS", 2 * ROWS)
+    monkeypatch.setattr(list_building, "ROWS_PER_LIST", 16)
+    monkeypatch.setattr(list_building, "_ROWS_SORTED_AT_ONCE", 700)
+    monkeypatch.setattr(stored, "_SCANNED_AT_ONCE", 700)
     monkeypatch.setattr(array_files, "WINDOW_BYTES", 50_000)
 
 
@@ -39,15 +39,13 @@ def grow(index, numbers, rows=descriptors):
     return index
 
 
-def collection(index, exact=False, searcher=None):
-    snapshot = index.store.snapshot()
-    segments = [] if exact else shortlist.segments_of(snapshot)
-    return Stored(snapshot, Layout(snapshot), segments, searcher or Searcher("fast"))
+def collection(index, exact=False):
+    return index.collection(exact)[2]
 
 
 def spans(index):
     snapshot = index.store.snapshot()
-    segments = shortlist.segments_of(snapshot)
+    segments = inverted_file.segments_of(snapshot)
     assert len(segments) == len(snapshot.derived)
     return [(segment.start // ROWS, segment.stop // ROWS) for segment in segments]
 
@@ -67,8 +65,8 @@ def index():
 def test_it_finds_close_neighbours_at_their_true_distances_without_scanning(index):
     assert share_found(index, 50) > 0.95
     found, exact = (collection(index, exact).nearest(near(50), 5) for exact in (False, True))
-    stored = np.stack([descriptors(number) for number in range(20, 100)])[found.images, found.rows]
-    assert (found.distances == abs(stored.astype(int) - near(50)[:, np.newaxis]).sum(axis=2)).all()
+    rows = np.stack([descriptors(number) for number in range(20, 100)])[found.images, found.rows]
+    assert (found.distances == abs(rows.astype(int) - near(50)[:, np.newaxis]).sum(axis=2)).all()
     assert (found.distances >= exact.distances).all() and (found.distances > exact.distances).any()
 
 
@@ -77,8 +75,9 @@ def test_the_scan_and_a_probe_of_every_list_equal_the_plain_search(index, monkey
     plain = InMemory([{"descriptors": descriptors(int(key))} for key in index.keys()], "reference")  # noqa: SIM118
     expected = plain.nearest(near(50)[:20], 5)
     assert_identical(collection(index, exact=True).nearest(near(50)[:20], 5), expected)
-    monkeypatch.setattr(shortlist, "CELLS_PROBED", 1000)
-    monkeypatch.setattr(shortlist, "LISTS_PROBED", 1000)
+    monkeypatch.setattr(inverted_file, "COARSE_PROBED", 1000)
+    monkeypatch.setattr(inverted_file, "LISTS_PROBED", 1000)
+    monkeypatch.setattr(stored, "SPARE_CANDIDATES", 8000)
     assert_identical(collection(index).nearest(near(50)[:20], 5), expected)
 
 
@@ -116,32 +115,29 @@ def test_a_crowd_of_removed_copies_does_not_leave_a_query_short(index):
 
 def test_it_is_seeded_and_the_same_on_both_backends():
     fast, slow = (grow(ImageIndex(None, "si-lps", backend=name), range(20)) for name in ("fast", "reference"))
-    assert_identical(*(index.store.snapshot().derived["shortlist-0"].arrays for index in (fast, slow)))
-    assert_identical(
-        collection(fast).nearest(near(1), 5),
-        collection(slow, searcher=Searcher("reference")).nearest(near(1), 5),
-    )
+    assert_identical(*(index.store.snapshot().derived["lists-0"].arrays for index in (fast, slow)))
+    assert_identical(collection(fast).nearest(near(1), 5), collection(slow).nearest(near(1), 5))
 
 
 def test_a_very_large_index_is_cut_into_segments(monkeypatch):
-    monkeypatch.setattr(listing, "MOST_SEGMENT_ROWS", 12 * ROWS + 50)
+    monkeypatch.setattr(list_building, "MOST_SEGMENT_ROWS", 12 * ROWS + 50)
     index = grow(ImageIndex(features="si-lps"), range(30))
     assert spans(index) == [(0, 12), (12, 25), (25, 30)]
     assert min(share_found(index, number) for number in (0, 12, 29)) > 0.95
 
 
-@pytest.mark.parametrize("name", ["rows", "origins", "list_bounds"])
-def test_a_lost_or_damaged_shortlist_is_rebuilt(index, name):
+@pytest.mark.parametrize("name", ["codes", "members", "lists"])
+def test_a_lost_or_damaged_inverted_file_is_rebuilt(index, name):
     index.add([scene(seed) for seed in range(8)], list("abcdefgh"))
     exact = index.search(view_of(1), exact=True)
 
     def path():
-        return index.store.snapshot().derived["shortlist-0"].opened[name].source.path
+        return index.store.snapshot().derived["lists-0"].opened[name].source.path
 
     path().write_bytes(path().read_bytes()[::-1])
     with pytest.warns(Note, match="being rebuilt"):
         index.check()
-    assert index.store.snapshot().derived["shortlist-0"].is_intact()
+    assert index.store.snapshot().derived["lists-0"].is_intact()
     path().unlink()
     with pytest.warns(Note, match="not up to date"):
         assert ImageIndex(index.path).search(view_of(1)) == exact
@@ -152,7 +148,7 @@ def test_a_lost_or_damaged_shortlist_is_rebuilt(index, name):
 def test_exact_forces_the_scan(index, monkeypatch):
     index.add([scene(seed) for seed in range(8)], list("abcdefgh"))
     exact = index.search(view_of(1), exact=True)
-    monkeypatch.setattr(shortlist, "LISTS_PROBED", 1)
+    monkeypatch.setattr(inverted_file, "LISTS_PROBED", 1)
     assert index.search(view_of(1)) != exact == index.search(view_of(1), exact=True)
 
 
@@ -160,5 +156,7 @@ def test_shards_on_a_cluster_give_the_local_neighbours(index, cluster):
     index.remove("030")
     grow(index, [5])
     for exact in (False, True):
-        local, sharded = (collection(index, exact, Searcher("fast", one)) for one in (None, cluster.client))
+        local, sharded = (
+            collection(one, exact) for one in (index, ImageIndex(index.path, client=cluster.client))
+        )
         assert_identical(sharded.nearest(near(50), 5), local.nearest(near(50), 5))

@@ -1,0 +1,61 @@
+"""Product quantisation of residuals."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastimpl.documentation import twin_of
+from fastimpl.instruction_sets import Kernel
+from fastimpl.retrieval.neighbours import empty_heaps, neighbours_in
+from fastimpl.threads import in_shares
+from refimpl._common.arrays import Int64s, Uint8s
+from refimpl._common.checks import checked_integer
+from refimpl.extensions.inverted_file import codes as oracle
+
+if TYPE_CHECKING:
+    from fastimpl.extensions.inverted_file import _codes
+else:
+    _codes = Kernel("fastimpl.extensions.inverted_file._codes")
+
+_NS_PER_LIST = 250
+
+
+@twin_of(oracle.residuals)
+def residuals(vectors: Uint8s, centroids: Uint8s, groups: Int64s) -> Uint8s:
+    vectors, centroids, groups = oracle.checked_groups(vectors, centroids, groups)
+    left = np.empty_like(vectors)
+    _codes.residuals(vectors, centroids, groups, left)
+    return left
+
+
+@twin_of(oracle.group_means)
+def group_means(vectors: Uint8s, centroids: Uint8s, groups: Int64s) -> Uint8s:
+    vectors, centroids, groups = oracle.checked_groups(vectors, centroids, groups)
+    sums = np.zeros(centroids.shape, np.int64)
+    _codes.add_to_groups(vectors, groups, sums)
+    return oracle.means_of(sums, centroids, groups)
+
+
+@twin_of(oracle.product_codes)
+def product_codes(vectors: Uint8s, codebook: Uint8s) -> Uint8s:
+    vectors, codebook = oracle.checked_codebook(vectors, codebook)
+    codes = np.empty((oracle.PARTS, len(vectors) + -len(vectors) % oracle.BLOCK_ROWS), np.uint8)
+    _codes.encode(vectors, codebook, codes)
+    return codes.T[: len(vectors)]
+
+
+@twin_of(oracle.nearest_codes)
+def nearest_codes(
+    queries: Uint8s, probes: Int64s, centroids: Uint8s, codebooks: Uint8s, blocks: Uint8s, k: int
+) -> tuple[Int64s, Int64s]:
+    queries, probes, *stored = oracle.checked_probes(queries, probes, centroids, codebooks, blocks)
+    heaps = empty_heaps(len(queries), checked_integer(k, "k", 1))
+
+    def search(start: int, stop: int) -> None:
+        _codes.nearest(
+            queries[start:stop], probes[start:stop], stored[0], stored[1], stored[2], heaps[start:stop]
+        )
+
+    if probes.size and len(blocks):
+        in_shares(search, len(queries), probes.shape[1] * _NS_PER_LIST)
+    return neighbours_in(heaps, k, np.int64)
