@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 else:
     _lasso = Kernel("fastimpl.texture._lasso")
 
-NEWCOMERS = 96  # atoms that join a query's working set in each round
+NEWCOMERS = 56  # atoms that join a query's working set in each round
 
 
 @twin_of(texture.sparse_codes)
@@ -82,17 +82,20 @@ class _WorkingSet:
         self.objective = query @ query / 2
 
     def newcomers(self, rough: Float32s, error: float) -> Int64s:
+        """Some of the unused atoms whose correlation with the residual passes lambda, if any does."""
         strengths = abs(rough)
         strengths[self.used] = 0
-        weakest = np.partition(strengths, -min(NEWCOMERS, len(rough)))[-min(NEWCOMERS, len(rough))]
-        candidates = not_below(strengths, max(self.model.regularisation, weakest - error) - error)
-        exact = abs(self.model.pool[candidates] @ self.residual)
-        best = np.argsort(-exact, kind="stable")[:NEWCOMERS]
-        return np.setdiff1d(candidates[best[exact[best] > self.model.regularisation]], self.used)
+        candidates = not_below(strengths, self.model.regularisation - error)
+        strengths = strengths[candidates]
+        # The rough values will do while one of them is surely over lambda.
+        if not strengths.max(initial=0) > self.model.regularisation + error:
+            strengths = abs(self.model.pool[candidates] @ self.residual)
+        weakest = np.partition(strengths, -NEWCOMERS)[-NEWCOMERS] if len(strengths) > NEWCOMERS else 0
+        return candidates[(strengths >= weakest) & (strengths > self.model.regularisation)][: 2 * NEWCOMERS]
 
     def improve(self, rough: Float32s, error: float) -> bool:
         """One round, given the rough correlations with the residual. Returns whether it gained anything."""
-        working = np.union1d(self.used, self.newcomers(rough, error))
+        working = np.sort(np.append(self.used, self.newcomers(rough, error)))
         if len(working) == len(self.used):
             return False
         atoms = doubles(self.model.pool[working])

@@ -12,7 +12,7 @@ from sklearn.linear_model import LassoLars, Ridge
 
 import fastimpl
 import refimpl
-from fastimpl.texture import blocks, classifiers, innc, src
+from fastimpl.texture import blocks, classifiers, innc, screening, src
 from refimpl._common import vector_checks
 from refimpl._common.classifier_records import METHODS
 from refimpl.testing import assert_identical
@@ -158,6 +158,17 @@ def test_screening_tells_apart_atoms_that_float32_cannot(method, scale):
     model = refimpl.fit_classifier(examples, classes, method)
     expected = refimpl.class_scores(model, queries)
     np.testing.assert_allclose(fastimpl.class_scores(model, queries), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("method", ["src", "innc"])
+def test_atoms_that_are_mostly_zeros_give_the_textbooks_scores_on_every_build(method):
+    vectors = histograms(np.arange(110) % 3, 61) * (np.random.default_rng(0).random((110, 61)) < 0.3)
+    vectors[5] = 0
+    model = refimpl.fit_classifier(vectors[:75], np.arange(75) % 3, method)
+    expected = refimpl.class_scores(model, vectors[75:])
+    assert screening.Screen(model.pool).sparse
+    for scores in on_every_build(lambda: fastimpl.class_scores(model, vectors[75:])).values():
+        assert_same_scores(scores, expected)
 
 
 def test_innc_by_hand_on_a_line(scores_of):

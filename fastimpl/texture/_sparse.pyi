@@ -1,0 +1,6 @@
+from refimpl._common.arrays import Array, Float32s, Int64s
+
+VECTORS_AT_ONCE: int
+
+def drop_zeros(atoms: Float32s, starts: Int64s, columns: Array, values: Float32s) -> None: ...
+def multiply(starts: Int64s, columns: Array, values: Float32s, vectors: Float32s, out: Float32s) -> None: ...
