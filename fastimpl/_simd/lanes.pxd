@@ -40,6 +40,13 @@ cdef extern from * nogil:
     #define doubles_of(value) ((double)(value) - (DoubleLanes){0})
     #define ints_of(value) ((int32_t)(value) + (IntLanes){0})
     #define words_of(value) ((IntLanes)((uint64_t)(value) + (WordLanes){0}))
+
+    HELPER FloatLanes in_register(FloatLanes a) {
+    #ifdef __AVX2__
+        __asm__("" : "+v"(a));
+    #endif
+        return a;
+    }
     """
     enum:
         VECTOR_BYTES
@@ -55,6 +62,9 @@ cdef extern from * nogil:
     DoubleLanes doubles_of(double value)
     IntLanes ints_of(int32_t value)
     IntLanes words_of(uint64_t value)
+
+    # Stops the compiler from loading a value again for each use, which is dear if it spans two cache lines.
+    FloatLanes in_register(FloatLanes a)
 
 ctypedef fused Lanes:
     FloatLanes

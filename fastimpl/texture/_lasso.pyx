@@ -2,8 +2,9 @@
 """Feature-sign search on a Gram matrix.
 
 The oracle takes the whole gradient and solves a new system at every step. Here one vector pass over the
-active rows shortlists the atoms that correlate most with the residual, and several steps then look at those alone. A Cholesky
-factor is updated as atoms come and go, and a step stops at the first coefficient to reach zero.
+active rows shortlists the atoms that correlate most with the residual, and several steps then look at those
+alone. A Cholesky factor is updated as atoms come and go, and a step stops at the first coefficient to
+reach zero.
 
 The search ends on the oracle's test of optimality, over every atom. Each sum has one order, so the bits
 are the same on every instruction set.
@@ -117,7 +118,7 @@ cdef void correlate_with_residual(Search *search, const double *correlations) no
 
 
 cdef void make_shortlist(Search *search, double limit) noexcept nogil:
-    """List the atoms with |r| over `limit`. If many, a bar that each lane's strongest passes leaves some 50."""
+    """List the atoms with |r| over `limit`. If many, a bar at the weakest lane's best leaves some 50."""
     cdef double maxima[SHORTLIST_LANES]
     cdef double bar = INFINITY
     cdef const double *r = search.r

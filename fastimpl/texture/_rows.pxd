@@ -17,7 +17,7 @@ all the filters that use them. Lanes are pixels, so every sum keeps the oracle's
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from fastimpl._simd.lanes cimport LANES, FloatLanes, floats_of, load_floats, store
+from fastimpl._simd.lanes cimport LANES, FloatLanes, floats_of, in_register, load_floats, store
 from fastimpl._simd.memory cimport blocks, line_aligned, rounded_up, scratch
 from fastimpl.texture._planes cimport Plane, read_row
 
@@ -89,8 +89,8 @@ cdef inline void filter_down(const JetRows* rows, Py_ssize_t radius) noexcept no
         first = floats_of(0)
         second = floats_of(0)
         for k in range(1, radius + 1):
-            before = load_floats(window[-k] + x)
-            after = load_floats(window[k] + x)
+            before = in_register(load_floats(window[-k] + x))
+            after = in_register(load_floats(window[k] + x))
             pair = after + before
             smooth += taps[k] * pair
             first += taps[radius + 1 + k] * (after - before)
@@ -120,7 +120,7 @@ cdef inline Jet filter_along(const JetRows* rows, Py_ssize_t x, Py_ssize_t radiu
     cdef const float* y0 = rows.in_y + rows.margin + x
     cdef const float* y1 = y0 + rows.stride
     cdef const float* y2 = y1 + rows.stride
-    cdef FloatLanes twice = load_floats(y0) + load_floats(y0), pair
+    cdef FloatLanes twice = load_floats(y0) + load_floats(y0), before, after
     cdef Jet jet
     jet.s00 = taps[0] * load_floats(y0)
     jet.s01 = taps[0] * load_floats(y1)
@@ -129,11 +129,12 @@ cdef inline Jet filter_along(const JetRows* rows, Py_ssize_t x, Py_ssize_t radiu
     jet.s11 = floats_of(0)
     jet.s20 = floats_of(0)
     for k in range(1, radius + 1):
-        pair = load_floats(y0 + k) + load_floats(y0 - k)
-        jet.s00 += taps[k] * pair
-        jet.s10 += taps[radius + 1 + k] * (load_floats(y0 + k) - load_floats(y0 - k))
-        jet.s20 += taps[2 * radius + 2 + k] * (pair - twice)
-        jet.s01 += taps[k] * (load_floats(y1 + k) + load_floats(y1 - k))
-        jet.s11 += taps[radius + 1 + k] * (load_floats(y1 + k) - load_floats(y1 - k))
+        before, after = in_register(load_floats(y0 - k)), in_register(load_floats(y0 + k))
+        jet.s00 += taps[k] * (after + before)
+        jet.s10 += taps[radius + 1 + k] * (after - before)
+        jet.s20 += taps[2 * radius + 2 + k] * (after + before - twice)
+        before, after = in_register(load_floats(y1 - k)), in_register(load_floats(y1 + k))
+        jet.s01 += taps[k] * (after + before)
+        jet.s11 += taps[radius + 1 + k] * (after - before)
         jet.s02 += taps[k] * (load_floats(y2 + k) + load_floats(y2 - k))
     return jet

@@ -12,10 +12,11 @@ from libc.string cimport memcpy
 
 from fastimpl._simd.integers cimport count_equal_bytes, shift_words
 from fastimpl._simd.lanes cimport (
-    LANES, VECTOR_BYTES, DoubleLanes, FloatLanes, IntLanes, ints_of, load_ints, words_of
+    LANES, VECTOR_BYTES, DoubleLanes, FloatLanes, IntLanes, ints_of, load_ints, store, words_of
 )
-from fastimpl._simd.memory cimport blocks, line_aligned, scratch
+from fastimpl._simd.memory cimport blocks, line_aligned, prefetch, scratch
 from fastimpl._simd.reals cimport doubles_max, floats_max, if_greater
+from fastimpl._simd.totals cimport float_total
 
 cdef extern from "Python.h":
     enum: PY_BIG_ENDIAN
@@ -29,6 +30,12 @@ cdef enum:
     GROUP = 4  # hashes side by side, to hide the latency of a comparison
 
 
+cdef inline IntLanes in_byte(const Real* kind, Py_ssize_t position, int byte) noexcept nogil:
+    """`position` in one byte of every lane."""
+    cdef IntLanes lowest = ints_of(position) if Real is float else words_of(position)
+    return shift_words(lowest, 8 * (sizeof(Real) - 1 - byte if PY_BIG_ENDIAN else byte))
+
+
 cdef inline IntLanes winners(
     const Real* block, const uint32_t* windows, Py_ssize_t window, int first_byte
 ) noexcept nogil:
@@ -37,14 +44,14 @@ cdef inline IntLanes winners(
     cdef IntLanes best[GROUP]
     cdef IntLanes code[GROUP]
     cdef IntLanes values, here, word = ints_of(0)
-    cdef Py_ssize_t position, j, byte
+    cdef Py_ssize_t position, j
     for j in range(GROUP):
         best[j] = registers[windows[j * window]]
         code[j] = ints_of(0)
     for position in range(1, window):
-        here = ints_of(position) if Real is float else words_of(position)
         for j in range(GROUP):
             values = registers[windows[j * window + position]]
+            here = in_byte(block, position, first_byte + j)
             if Real is float:
                 code[j] = if_greater(<FloatLanes>values, <FloatLanes>best[j], here, code[j])
                 best[j] = <IntLanes>floats_max(<FloatLanes>values, <FloatLanes>best[j])
@@ -52,8 +59,7 @@ cdef inline IntLanes winners(
                 code[j] = if_greater(<DoubleLanes>values, <DoubleLanes>best[j], here, code[j])
                 best[j] = <IntLanes>doubles_max(<DoubleLanes>values, <DoubleLanes>best[j])
     for j in range(GROUP):
-        byte = first_byte + j
-        word |= shift_words(code[j], 8 * (sizeof(Real) - 1 - byte if PY_BIG_ENDIAN else byte))
+        word |= code[j]
     return word
 
 
@@ -90,16 +96,20 @@ cdef bint transpose(const Real* vectors, Py_ssize_t length, Real* block) noexcep
     """Returns whether every value is finite. The tile is local so that the compiler may use shuffles."""
     cdef Real tile[TILE * LANES]
     cdef Py_ssize_t lanes = VECTOR_BYTES // sizeof(Real), part, first, entry, lane
-    cdef int infinite = 0
+    cdef IntLanes values, nans = ints_of(0)  # x - x is 0, or NaN if x is not finite
     for part in range(blocks(length, TILE)):
         first = min(part * TILE, length - TILE)
         for entry in range(TILE):
             for lane in range(lanes):
                 tile[entry * lanes + lane] = vectors[lane * length + first + entry]
-        for entry in range(TILE * lanes):
-            block[first * lanes + entry] = tile[entry]
-            infinite |= tile[entry] - tile[entry] != 0
-    return not infinite
+        for entry in range(TILE):
+            values = load_ints(tile + entry * lanes)
+            store(block + (first + entry) * lanes, values)
+            if Real is float:
+                nans |= <IntLanes>(<FloatLanes>values - <FloatLanes>values)
+            else:
+                nans |= <IntLanes>(<DoubleLanes>values - <DoubleLanes>values)
+    return float_total(<FloatLanes>nans) == 0
 
 
 cdef void hash_vector(
@@ -133,7 +143,9 @@ def hash_rows(const Real[:, ::1] vectors, const uint32_t[:, ::1] windows, uint8_
     """Returns whether every value is finite; a pass of its own would cost as much as the hashing."""
     cdef Py_ssize_t count = vectors.shape[0], length = vectors.shape[1], lanes = VECTOR_BYTES // sizeof(Real)
     cdef Py_ssize_t hashes = windows.shape[0], window = windows.shape[1], step = TILE * sizeof(Real)
-    cdef Py_ssize_t i, first, tile, start
+    cdef Py_ssize_t i, first, tile, start, line
+    # While a block is hashed, the next is fetched: this many cache lines for each tile.
+    cdef Py_ssize_t lines = length * VECTOR_BYTES // 64 // blocks(hashes, step)
     cdef bint finite = True
     # Transposing pays only if the hashes read a fair share of the entries.
     if count < lanes or length < TILE or hashes < step or hashes * window < length // 4:
@@ -149,6 +161,8 @@ def hash_rows(const Real[:, ::1] vectors, const uint32_t[:, ::1] windows, uint8_
             finite &= transpose(&vectors[first, 0], length, block)
             for tile in range(blocks(hashes, step)):
                 start = min(tile * step, hashes - step)
+                for line in range(tile * lines, (tile + 1) * lines):
+                    prefetch(<const char*>&vectors[min(first + lanes, count - lanes), 0] + 64 * line)
                 hash_tile(block, &windows[start, 0], window, &out[first, start], hashes)
     free(memory)
     return finite

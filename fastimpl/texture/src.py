@@ -13,7 +13,7 @@ from fastimpl.texture.blocks import class_spans, doubles, products
 from fastimpl.texture.screening import Screen, not_below
 from fastimpl.threads import in_shares
 from refimpl import texture
-from refimpl._common.arrays import Float32s, Float64s, Int64s
+from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
 from refimpl._common.checks import checked_number
 from refimpl._common.classifier_records import LOWEST_REGULARISATION, Classifier
 from refimpl._common.vector_checks import NOT_DOT_PRODUCTS, checked_tables
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 else:
     _lasso = Kernel("fastimpl.texture._lasso")
 
-NEWCOMERS = 56  # atoms that join a query's working set in each round
+NEWCOMERS = 64  # atoms that join a query's working set in each round
 
 
 @twin_of(texture.sparse_codes)
@@ -83,7 +83,7 @@ class _WorkingSet:
 
     def newcomers(self, rough: Float32s, error: float) -> Int64s:
         """Some of the unused atoms whose correlation with the residual passes lambda, if any does."""
-        strengths = abs(rough)
+        strengths: Array = abs(rough)
         strengths[self.used] = 0
         candidates = not_below(strengths, self.model.regularisation - error)
         strengths = strengths[candidates]
