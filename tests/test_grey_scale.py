@@ -148,11 +148,11 @@ def test_black_and_white_worked_by_hand(scale, bounds):
 
 
 def test_examples_share_a_scale_on_which_brightness_shows():
-    dim, bright = camera(CLOUDS, 0.9), camera(CLOUDS, 2.7)
+    dim, bright = camera(CLOUDS, 0.9), camera(CLOUDS, 1.35)
     reading = reading_for([dim, CLOUDS, bright, CLOUDS * np.uint16(257)], Reading())
     assert Reading.from_json(reading.to_json()) == reading
     means = [as_picture(one, reading=reading).grey.mean() for one in (dim, bright)]
-    assert means[1] / means[0] == pytest.approx(3, rel=0.02)
+    assert means[1] / means[0] == pytest.approx(1.5, rel=0.02)
     for other_kind in CLOUDS, CLOUDS * np.uint16(257):
         assert_identical(as_picture(other_kind, reading=reading).grey, CLOUDS)
 
@@ -163,7 +163,10 @@ def test_a_picture_past_the_shared_scale_is_not_clipped_and_a_faint_one_is_not_c
         bright = as_picture(camera(CLOUDS, 60), reading=reading).grey
     assert np.corrcoef(bright.ravel(), CLOUDS.ravel())[0, 1] > 0.999
     faint = as_picture(camera(CLOUDS, 0.2, 2000), reading=reading).grey
-    assert (int(np.ptp(faint)), faint.mean()) == (pytest.approx(32, abs=2), pytest.approx(126, abs=4))
+    assert (int(np.ptp(faint)), faint.mean()) == (
+        pytest.approx((64 * 51 / 16) ** 0.5, abs=1),
+        pytest.approx(126, abs=4),
+    )
 
 
 def test_the_queries_of_a_format_1_store_are_read_as_its_pictures_were():

@@ -75,7 +75,7 @@ def command(
         print_rows(rows, output, FIELDS)
         if html and review:
             summary = f"{len(rows):,} images against {len(model.classes):,} classes from {examples}"
-            write_report(html, "Textures", summary, review.rows())
+            write_report(html, "Textures", summary, review.rows(), settings.reading)
             shown = (str(tile.path) for row in review.rows() for tile in row.neighbours)
             note_gone((key for key in shown if Path(key).is_absolute() and is_gone(key)), "enroll")
 
@@ -98,5 +98,6 @@ def _model_of(
     settings = Settings.chosen(**options)
     paths, labels = find_examples(source)
     check_class_count(labels)
+    settings = settings.for_examples(paths, run.client)
     examples = examples_of(run, paths, labels, settings, backend)
     return settings, settings.fitted(examples, backend), lambda: examples

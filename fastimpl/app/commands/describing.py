@@ -13,7 +13,7 @@ from refimpl._common.arrays import Float32s
 def descriptions_of(
     run: Run, title: str, paths: Sequence[Path], settings: Settings, backend: str
 ) -> Iterator[tuple[int, Float32s]]:
-    return run.each(title, partial(settings.features.describe, backend=backend), paths)
+    return run.each(title, partial(settings.describe, backend=backend), paths)
 
 
 def examples_of(

@@ -62,12 +62,15 @@ def command(
 ) -> None:
     """Measure how well labelled textures are classified, or how well images are found."""
     if ground_truth:
+        choice = {name: options.pop(name) for name in ("channel", "plane")}
         if train or by_sample or test or split or any(value is not None for value in options.values()):
             raise typer.BadParameter("options for textures do not apply with --ground-truth")
         if report in (Report.classes, Report.confusion):
             raise typer.BadParameter("with --ground-truth, the reports are summary and queries")
         with running(jobs) as run:
-            _evaluate_search(run, examples, ground_truth, features.value, backend, report, output, html)
+            _evaluate_search(
+                run, examples, ground_truth, features.value, choice, backend, report, output, html
+            )
         return
     if report == Report.queries:
         raise typer.BadParameter("--report queries needs --ground-truth")
@@ -97,22 +100,24 @@ def _evaluate_search(
     images: Path,
     truth: Path,
     features: str,
+    choice: dict[str, Any],
     backend: str,
     report: Report | None,
     output: Format,
     html: Path | None,
 ) -> None:
+    from fastimpl.app.files.images import Reading
     from fastimpl.app.files.reports import check_report, write_report
     from fastimpl.app.retrieval.evaluation import evaluate_retrieval
 
     if html:
         check_report(html)
-    result = evaluate_retrieval([images], truth, features, backend, progress)
+    result = evaluate_retrieval([images], truth, features, backend, progress, **choice)
     for message in result.failures:
         run.fail(message)
     print_rows(result.query_rows if report == Report.queries else [result.row], output)
     if html:
-        write_report(html, "Evaluation", result.summary, result.report_rows)
+        write_report(html, "Evaluation", result.summary, result.report_rows, Reading(**choice))
 
 
 def _summary_rows(outcome: Outcome) -> list[dict[str, Any]]:
@@ -184,4 +189,4 @@ def _write_page(path: Path, images: "Examples", outcome: Outcome, settings: "Set
         summary += (
             f" This is the first of {len(result.accuracies)} trials, whose mean is {result.accuracy:.2%}."
         )
-    write_report(path, "Evaluation", summary, review.rows())
+    write_report(path, "Evaluation", summary, review.rows(), settings.reading)

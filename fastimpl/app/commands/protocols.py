@@ -72,6 +72,7 @@ class Protocol:
         check_class_count(labels)
         if roles is None:
             self._drawn(paths, labels)  # a mistake is refused before the long step
+        settings = settings.for_examples([path for path in paths if roles is None or roles[path]])
         images = examples_of(run, paths, labels, settings, backend)
         usable = list(map(Path, images.names))
         splits: dict[int | None, Iterator[Bools]] = {}

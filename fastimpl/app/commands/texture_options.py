@@ -8,6 +8,8 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from fastimpl.app.commands.options import ChannelOption, PlaneOption
+
 Number = TypeVar("Number", int, float)
 
 FeatureName = StrEnum("FeatureName", ["auto", "bif", "obif"])
@@ -42,6 +44,8 @@ _OPTIONS = {
     "lda": _option(bool, "Project by LDA before classifying.", "--lda/--no-lda"),
     "wta_hashes": _option(int, "Classify this many WTA codes in place of the vectors."),
     "wta_window": _option(int, "Values that each WTA code compares.  [default: 4]"),
+    "channel": ChannelOption,
+    "plane": PlaneOption,
 }
 
 

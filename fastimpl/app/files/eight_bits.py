@@ -1,5 +1,6 @@
 """Deep pictures on the 256 grey levels that recognition works on. docs/methods/grey-scale.md has the rule."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,8 +16,11 @@ _STEPS = np.array([257, 256, 16383 / 255, 64, 4095 / 255, 16, 1023 / 255, 4, 1, 
 # A picture in the upper half of a usual range keeps that range's white. Between ranges, white moves smoothly.
 _HIGHEST = (0, 0.5, 1, 128, 255, 2048, 4095, 32768, 65535)
 _WHITE = (0, 1, 1, 255, 255, 4095, 4095, 65535, 65535)
-# The fewest grey levels into which a set of pictures, or one picture of a set, is squeezed.
-_LEVELS_OF_A_SET, _LEVELS_OF_A_MEMBER = 128, 32
+# A set of pictures covers at least this many grey levels.
+_FEWEST_LEVELS_COVERED = 128
+# One picture of a set that covers fewer than this is helped half way, on a log scale, so that a faint one
+# keeps its texture and is still the fainter.
+_FAINT = 64
 # Values are cut here, so that the distance between any two is finite.
 _LARGEST = 1e300
 
@@ -41,14 +45,16 @@ class Scale:
         if self.is_copy:
             return 0, 255 * self.step
         white = max(self.high, float(np.interp(self.high, _HIGHEST, _WHITE)))
-        return self._covering(_LEVELS_OF_A_SET, min(self.low, 0), white)
+        return self._covering(_FEWEST_LEVELS_COVERED, min(self.low, 0), white)
 
     def bounds_within(self, shared: "Scale | None") -> tuple[float, float]:
         """Black and white for one picture on a shared scale, which widens where the picture passes it."""
         if shared is None or self._is_foreign_copy(shared.step):
             return self.bounds
         black, white = shared.bounds
-        return self._covering(_LEVELS_OF_A_MEMBER, min(black, self.low), max(white, self.high))
+        black, white = min(black, self.low), max(white, self.high)
+        covered = 255 * (self.high - self.low) / (white - black or 1)
+        return self._covering(math.sqrt(_FAINT * covered) or _FAINT, black, white)
 
     def passes(self, shared: "Scale") -> bool:
         """Whether the picture is so much brighter or darker than the shared scale that it loses its place."""
@@ -61,7 +67,7 @@ class Scale:
         """A copy of an 8-bit picture at another depth did not come from the camera that has this step."""
         return self.is_copy and self.step != step
 
-    def _covering(self, levels: int, black: float, white: float) -> tuple[float, float]:
+    def _covering(self, levels: float, black: float, white: float) -> tuple[float, float]:
         """Close in, if the values would cover fewer levels. They keep their place between black and white."""
         own = self.high - self.low
         span = max(own * 255 / levels, 255 * self.step)

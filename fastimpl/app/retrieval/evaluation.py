@@ -38,6 +38,8 @@ def evaluate_retrieval(
     features: str | None = None,
     backend: str = "fast",
     progress: Progress = no_progress,
+    channel: int | str | None = None,
+    plane: int | None = None,
 ) -> RetrievalEvaluation:
     """Search for each query among the other images, exactly.
 
@@ -47,7 +49,7 @@ def evaluate_retrieval(
     paths = find_images(images)
     truth = read_ground_truth(ground_truth, paths)
     only_queries = truth.keys() - {match for matches in truth.values() for match in matches}
-    index = ImageIndex(None, features, backend=backend)
+    index = ImageIndex(None, features, channel=channel, plane=plane, backend=backend)
     failures = index.update(
         [Wanted(key_of(one), one) for one in paths if one not in only_queries], progress
     ).failures

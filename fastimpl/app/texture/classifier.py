@@ -32,8 +32,9 @@ _LABEL_DTYPES = {"i": np.int64, "u": np.uint64, "f": np.float64, "b": np.bool_}
 class TextureClassifier(ClassifierMixin, BaseEstimator):
     """Names a texture, material or writer from a few examples.
 
-    An image is a path, a Pillow image, or a grey, RGB or RGBA array; sizes may differ. An option that is
-    None takes its default. Options from `scales` to `levels` need the paper's features, and those from
+    An image is a path, a Pillow image, or a grey, RGB or RGBA array; sizes may differ. Deep examples
+    share one grey scale with their queries. An option that is None takes its default.
+    Options from `scales` to `levels` need the paper's features, and those from
     `regularisation` to `wta_window` need one of its classifiers.
 
     Parameters
@@ -58,6 +59,10 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         Project by LDA before classifying.
     wta_hashes, wta_window : int
         Classify this many WTA codes, each the largest of `wta_window` (by default 4) values.
+    channel : int or str
+        One channel or band of each image, by its number from 1 or by its name. By default all are used.
+    plane : int
+        One page, slice or time point of each file, from 1. By default the first, or the middle slice.
     backend : "fast" or "reference"
 
     Examples
@@ -84,6 +89,8 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         lda: bool = False,
         wta_hashes: int | None = None,
         wta_window: int | None = None,
+        channel: int | str | None = None,
+        plane: int | None = None,
         backend: str = "fast",
     ) -> None:
         self.features = features
@@ -98,6 +105,8 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         self.lda = lda
         self.wta_hashes = wta_hashes
         self.wta_window = wta_window
+        self.channel = channel
+        self.plane = plane
         self.backend = backend
 
     def fit(self, X: Iterable[Source], y: ArrayLike, client: "Client | None" = None) -> Self:
@@ -110,6 +119,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         texts = [str(label) for label in labels.tolist()]
         check_class_count(texts)
         settings.check_example_count(len(sources))
+        settings = settings.for_examples(sources, client)
         examples = Examples.gathered(_names_of(sources), texts, self._descriptions(settings, sources, client))
         return self._adopt(settings, settings.fitted(examples, self.backend), examples, labels.dtype.kind)
 
@@ -183,7 +193,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
     def _descriptions(
         self, settings: Settings, sources: Sequence[Source], client: "Client | None"
     ) -> Iterator[tuple[int, Float32s]]:
-        describe = partial(settings.features.describe, backend=self.backend)
+        describe = partial(settings.describe, backend=self.backend)
         for position, result in enumerate(described(describe, sources, client)):
             if isinstance(result, Failure):
                 named = is_path(sources[position])

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from fastimpl.app.backends import package_of
-from fastimpl.app.files.images import Picture, Source, as_picture
+from fastimpl.app.files.images import Picture, Reading, Source, as_picture
 from refimpl._common.arrays import Array, Float32s
 from refimpl._common.checks import checked_choice
 from refimpl.extensions.signatures import SignatureParameters
@@ -28,7 +28,7 @@ class Features(Protocol):
     def options(self) -> dict[str, Any]:
         """The options that apply to these features, with their values."""
 
-    def describe(self, source: Source, backend: str) -> Float32s: ...
+    def describe(self, source: Source, backend: str, reading: Reading | None = None) -> Float32s: ...
 
     def as_vectors(self, descriptions: Array) -> Array:
         """Unit vectors, or bags of them, as the paper's classifiers expect."""
@@ -51,8 +51,8 @@ class Signatures:
         vectors = descriptions.reshape(len(descriptions), -1)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(np.finfo(np.float32).tiny)
 
-    def describe(self, source: Source, backend: str) -> Float32s:
-        picture = as_picture(source)  # never reduced: that would change the texture's scale
+    def describe(self, source: Source, backend: str, reading: Reading | None = None) -> Float32s:
+        picture = as_picture(source, reading=reading)  # never reduced: that would change the texture's scale
         return package_of(backend).texture_signature(picture.grey, picture.colour, self.parameters)
 
 
@@ -88,10 +88,10 @@ class Histograms:
     def as_vectors(self, descriptions: Array) -> Array:
         return descriptions
 
-    def describe(self, source: Source, backend: str) -> Float32s:
+    def describe(self, source: Source, backend: str, reading: Reading | None = None) -> Float32s:
         impl = package_of(backend)
         counts = impl.pooled_histograms(
-            as_picture(source, colour=False).grey,
+            as_picture(source, colour=False, reading=reading).grey,
             scales=self.scales,
             oriented=self.features == "obif",
             levels=self.levels,

@@ -1,6 +1,7 @@
 """Examples kept in a store, with the fitted model beside them so that classifying starts at once."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,16 +9,18 @@ import numpy as np
 
 import fastimpl
 from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.files.eight_bits import shared_scale
 from fastimpl.app.files.folders import key_of
-from fastimpl.app.files.images import Source
+from fastimpl.app.files.images import Source, reading_for
 from fastimpl.app.storage.catalogue import reading
+from fastimpl.app.storage.origins import is_gone
+from fastimpl.app.storage.records import Record
 from fastimpl.app.storage.snapshot import Snapshot
 from fastimpl.app.storage.store import Entry, Store
 from fastimpl.app.storage.updates import Changes, Progress, Wanted, bring_up_to_date, no_progress
 from fastimpl.app.texture.examples import Examples
-from fastimpl.app.texture.features import Features
 from fastimpl.app.texture.model import Model
-from fastimpl.app.texture.settings import CHAIN_OPTIONS, FEATURE_OPTIONS, Settings
+from fastimpl.app.texture.settings import CHAIN_OPTIONS, FEATURE_OPTIONS, Settings, asked_reading
 from refimpl._common.arrays import Array
 
 if TYPE_CHECKING:
@@ -35,8 +38,9 @@ class Gallery:
         self.backend = backend
         with reading(self.store.folder):
             self._stored = Settings.recorded(self.store.parameters)
-        self._refuse_conflicts(options, FEATURE_OPTIONS)
-        self.settings = self._stored.with_chain(options)
+        self._refuse(self._stored.conflicts(options, FEATURE_OPTIONS))
+        of_queries = self._stored.reading.for_queries(asked_reading(options))
+        self.settings = replace(self._stored.with_chain(options), reading=of_queries)
 
     @classmethod
     def for_enrolling(cls, path: FilePath, options: Mapping[str, Any], backend: str, count: int) -> "Gallery":
@@ -46,7 +50,8 @@ class Gallery:
             settings.check_example_count(count)
             Store.open_or_create(path, KIND, settings.record())
         gallery = cls(path, {name: options.get(name) for name in FEATURE_OPTIONS}, backend)
-        gallery._refuse_conflicts(options, CHAIN_OPTIONS)
+        gallery._refuse(gallery._stored.conflicts(options, CHAIN_OPTIONS))
+        gallery._refuse(gallery._stored.reading.conflicts(asked_reading(options)))
         return gallery
 
     @classmethod
@@ -72,7 +77,10 @@ class Gallery:
     ) -> Changes:
         wanted = [Wanted(key_of(path), path, label) for path, label in zip(paths, labels, strict=True)]
         self.settings.check_example_count(len({image.key for image in wanted}.union(self.store.labels())))
-        describe = partial(_rows_of, self.settings.features, self.backend)
+        self._fit_grey_scale(wanted, client)
+        outdated = [one.key for one in self.store.records() if one.outdated and _file_of(one)]
+        wanted = [*(Wanted(key, key) for key in outdated), *wanted]  # of two with one key, the later counts
+        describe = partial(_rows_of, self.settings, self.backend)
         return bring_up_to_date(self.store, wanted, describe, client, progress, roots=roots)
 
     def keys_of(self, classes: Sequence[str]) -> list[str]:
@@ -119,16 +127,41 @@ class Gallery:
                 return None
             return model.restore(kept.arrays, kept.details["model"])
 
-    def _refuse_conflicts(self, options: Mapping[str, Any], names: tuple[str, ...]) -> None:
-        if conflicts := self._stored.conflicts(options, names):
+    def _fit_grey_scale(self, wanted: Sequence[Wanted], client: "Client | None") -> None:
+        """Set the stored scale from the first deep examples, and widen it for later ones that pass it.
+
+        That outdates the earlier examples. If one cannot be read again the scale stays as it is.
+        """
+        ours, stored = self.settings.reading, self.store.labels().keys()
+        new = [one.source for one in wanted if one.key not in stored]
+        scale = reading_for(new, replace(ours, scale=None), client).scale
+        if scale is None:
+            return
+        if ours.scale is not None:
+            readable = {one.key for one in wanted}.union(filter(None, map(_file_of, self.store.records())))
+            if not (scale.passes(ours.scale) and stored <= readable):
+                return
+            scale = shared_scale([ours.scale, scale])
+        self.settings = replace(self.settings, reading=replace(ours, scale=scale))
+        parameters = self.store.parameters | {"reading": self.settings.reading.to_json()}
+        self.store.set_parameters(parameters, outdated=stored if ours.scale else ())
+
+    def _refuse(self, conflicts: list[str]) -> None:
+        if conflicts:
             raise ValueError(
                 f"{self.store.folder}: the gallery was made with {'; '.join(conflicts)}. "
                 "Leave the option out, or make another gallery"
             )
 
 
-def _rows_of(features: Features, backend: str, source: Source) -> dict[str, Array]:
-    return {_ROWS: features.describe(source, backend)[None]}
+def _file_of(record: Record) -> str | None:
+    """The example's file, if it is still there and is all that its description needs."""
+    is_enough = record.origin is not None and record.origin.mask_digest is None
+    return record.key if is_enough and not is_gone(record.key) else None
+
+
+def _rows_of(settings: Settings, backend: str, source: Source) -> dict[str, Array]:
+    return {_ROWS: settings.describe(source, backend)[None]}
 
 
 def _basis(model: Model) -> list[Any]:

@@ -1,10 +1,11 @@
 """From the options that a user gave, and those that a gallery recorded, to the settings that apply."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
+from fastimpl.app.files.images import Reading, Source, reading_for
 from fastimpl.app.texture.examples import Examples, check_class_count
 from fastimpl.app.texture.features import (
     Features,
@@ -14,6 +15,10 @@ from fastimpl.app.texture.features import (
     trial_description,
 )
 from fastimpl.app.texture.model import Chain, Model
+from refimpl._common.arrays import Float32s
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 FEATURE_OPTIONS = ("features", "scales", "orientations", "scaling", "leak", "pooling", "levels")
 CHAIN_OPTIONS = ("classifier", "regularisation", "lda", "wta_hashes", "wta_window")
@@ -26,6 +31,7 @@ MAX_EXAMPLE_VALUES = 2**30
 class Settings:
     features: Features
     chain: Chain
+    reading: Reading = field(default_factory=Reading)
 
     def __post_init__(self) -> None:
         if self.chain.is_ridge and self.features.default_classifier != "ridge":
@@ -36,7 +42,7 @@ class Settings:
         """An option that is None takes its default."""
         features = chosen_features(**_given(options, FEATURE_OPTIONS))
         classifier = _given(options).get("classifier", features.default_classifier)
-        return cls(features, Chain(**dict(_given(options), classifier=classifier)))
+        return cls(features, Chain(**dict(_given(options), classifier=classifier)), asked_reading(options))
 
     @classmethod
     def recorded(cls, record: Mapping[str, Any]) -> "Settings":
@@ -44,14 +50,19 @@ class Settings:
         # Today's default could differ from what the gallery was made with.
         if missing := features.record().keys() - record["features"].keys():
             raise ValueError(f"these parameters are missing: {', '.join(sorted(missing))}")
-        return cls(features, Chain(**record["method"]))
+        return cls(features, Chain(**record["method"]), Reading.from_json(record.get("reading")))
 
     def record(self) -> dict[str, Any]:
-        return {"features": self.features.record(), "method": asdict(self.chain)}
+        return {
+            "features": self.features.record(),
+            "method": asdict(self.chain),
+            "reading": self.reading.to_json(),
+        }
 
     def options(self) -> dict[str, Any]:
         """The value of each option; None where it does not apply."""
-        return dict.fromkeys(FEATURE_OPTIONS) | self.features.options() | asdict(self.chain)
+        choice = {"channel": self.reading.channel, "plane": self.reading.plane}
+        return dict.fromkeys(FEATURE_OPTIONS) | self.features.options() | asdict(self.chain) | choice
 
     def conflicts(self, options: Mapping[str, Any], names: tuple[str, ...]) -> list[str]:
         """For each named option that was given with another value than ours, both values in words."""
@@ -68,6 +79,13 @@ class Settings:
             # One classifier's regularisation means nothing to another.
             given = {"regularisation": None} | given
         return replace(self, chain=replace(self.chain, **given))
+
+    def for_examples(self, examples: Sequence[Source], client: "Client | None" = None) -> "Settings":
+        """With the grey scale that these examples share, if any are deep."""
+        return replace(self, reading=reading_for(examples, self.reading, client))
+
+    def describe(self, source: Source, backend: str) -> Float32s:
+        return self.features.describe(source, backend, self.reading)
 
     def check_example_count(self, count: int) -> None:
         if count > MAX_EXAMPLES:
@@ -87,6 +105,10 @@ class Settings:
 
     def fitted(self, examples: Examples, backend: str) -> Model:
         return self.model(examples.classes, backend).fit(examples.descriptions, examples.class_numbers)
+
+
+def asked_reading(options: Mapping[str, Any]) -> Reading:
+    return Reading(options.get("channel"), options.get("plane"))
 
 
 def _given(options: Mapping[str, Any], names: tuple[str, ...] = CHAIN_OPTIONS) -> dict[str, Any]:
