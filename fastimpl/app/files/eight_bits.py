@@ -16,8 +16,8 @@ _STEPS = np.array([257, 256, 16383 / 255, 64, 4095 / 255, 16, 1023 / 255, 4, 1, 
 # A picture in the upper half of a usual range keeps that range's white. Between ranges, white moves smoothly.
 _HIGHEST = (0, 0.5, 1, 128, 255, 2048, 4095, 32768, 65535)
 _WHITE = (0, 1, 1, 255, 255, 4095, 4095, 65535, 65535)
-# A set of pictures covers at least this many grey levels.
-_FEWEST_LEVELS_COVERED = 128
+# The fewest grey levels that a lone picture covers, and that the pictures of a set cover between them.
+_LEVELS_OF_A_PICTURE, _LEVELS_OF_A_SET = 128, 224
 # One picture of a set that covers fewer than this is helped half way, on a log scale, so that a faint one
 # keeps its texture and is still the fainter.
 _FAINT = 64
@@ -39,29 +39,31 @@ class Scale:
         """Whether the values are those of an 8-bit picture, times `step`."""
         return self.low >= 0 and self.high < 255.5 * self.step
 
-    @property
-    def bounds(self) -> tuple[float, float]:
+    def bounds(self, fewest_levels: int = _LEVELS_OF_A_PICTURE) -> tuple[float, float]:
         """Black and white."""
         if self.is_copy:
             return 0, 255 * self.step
         white = max(self.high, float(np.interp(self.high, _HIGHEST, _WHITE)))
-        return self._covering(_FEWEST_LEVELS_COVERED, min(self.low, 0), white)
+        return self._covering(fewest_levels, min(self.low, 0), white)
+
+    def shared_bounds(self) -> tuple[float, float]:
+        """Black and white for a set of pictures."""
+        return self.bounds(_LEVELS_OF_A_SET)
 
     def bounds_within(self, shared: "Scale | None") -> tuple[float, float]:
         """Black and white for one picture on a shared scale, which widens where the picture passes it."""
         if shared is None or self._is_foreign_copy(shared.step):
-            return self.bounds
-        black, white = shared.bounds
+            return self.bounds()
+        black, white = shared.shared_bounds()
         black, white = min(black, self.low), max(white, self.high)
         covered = 255 * (self.high - self.low) / (white - black or 1)
         return self._covering(math.sqrt(_FAINT * covered) or _FAINT, black, white)
 
     def passes(self, shared: "Scale") -> bool:
-        """Whether the picture is so much brighter or darker than the shared scale that it loses its place."""
-        (black, white), (own_black, own_white) = shared.bounds, self.bounds_within(shared)
-        return not self._is_foreign_copy(shared.step) and max(black - own_black, own_white - white) > 0.1 * (
-            white - black
-        )
+        """Whether the values lie beyond the shared scale by over a tenth of it."""
+        black, white = shared.shared_bounds()
+        beyond = max(black - self.low, self.high - white)
+        return beyond > 0.1 * (white - black) and not self._is_foreign_copy(shared.step)
 
     def _is_foreign_copy(self, step: float) -> bool:
         """A copy of an 8-bit picture at another depth did not come from the camera that has this step."""

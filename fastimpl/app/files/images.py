@@ -203,7 +203,7 @@ def as_picture(
         else:
             own = scale_of(stored)
             if own and reading.scale and own.passes(reading.scale):
-                black, white = reading.scale.bounds
+                black, white = reading.scale.shared_bounds()
                 note(
                     f"{file.name or 'an image'}: its values, {own.low:g} to {own.high:g}, pass the "
                     f"examples' grey scale of {black:g} to {white:g}. It is scaled to fit, which keeps its "
