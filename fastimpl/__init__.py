@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fastimpl.app.duplicates.finding import Duplicate as Duplicate
+    from fastimpl.app.duplicates.finding import find_duplicates as find_duplicates
     from fastimpl.app.files.decoding import read_rasters as read_rasters
     from fastimpl.app.files.images import read_image as read_image
     from fastimpl.app.filtering import Sieve as Sieve
@@ -33,6 +35,8 @@ _KERNEL_PACKAGES = (
     "fastimpl.extensions.inverted_file",
 )
 _OWN_NAMES = {
+    "Duplicate": "fastimpl.app.duplicates.finding",
+    "find_duplicates": "fastimpl.app.duplicates.finding",
     "ImageIndex": "fastimpl.app.retrieval.index",
     "TextureClassifier": "fastimpl.app.texture.classifier",
     "Sieve": "fastimpl.app.filtering",

@@ -20,6 +20,7 @@ COMMANDS = (
     "evaluate",
     "index",
     "search",
+    "duplicates",
     "segment",
     "inspect",
     "filter",

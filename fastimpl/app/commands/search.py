@@ -10,10 +10,12 @@ from fastimpl.app.commands.options import (
     Backend,
     BackendOption,
     ChannelOption,
+    ExcludeOption,
     Format,
     FormatOption,
     HtmlOption,
     ImagesArgument,
+    IncludeOption,
     JobsOption,
     PlaneOption,
     SchedulerOption,
@@ -25,7 +27,19 @@ if TYPE_CHECKING:
     from fastimpl.app.retrieval.matching import Match
 
 _LOCATION = ("top", "left", "bottom", "right")
-_FIELDS = ("query", "rank", "match", "score", "verified", "inliers", *_LOCATION, "category", "gone")
+_RELATION = ("relation", "mirrored", "query_shared", "match_shared")
+_FIELDS = (
+    "query",
+    "rank",
+    "match",
+    "score",
+    "verified",
+    "inliers",
+    *_LOCATION,
+    "category",
+    "gone",
+    *_RELATION,
+)
 
 
 def command(
@@ -43,6 +57,8 @@ def command(
         float | None, typer.Option(help="How far size discounts those votes.  [default: 0.5]")
     ] = None,
     features: FeaturesOption = None,
+    include: IncludeOption = None,
+    exclude: ExcludeOption = None,
     html: HtmlOption = None,
     channel: ChannelOption = None,
     plane: PlaneOption = None,
@@ -52,10 +68,9 @@ def command(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Find the stored images that show the same object or scene."""
-    with running(jobs, scheduler) as run:
+    with running(jobs, scheduler, include, exclude) as run:
         from fastimpl.app.batches import Failure
-        from fastimpl.app.files.folders import find_images
-        from fastimpl.app.files.reports import check_report, write_report
+        from fastimpl.app.files.reports import check_report, side_to_judge_by, write_report
         from fastimpl.app.retrieval.index import ImageIndex
         from fastimpl.app.retrieval.review import report_row
         from fastimpl.app.storage.moves import note_gone
@@ -68,7 +83,7 @@ def command(
             backend=backend.value,
             client=run.client,
         )
-        paths = find_images(images)
+        paths = run.images(images)
         if html:
             check_report(html)
         answers = opened.search_each(
@@ -84,8 +99,11 @@ def command(
         print_rows(rows, output, _filled(rows) if output == Format.table else _FIELDS)
         note_gone((row["match"] for row in rows if row["gone"]), "index")
         if html:
-            summary = f"The best matches of {len(found)} image(s) in {index}."
-            write_report(html, "Search", summary, [report_row(*one) for one in found.items()], opened.reading)
+            summary = (
+                f"The best matches of {len(found)} image(s) in {index}. An outline marks where a query lies."
+            )
+            report = [report_row(path, matches) for path, matches in found.items() if matches]
+            write_report(html, "Search", summary, report, opened.reading, side_to_judge_by(report), "Queries")
 
 
 def _row(query: Path, rank: int, match: "Match") -> dict[str, Any]:
@@ -105,10 +123,11 @@ def _row(query: Path, rank: int, match: "Match") -> dict[str, Any]:
         match.category,
         match.gone,
     )
-    return dict(zip(_FIELDS, values, strict=True))
+    relation = [getattr(match, field) if match.verified else None for field in _RELATION]
+    return dict(zip(_FIELDS, (*values, *relation), strict=True))
 
 
 def _filled(rows: list[dict[str, Any]]) -> list[str]:
     """The columns that have something to show."""
     filled = [field for field in _FIELDS if not rows or any(row[field] is not None for row in rows)]
-    return [field for field in filled if field != "gone" or any(row["gone"] for row in rows)]
+    return [field for field in filled if field not in ("gone", "mirrored") or any(row[field] for row in rows)]

@@ -10,7 +10,6 @@ from html import escape
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from typing import Literal
 
 from PIL import Image
 
@@ -23,8 +22,9 @@ from refimpl._common.arrays import Uint8s
 
 KIND = "report"
 
-_VERDICTS = ("wrong", "defective", "doubtful", "fine")
+_VERDICTS = ("wrong", "defective", "doubtful", "fine", "copy", "part", "scene", "none")
 _THUMBNAIL_SIDE = 112
+_LARGE_SIDE, _MOST_LARGE_PICTURES = 320, 2000
 # Browsers lay out only the open sections, which keeps a page of thousands of rows quick.
 _ROWS_PER_SECTION = 100
 
@@ -35,6 +35,10 @@ class Tile:
     caption: str
     jpeg: bytes | None = None
     """A drawing to show in place of the file's own thumbnail."""
+    outline: Sequence[tuple[float, float]] = ()
+    """The (row, column) corners of an area to mark, from 0 to 1 within the picture."""
+    badge: str = ""
+    """A word above the caption, which the page's style may colour."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,8 @@ class Row:
     query: Tile
     neighbours: Sequence[Tile]
     headline: str
-    verdict: Literal["wrong", "defective", "doubtful", "fine"]
+    verdict: str
+    """One of `_VERDICTS`, in whose order the rows are shown."""
     certainty: float
     """Orders the rows of one verdict, lowest first."""
 
@@ -59,18 +64,22 @@ def write_report(
     rows: Sequence[Row],
     reading: Reading | None = None,
     side: int = _THUMBNAIL_SIDE,
+    items: str = "Images",
 ) -> None:
-    """Write the page, with the wrong and the doubtful first. `reading` is how the pictures were read."""
+    """Write the page, with the wrong and the doubtful first. `reading` is how the pictures were read.
+
+    `side` is that of a thumbnail, and `items` says what the rows are.
+    """
     rows = sorted(rows, key=lambda row: (_VERDICTS.index(row.verdict), row.certainty))
     pictures = list(dict.fromkeys(_picture_of(tile) for row in rows for tile in (row.query, *row.neighbours)))
     # Each picture is embedded once, as a style, however many rows show it.
     styles, classes = [], {}
-    for number, thumbnail in enumerate(described(partial(_thumbnail, reading, side), pictures)):
+    for number, thumbnail in enumerate(described(partial(_style, reading, side), pictures)):
         if not isinstance(thumbnail, Failure):
             classes[pictures[number]] = f' class="t{number}"'
-            styles.append(f".t{number} {{ background-image: url(data:image/jpeg;base64,{thumbnail}) }}")
+            styles.append(f".t{number} {{ {thumbnail} }}")
     sections = (
-        _section(rows[start : start + _ROWS_PER_SECTION], start, classes)
+        _section(rows[start : start + _ROWS_PER_SECTION], start, items, classes)
         for start in range(0, len(rows), _ROWS_PER_SECTION)
     )
     page = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8")).substitute(
@@ -84,6 +93,15 @@ def write_report(
     write_output(path, KIND, page.encode("utf-8", "backslashreplace"))
 
 
+def side_to_judge_by(rows: Sequence[Row]) -> int:
+    """Thumbnails large enough to tell copies apart, unless that would make the page too large to open."""
+    return (
+        _LARGE_SIDE
+        if sum(1 + len(row.neighbours) for row in rows) <= _MOST_LARGE_PICTURES
+        else _LARGE_SIDE // 2
+    )
+
+
 def jpeg_of(pixels: Uint8s, quality: int = 60) -> bytes:
     encoded = io.BytesIO()
     Image.fromarray(pixels).save(encoded, "JPEG", quality=quality, optimize=True)
@@ -94,26 +112,42 @@ def _picture_of(tile: Tile) -> str | bytes:
     return tile.jpeg or str(tile.path)
 
 
-def _thumbnail(reading: Reading | None, side: int, source: str | bytes) -> str:
+def _style(reading: Reading | None, side: int, source: str | bytes) -> str:
+    """A box of the picture's own shape, so that an outline can be laid over it."""
     if isinstance(source, str):
         with collecting_notes():  # the user has had them already
             picture = as_picture(source, side, reading=reading)
         source = jpeg_of(picture.grey if picture.colour is None else picture.colour)
-    return base64.b64encode(source).decode("ascii")
+    size = Image.open(io.BytesIO(source)).size
+    width, height = (round(length * side / max(size)) for length in size)
+    url = f"data:image/jpeg;base64,{base64.b64encode(source).decode('ascii')}"
+    return f"width: {width}px; height: {height}px; background-image: url({url})"
 
 
-def _section(rows: Sequence[Row], start: int, classes: dict[str | bytes, str]) -> str:
+def _section(rows: Sequence[Row], start: int, items: str, classes: dict[str | bytes, str]) -> str:
     tally = ", ".join(f"{count} {verdict}" for verdict, count in Counter(row.verdict for row in rows).items())
-    heading = f"<summary>Images {start + 1} to {start + len(rows)}: {tally}</summary>"
+    heading = f"<summary>{items} {start + 1} to {start + len(rows)}: {tally}</summary>"
     articles = "\n".join(_article(row, classes) for row in rows)
     return f"<details{'' if start else ' open'}>{heading}\n{articles}</details>"
 
 
 def _article(row: Row, classes: dict[str | bytes, str]) -> str:
     figures = "".join(
-        f'<figure title="{escape(str(tile.path))}"><i{classes.get(_picture_of(tile), "")}></i>'
-        f"<figcaption>{escape(tile.caption)}<small>{escape(Path(tile.path).name)}</small></figcaption></figure>"
-        for tile in (row.query, *row.neighbours)
+        _figure(tile, classes.get(_picture_of(tile), "")) for tile in (row.query, *row.neighbours)
     )
-    heading = f'<h2><mark class="{row.verdict}">{row.verdict}</mark>{escape(row.headline)}</h2>'
-    return f"<article>{heading}<div>{figures}</div></article>"
+    return f"<article><h2>{_mark(row.verdict)}{escape(row.headline)}</h2><div>{figures}</div></article>"
+
+
+def _figure(tile: Tile, picture_class: str) -> str:
+    points = " ".join(f"{column:.4f},{row:.4f}" for row, column in tile.outline)
+    drawing = f'<svg viewBox="0 0 1 1" preserveAspectRatio="none"><polygon points="{points}"/></svg>'
+    path = Path(tile.path)
+    folder = f"<small>{escape(str(path.parent))}</small>" if path.parent.name else ""
+    return (
+        f"<figure><i{picture_class}>{drawing if points and picture_class else ''}</i><figcaption>"
+        f"{_mark(tile.badge)}{escape(tile.caption)}<cite>{escape(path.name)}</cite>{folder}</figcaption></figure>"
+    )
+
+
+def _mark(word: str) -> str:
+    return word and f'<mark class="{escape(word)}">{escape(word)}</mark>'

@@ -4,10 +4,12 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.patches import Rectangle
 
 from fastimpl.app.files.images import Picture, Source, as_picture
 from fastimpl.app.plots.canvas import axes_or_new
 from fastimpl.app.retrieval.auto import Auto, corners_of
+from fastimpl.app.retrieval.method import GREY
 from refimpl._common.arrays import Array, Float64s
 
 _GAP = 16
@@ -22,7 +24,7 @@ def plot_matches(query: Source, stored: Source, ax: Axes | None = None) -> Axes:
     method = Auto()
     pictures = [as_picture(source, method.longest_side) for source in (query, stored)]
     left, right = map(method.describe, pictures)
-    match = method.match(left, right)
+    match = method.match({**left, GREY: pictures[0].grey}, right)
     ax = axes_or_new(ax)
     ax.imshow(_side_by_side(*pictures))
     offset = np.array([pictures[0].grey.shape[1] + _GAP, 0])
@@ -41,11 +43,15 @@ def plot_matches(query: Source, stored: Source, ax: Axes | None = None) -> Axes:
     if match.verified:
         corners = (corners_of(left, right, match) + 0.5) / pictures[1].reduction - 0.5
         ax.autoscale(False)
-        ax.fill(*(corners[:, ::-1] + offset).T, fill=False, edgecolor="lime", linewidth=2)
+        (outline,) = ax.fill(*(corners[:, ::-1] + offset).T, fill=False, edgecolor="lime", linewidth=2)
+        # The first picture may reach beyond the second, and its outline must not then run across the first.
+        rows, columns = pictures[1].grey.shape
+        outline.set_clip_path(Rectangle((offset[0] - 0.5, -0.5), columns, rows, transform=ax.transData))
     drawn = f", {len(pairs)} drawn" if len(pairs) < len(match.pairs) else ""
-    ax.set_title(
-        f"{'Verified' if match.verified else 'Not verified'}: {len(match.pairs)} matches agree{drawn}"
+    verdict = (
+        f"Verified as a {'mirrored ' * match.mirrored}{match.relation}" if match.verified else "Not verified"
     )
+    ax.set_title(f"{verdict}: {len(match.pairs)} matches agree{drawn}")
     ax.set_axis_off()
     return ax
 

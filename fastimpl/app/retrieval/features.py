@@ -3,11 +3,15 @@
 from typing import Any
 
 from fastimpl.app.files.images import Reading, Source, as_picture
-from fastimpl.app.retrieval.method import Description, Method
+from fastimpl.app.notes import collecting_notes
+from fastimpl.app.retrieval.method import DETAILED, GREY, Description, Method
 from fastimpl.app.retrieval.spectra import Spectra, paper_parameters
 from refimpl._common.checks import checked_choice
 
 FEATURES = ("auto", "si-lps", "sv-lps")
+
+_DETAILED_SIDE = 2560
+_WORTH_A_CLOSER_LOOK = 1.5  # times the working size
 
 
 def method_of(features: str, parameters: dict[str, Any] | None, backend: str) -> Method:
@@ -22,3 +26,17 @@ def method_of(features: str, parameters: dict[str, Any] | None, backend: str) ->
 def description_of(method: Method, source: Source, reading: Reading | None = None) -> Description:
     colour = not isinstance(method, Spectra)
     return method.describe(as_picture(source, method.longest_side, colour, reading))
+
+
+def query_of(method: Method, source: Source, reading: Reading | None = None) -> Description:
+    """A description with what only a query has: its pixels, and if it is large a second, detailed look."""
+    if isinstance(method, Spectra):
+        return description_of(method, source, reading)
+    picture = as_picture(source, method.longest_side, True, reading)
+    query = {**method.describe(picture), GREY: picture.grey}
+    if min(picture.reduction, _DETAILED_SIDE / method.longest_side) >= _WORTH_A_CLOSER_LOOK:
+        with collecting_notes():  # the user has just had them
+            picture = as_picture(source, _DETAILED_SIDE, True, reading)
+        detailed = {**method.describe(picture), GREY: picture.grey}
+        query |= {DETAILED + name: array for name, array in detailed.items()}
+    return query

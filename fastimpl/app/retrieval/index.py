@@ -17,7 +17,7 @@ from fastimpl.app.files.folders import key_of
 from fastimpl.app.files.images import Reading, Source
 from fastimpl.app.notes import note
 from fastimpl.app.retrieval.additions import OneImage, as_list, sources_of, wanted_images
-from fastimpl.app.retrieval.features import description_of, method_of
+from fastimpl.app.retrieval.features import description_of, method_of, query_of
 from fastimpl.app.retrieval.list_building import update_inverted_file
 from fastimpl.app.retrieval.matching import Match, Matcher
 from fastimpl.app.retrieval.method import Collection, Description, Method
@@ -34,7 +34,7 @@ from refimpl._common.checks import checked_integer
 if TYPE_CHECKING:
     from distributed import Client
 
-_QUERIES_PER_SLOT = 16
+_QUERIES_PER_SLOT = 8
 
 
 class ImageIndex:
@@ -279,7 +279,7 @@ class ImageIndex:
                 advance()
                 return matches
 
-            describe = partial(description_of, matcher.method, reading=reading)
+            describe = partial(query_of, matcher.method, reading=reading)
             step = _QUERIES_PER_SLOT * max(thread_count(), searcher.shards)
             for start in range(0, len(sources), step):
                 queries = described(describe, sources[start : start + step], self.client)

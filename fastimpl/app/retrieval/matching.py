@@ -22,13 +22,22 @@ class Match:
         Higher is better. Scores compare the matches of one query; they are not probabilities.
     category : str or None
     verified : bool or None
-        Whether the two pictures' regions agree on one geometric map. None for the paper's features.
+        Whether they show the same picture, object or scene. None for the paper's features.
     inliers : int
-        How many pairs of regions agree on that map.
+        How many pairs of regions agree on one map between them.
     corners : four (row, column) pairs, or None
         Where the query's corners lie in the stored file, clockwise from its top left. They may lie outside.
     gone : bool
         Whether the stored file is no longer at its path.
+    relation : {"copy", "part", "scene"}, or None if not verified
+        The same picture, however it was resized, edited or mirrored; one is a crop of the other, or is pasted
+        in it; or another shot.
+    mirrored : bool
+        Whether the query is a mirror image of what is stored.
+    query_shared, match_shared : float, or None if not verified
+        The share of the query's area that the stored picture shows too, and the reverse.
+    shape : (rows, columns), or None if not verified
+        Of the stored file, to within a pixel at the size at which it was described.
     """
 
     key: str
@@ -38,6 +47,11 @@ class Match:
     inliers: int = 0
     corners: tuple[tuple[float, float], ...] | None = None
     gone: bool = False
+    relation: str | None = None
+    mirrored: bool = False
+    query_shared: float | None = None
+    match_shared: float | None = None
+    shape: tuple[int, int] | None = None
 
 
 class Matcher:
@@ -92,6 +106,11 @@ class Matcher:
             inliers=int(ranked.inliers),
             corners=None if ranked.corners is None else tuple(map(tuple, ranked.corners.tolist())),
             gone=snapshot.is_gone(image),
+            shape=ranked.shape,
+            relation=ranked.relation,
+            mirrored=ranked.mirrored,
+            query_shared=ranked.shared and ranked.shared[0],
+            match_shared=ranked.shared and ranked.shared[1],
         )
 
 

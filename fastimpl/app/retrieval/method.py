@@ -1,7 +1,7 @@
 """What an index asks of a search method, and what it offers in return.
 
-A method never sees how rows are stored, so the same code ranks in memory, on disk, through the shortlist and
-on a cluster. Images are numbered in key order.
+A method never sees how rows are stored, so the same code ranks in memory, on disk, through the inverted
+file and on a cluster. Images are numbered in key order.
 """
 
 from collections.abc import Callable, Mapping
@@ -15,6 +15,10 @@ Description: TypeAlias = Mapping[str, Array]
 """One image's arrays of rows. Every method has DESCRIPTORS: uint8 rows, perhaps none."""
 
 DESCRIPTORS = "descriptors"
+GREY = "grey"
+"""A query may bring its pixels under this name. They are never stored."""
+DETAILED = "detailed "
+"""A large query also brings each array at a higher resolution, under this prefix."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,12 @@ class Ranked:
     inliers: int = 0
     corners: Float64s | None = None
     """(4, 2): the query's corners, clockwise from its top left, as (row, column) in the stored file."""
+    relation: str | None = None
+    mirrored: bool = False
+    shared: tuple[float, float] | None = None
+    """The share of the query that lies in the stored picture, and the reverse."""
+    shape: tuple[int, int] | None = None
+    """The rows and columns of the stored file."""
 
 
 class Collection(Protocol):

@@ -11,7 +11,7 @@ from fastimpl.app.files.images import Reading
 from fastimpl.app.notes import note
 from fastimpl.app.retrieval.features import method_of
 from fastimpl.app.retrieval.inverted_file import Segment, is_due, segments_of
-from fastimpl.app.retrieval.method import Description
+from fastimpl.app.retrieval.method import DETAILED, GREY, Description
 from fastimpl.app.retrieval.precision import precision_of
 from fastimpl.app.retrieval.searcher import Searcher
 from fastimpl.app.retrieval.stored import Layout, Stored
@@ -83,8 +83,9 @@ class OpenedIndex:
 
     def check_fit(self, query: Description) -> None:
         stored = {name: (file.dtype, file.shape[1:]) for name, file in self.snapshot.opened.items()}
+        arrays = {name: array for name, array in query.items() if name != GREY and DETAILED not in name}
         if stored != {
-            name: (array.dtype, array.shape[1:]) for name, array in self.precision.stored(query).items()
+            name: (one.dtype, one.shape[1:]) for name, one in self.precision.stored(arrays).items()
         }:
             raise DamagedStoreError(self.store.folder, "its arrays do not fit its parameters")
 

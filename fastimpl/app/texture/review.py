@@ -59,7 +59,7 @@ class Review:
             headline += "; unlike any example"
         query = Tile(name, "query" if truth is None else f"query: {truth}")
         verdict = "wrong" if wrong else "doubtful" if decision.known is False else "fine"
-        return Row(query, tiles, headline, verdict, decision.margin)  # type: ignore[arg-type]
+        return Row(query, tiles, headline, verdict, decision.margin)
 
     def _nearest(self, label: str, count: int, remoteness: Float64s) -> list[Tile]:
         members = self._members[label]

@@ -1,6 +1,7 @@
 """The default search: descriptors of regions, their votes, and geometric verification."""
 
-from fastimpl.extensions.region_search.description import search_description, verify_match
+from fastimpl.extensions.region_search.description import search_description
+from fastimpl.extensions.region_search.verification import largest_agreement, verify_match
 from refimpl.extensions.region_search.description import SearchDescription
 from refimpl.extensions.region_search.parameters import SearchParameters
 from refimpl.extensions.region_search.verification import Verification
@@ -11,6 +12,7 @@ __all__ = [
     "SearchParameters",
     "Verification",
     "adaptive_votes",
+    "largest_agreement",
     "search_description",
     "verify_match",
 ]

@@ -145,15 +145,15 @@ cdef class Batch:
         cdef float[6] frame
         cdef Py_ssize_t side = self.steps.shape[0], lane, level, v, u
         cdef double largest
-        cdef float determinant
+        cdef float area
         self.first = number * BATCH
         self.count = min(<Py_ssize_t>BATCH, frames.shape[0] - self.first)
         for lane in range(BATCH):
             memcpy(frame, &frames[self.first + min(lane, self.count - 1), 0], sizeof(frame))
             shrink(frame, scale)
-            determinant = frame[2] * frame[5] - frame[3] * frame[4]
+            area = fabsf(frame[2] * frame[5] - frame[3] * frame[4])
             level, largest = 0, self.largest_frame
-            while level < self.levels.shape[0] - 1 and largest * largest < determinant:
+            while level < self.levels.shape[0] - 1 and largest * largest < area:
                 level, largest = level + 1, 2 * largest
             shrink(frame, <float>1 / <float>(1 << level))
             for v in range(6):

@@ -1,5 +1,6 @@
 """The default search: descriptors of regions, their votes, and geometric verification."""
 
+from refimpl.extensions.region_search.consensus import largest_agreement
 from refimpl.extensions.region_search.description import SearchDescription, search_description
 from refimpl.extensions.region_search.parameters import SearchParameters
 from refimpl.extensions.region_search.verification import Verification, verify_match
@@ -10,6 +11,7 @@ __all__ = [
     "SearchParameters",
     "Verification",
     "adaptive_votes",
+    "largest_agreement",
     "search_description",
     "verify_match",
 ]

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from refimpl._common.arrays import Float32s, Int64s
+from refimpl._common.arrays import Float32s, Int64s, Uint8s
 from refimpl.extensions.region_search.parameters import SearchParameters
 
 
@@ -46,3 +46,9 @@ def mirror_order(parameters: SearchParameters) -> Int64s:
     directions = -np.arange(parameters.directions) % parameters.directions
     gradients = (cells[:, None] * parameters.directions + directions).ravel()
     return np.concatenate([gradients, len(gradients) + cells, len(gradients) + len(cells) + cells])
+
+
+def mirrored_layout(layout: Uint8s, parameters: SearchParameters) -> Uint8s:
+    """The layout of the picture's mirror image."""
+    side, length = parameters.layout_side, parameters.shape_length
+    return layout.reshape(side, side, length)[:, ::-1, mirror_order(parameters)[:length]].reshape(-1, length)

@@ -1,7 +1,7 @@
-"""A picture as the default search sees it: two descriptors a region, and two histograms of the whole."""
+"""A picture as the default search sees it: two descriptors a region, and three summaries of the whole."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +12,14 @@ from refimpl._common.checks import checked_image
 from refimpl._common.regions import Regions
 from refimpl._common.tree_arguments import SHAPE_BINS, SIZE_BINS
 from refimpl.extensions.region_search import descriptors, planes
-from refimpl.extensions.region_search.frames import strongest, upright_frames
+from refimpl.extensions.region_search.frames import checked_frames, layout_frames, strongest, upright_frames
 from refimpl.extensions.region_search.parameters import DEFAULTS, SearchParameters
 from refimpl.extensions.region_search.planes import NEUTRAL, as_bytes
 from refimpl.morphology.spectra import pattern_spectrum
 from refimpl.morphology.stable_regions import mser
 
 MAX_SIDE = 2**20  # float32 still tells fractions of a pixel apart
+FAINT = 20.0  # the squared length of a patch's gradient values below which it begins to count as blank
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +36,20 @@ class SearchDescription:
         The whole picture's joint colour histogram, of two chromas, brightness and gradient magnitude.
     spectrum : uint8 array (120,)
         Its mix of sizes and shapes: the pattern spectra of its max-tree and its min-tree.
+    layout : uint8 array (25, 64)
+        The gradients of a 5 x 5 grid of patches, which even a picture with no regions has.
+    shape : (rows, columns)
+    grey : uint8 array (rows, columns), or None
+        The picture itself, against which `verify_match` checks a map. An index does not store it.
     """
 
     descriptors: Uint8s
     frames: Float32s
     palette: Uint8s
     spectrum: Uint8s
+    layout: Uint8s
+    shape: tuple[int, int]
+    grey: Uint8s | None = None
 
 
 class Loops(NamedTuple):
@@ -57,7 +66,7 @@ class Loops(NamedTuple):
     colour_descriptors: Callable[..., Uint8s]
 
 
-_LOOPS = Loops(
+LOOPS = Loops(
     mser,
     pattern_spectrum,
     planes.pyramid,
@@ -97,7 +106,7 @@ def search_description(
     >>> search_description(grey).frames[:, :2].tolist()
     [[15.0, 35.0], [15.0, 35.0]]
     """
-    return description_with(_LOOPS, grey, colour, parameters)
+    return description_with(LOOPS, grey, colour, parameters)
 
 
 def description_with(
@@ -105,7 +114,7 @@ def description_with(
 ) -> SearchDescription:
     """`search_description` on one package's loops."""
     grey = checked_grey(grey)
-    colour = _checked_colour(colour, grey)
+    colour, shape = _checked_colour(colour, grey), (grey.shape[0], grey.shape[1])
     regions = _regions(loops, grey, parameters)
     kept = strongest(regions, parameters.max_regions, parameters.base_variation)
     upright = upright_frames(
@@ -130,6 +139,9 @@ def description_with(
         np.concatenate([upright, turned]),
         _colour_histogram(loops, small_planes, parameters),
         _spectrum(loops, regions, parameters),
+        loops.gradient_descriptors(greys, layout_frames(shape, parameters.layout_side), parameters, FAINT),
+        shape,
+        grey,
     )
 
 
@@ -178,3 +190,17 @@ def _checked_colour(colour: ArrayLike | None, grey: Uint8s) -> Uint8s | None:
             f"colour must be uint8 of shape {(*grey.shape, 3)}, not {colour.dtype} {colour.shape}"
         )
     return colour
+
+
+def checked_description(found: SearchDescription, parameters: SearchParameters) -> SearchDescription:
+    """A description whose arrays fit each other and the parameters."""
+    frames = checked_frames(found.frames)
+    expected = (len(frames), parameters.descriptor_length)
+    if np.shape(found.descriptors) != expected or len(frames) % 2:
+        raise ValueError(
+            f"a description needs two frames for each region and descriptors of shape {expected}, "
+            f"not {len(frames)} frames and shape {np.shape(found.descriptors)}"
+        )
+    if np.shape(found.layout) != (parameters.layout_side**2, parameters.shape_length):
+        raise ValueError(f"a layout of shape {np.shape(found.layout)} was not made with these parameters")
+    return replace(found, frames=frames, grey=None if found.grey is None else checked_grey(found.grey))

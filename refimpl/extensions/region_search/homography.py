@@ -1,8 +1,12 @@
 """Plane-to-plane maps of (row, column) points, fitted without BLAS, whose rounding varies."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from refimpl._common.arrays import Float64s
+
+Shape: TypeAlias = tuple[int, int]
 
 _RIDGE = 1e-9  # keeps the equations solvable whatever the points
 
@@ -31,8 +35,62 @@ def fitted_homography(source: Float64s, target: Float64s, weights: Float64s, sti
     return product(from_target, product(np.append(_solved(normal), 1).reshape(3, 3), to_source))
 
 
+def fitted_similarity(source: Float64s, target: Float64s, weights: Float64s, mirrored: bool) -> Float64s:
+    """The best map that only turns, resizes and shifts, after a flip if `mirrored`."""
+    flip = np.array([1, -1 if mirrored else 1])
+    (y, x), (to_y, to_x) = _centred(source * flip, weights).T, _centred(target, weights).T
+    spread = (y * y + x * x).sum()
+    cosine, sine = (y * to_y + x * to_x).sum() / spread, (y * to_x - x * to_y).sum() / spread
+    return _through_centres(np.array([[cosine, -sine], [sine, cosine]]) * flip, source, target, weights)
+
+
+def fitted_stretch(source: Float64s, target: Float64s, weights: Float64s) -> Float64s:
+    """The best map that only resizes and shifts, along each axis by itself."""
+    points, to_points = _centred(source, weights), _centred(target, weights)
+    scales = (points * to_points).sum(axis=0) / (points * points).sum(axis=0)
+    return _through_centres(np.diag(scales), source, target, weights)
+
+
+def whole_onto_whole(source: Shape, target: Shape, mirrored: bool) -> Float64s:
+    """The stretch that takes the outline of one picture to that of another."""
+    down, across = target[0] / source[0], target[1] / source[1] * (-1 if mirrored else 1)
+    left = target[1] if mirrored else 0
+    return np.array([[down, 0, (down - 1) / 2], [0, across, left + (across - 1) / 2], [0, 0, 1]])
+
+
+def outline(shape: Shape) -> Float64s:
+    """A picture's outer corners, clockwise from its top left. Pixel centres are at whole numbers."""
+    return np.array([[0, 0], [0, 1], [1, 1], [1, 0]]) * shape - 0.5
+
+
+def inverse(homography: Float64s) -> Float64s:
+    """The map back, from the cofactors."""
+    (a, b, c), (d, e, f), (g, h, i) = homography.tolist()
+    adjugate = [
+        [e * i - f * h, c * h - b * i, b * f - c * e],
+        [f * g - d * i, a * i - c * g, c * d - a * f],
+        [d * h - e * g, b * g - a * h, a * e - b * d],
+    ]
+    return np.array(adjugate) / (a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0] or np.nan)
+
+
 def product(left: Float64s, right: Float64s) -> Float64s:
+    """The map that applies `right`, then `left`."""
     return (left[:, :, None] * right).sum(axis=1)
+
+
+def _mean(points: Float64s, weights: Float64s) -> Float64s:
+    return (points * weights[:, None] ** 2).sum(axis=0) / (weights**2).sum()
+
+
+def _centred(points: Float64s, weights: Float64s) -> Float64s:
+    return (points - _mean(points, weights)) * weights[:, None]
+
+
+def _through_centres(linear: Float64s, source: Float64s, target: Float64s, weights: Float64s) -> Float64s:
+    """The affine map with this linear part that takes the source's mean to the target's."""
+    shift = _mean(target, weights) - (linear * _mean(source, weights)).sum(axis=1)
+    return np.vstack([np.column_stack([linear, shift]), [0, 0, 1]])
 
 
 def _standardised(points: Float64s) -> tuple[Float64s, Float64s, Float64s]:

@@ -13,7 +13,7 @@ _RANGES = {
     "max_area": (0, 1),
     "max_variation": (0, 100),
     "min_diversity": (0, 1),
-    "max_regions": (1, 20_000),
+    "max_regions": (1, 10**6),
     "base_variation": (0, 100),
     "blur": (0.01, 100),
     "reach": (0.5, 20),
@@ -40,6 +40,7 @@ _RANGES = {
     "detail_edges": (0, 254),
     "size_bins": (1, 64),
     "shape_bins": (1, 64),
+    "layout_side": (0, 16),
 }
 
 
@@ -83,6 +84,8 @@ class SearchParameters:
         the last level in each but the top one.
     size_bins, shape_bins : int
         The bins of the whole picture's pattern spectra, by area and by noncompactness.
+    layout_side : int
+        The whole picture is also described by a grid of so many patches a side.
 
     Examples
     --------
@@ -123,6 +126,7 @@ class SearchParameters:
     detail_edges: tuple[int, ...] = (8, 32)
     size_bins: int = 10
     shape_bins: int = 6
+    layout_side: int = 5
 
     def __post_init__(self) -> None:
         checks: dict[Any, Any] = {int: checked_integer, float: checked_number}

@@ -31,7 +31,7 @@ def pyramid_patches(
 ) -> Float32s:
     """Each patch from the first level at which its samples are at most `widest_step` pixels apart."""
     largest_frame = widest_step / float(steps[1] - steps[0]) * 2 ** np.arange(len(pyramid) - 1)
-    levels = np.searchsorted(largest_frame * largest_frame, determinant(frames))
+    levels = np.searchsorted(largest_frame * largest_frame, abs(determinant(frames)))
     patches = np.empty((len(frames), len(steps), len(steps)), np.float32)
     for level in np.unique(levels).tolist():
         here = levels == level

@@ -13,10 +13,7 @@ from refimpl._common.arrays import Array, Float32s, Float64s, Uint8s
 NEIGHBOURS = 20
 SIMILARITY_WEIGHT = 0.05
 EXPANSION_WEIGHT = 0.5
-EXPANDED_REGIONS = 400
 VERIFIED_BONUS = 1.0
-PATIENCE = 16  # verification stops once so many candidates in a row have failed
-MOST_CANDIDATES = 100
 
 
 def centrality(frames: Float32s, shape: Array) -> Float64s:
@@ -26,11 +23,16 @@ def centrality(frames: Float32s, shape: Array) -> Float64s:
 
 
 def bray_curtis_similarity(
-    l1_distances: Callable[[ArrayLike, ArrayLike], Array], query: Uint8s, stored: Uint8s
+    l1_distances: Callable[[ArrayLike, ArrayLike], Array], queries: Uint8s, stored: Uint8s, zero: float = 0
 ) -> Float64s:
-    """1 - |p - s| / (|p| + |s|) under L1, for each stored row s: 1 if equal, 0 if they share no bin."""
-    apart, size = l1_distances(np.stack([query, np.zeros_like(query)]), stored)
-    return 1 - apart / np.maximum(size + int(query.sum()), 1)
+    """1 - |p - s| / (|p| + |s|) under L1, as (stored s, queries p): 1 if equal, 0 if they share no bin.
+
+    `zero` is the byte that stands for 0.
+    """
+    queries, stored = queries.reshape(len(queries), -1), stored.reshape(len(stored), -1)
+    blank = np.full((1, queries.shape[1]), round(zero), np.uint8)
+    distances = l1_distances(np.vstack([queries, blank]), stored).T
+    return 1 - distances[:, :-1] / np.maximum(distances[:, -1:] + l1_distances(blank, queries), 1)
 
 
 def first_scores(votes: Float64s, colour_similarity: Float64s, spectrum_similarity: Float64s) -> Float64s:

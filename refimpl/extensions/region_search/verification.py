@@ -1,32 +1,42 @@
-"""Whether two pictures show the same thing: do their matched regions agree on one map between them?"""
+"""Whether two pictures show the same thing, and how they are related."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Bools, Float32s, Float64s, Int64s
-from refimpl.extensions.region_search.description import SearchDescription
-from refimpl.extensions.region_search.frames import checked_frames, determinant
-from refimpl.extensions.region_search.homography import fitted_homography, mapped
+from refimpl.extensions.region_search import consensus, description, evidence
+from refimpl.extensions.region_search.cells import mirror_order, mirrored_layout
+from refimpl.extensions.region_search.description import SearchDescription, checked_description
+from refimpl.extensions.region_search.evidence import Probes
+from refimpl.extensions.region_search.frames import determinant, mirrored_frames, points_of
+from refimpl.extensions.region_search.homography import (
+    Shape,
+    fitted_similarity,
+    fitted_stretch,
+    inverse,
+    mapped,
+    whole_onto_whole,
+)
 from refimpl.extensions.region_search.parameters import DEFAULTS, SearchParameters
-from refimpl.extensions.region_search.votes import first_of_each, match_weights
-from refimpl.retrieval.neighbours import nearest_l1
+from refimpl.extensions.region_search.scoring import bray_curtis_similarity
+from refimpl.retrieval.neighbours import l1_distances, nearest_l1
 
-Nearest: TypeAlias = Callable[[ArrayLike, ArrayLike, int], tuple[Array, Int64s]]
+Relation: TypeAlias = Literal["copy", "part", "scene"]
 
-VERIFIED_PLACES = 12
-_RIVALS = 4  # a match is judged against the fourth nearest, as nested regions look alike
-_PAIRS = 256
-_SLACK = 0.25  # how far one pair may misplace another, as a share of the distance between them
-_FEWEST_AGREEING = 4
-_TOLERANCES = (16, 8, 5, 5)  # pixels, for one fit after another
-_AXIS_TOLERANCE = 0.4  # as a share of the frame's size
-_AXIS_WEIGHT = 0.1
-_STIFFNESS = 0.01
-_PLACE = 16  # pixels
+RELATIONS = ("copy", "part", "scene", None)  # the closest first
+SIMILAR_LAYOUTS = 0.7
+_FEWEST_PLACES, _SCENE_PLACES, _ENOUGH_PLACES = 3, 10, 12
+_LEVEL = 0.02  # the tangent of an angle
+_CENTRED = 0.005  # of a side
+_SMALLEST_EXTENT = 0.03  # of either picture: less is a logo
+_EDIT_ERROR = 1.5  # pixels; the median error of a map that an editor made
+_PARTNER_ERROR = 3  # pixels
+_ALIKE, _VERY_ALIKE, _IDENTICAL = 0.85, 0.97, 0.985  # cosines
+_SOME, _MOST, _NEARLY_ALL = 0.3, 0.6, 0.85  # weighted shares
+_SAME_HISTOGRAMS = 0.97
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,30 +49,62 @@ class Verification:
         For each matched region that agrees with the map, its rows in the query's and the stored description.
     places : int
         How many squares of 16 x 16 pixels hold those regions' centres, in the picture that has fewer.
-    homography : float64 array (3, 3), or None without pairs
+    homography : float64 array (3, 3), or None if no map was found
         Takes the query's (row, column, 1) to a multiple of the stored picture's.
+    mirrored : bool
+        Whether that map flips the picture.
+    relation : {"copy", "part", "scene"}, or None if the match is not verified
+        The same picture, however it was resized or edited; one is a crop of the other, or is pasted in it;
+        or another shot of the same thing.
+    shared : (float, float)
+        The share of the query that lies in the stored picture, and the reverse. Zeros if not verified.
     """
 
     pairs: Int64s
     places: int
     homography: Float64s | None
+    mirrored: bool = False
+    relation: Relation | None = None
+    shared: tuple[float, float] = (0.0, 0.0)
 
     @property
     def verified(self) -> bool:
-        """Whether there are at least 12 places."""
-        return self.places >= VERIFIED_PLACES
+        """Whether the pictures show the same thing, and not just the same caption, logo or frame."""
+        return self.relation is not None
+
+
+class Loops(NamedTuple):
+    """The hot loops of one package."""
+
+    describing: description.Loops
+    l1_distances: Callable[..., Array]
+    nearest: consensus.Nearest
+    largest_agreement: Callable[[Float32s, Float32s], Bools]
+
+
+_LOOPS = Loops(description.LOOPS, l1_distances, nearest_l1, consensus.largest_agreement)
 
 
 def verify_match(
-    query: SearchDescription, stored: SearchDescription, parameters: SearchParameters = DEFAULTS
+    query: SearchDescription,
+    stored: SearchDescription,
+    parameters: SearchParameters = DEFAULTS,
+    *,
+    mirrored: bool | None = None,
 ) -> Verification:
-    """Match two pictures' regions, and keep the pairs that agree on one homography. Colour plays no part.
+    """Find the map between two pictures, and test whether it explains them. Colour plays no part.
+
+    Matched regions propose a homography, as in RANSAC. If an editor could have made that map, the pictures
+    must also agree where they overlap, since a shared caption or frame gives just such a map.
 
     Parameters
     ----------
     query, stored : SearchDescription
+        The test is much stronger if the query still has its `grey`.
     parameters : SearchParameters
         Those that both were described with.
+    mirrored : bool, optional
+        Look only for a mirror image (True) or only for a direct one (False). By default both are tried.
 
     Returns
     -------
@@ -73,103 +115,156 @@ def verify_match(
     >>> from refimpl.extensions.region_search.description import search_description
     >>> blocks = np.random.default_rng(0).integers(256, size=(20, 20), dtype=np.uint8)
     >>> grey = blocks.repeat(8, axis=0).repeat(8, axis=1)
-    >>> verify_match(search_description(np.rot90(grey)), search_description(grey)).verified
-    True
+    >>> match = verify_match(search_description(grey[:80, ::-1]), search_description(grey))
+    >>> match.relation, match.mirrored, match.shared
+    ('part', True, (1.0, 0.5))
     """
-    return verified_with(nearest_l1, query, stored, parameters)
+    return verification_with(_LOOPS, query, stored, parameters, mirrored)
 
 
-def verified_with(
-    nearest: Nearest, query: SearchDescription, stored: SearchDescription, parameters: SearchParameters
+def verification_with(
+    loops: Loops,
+    query: SearchDescription,
+    stored: SearchDescription,
+    parameters: SearchParameters,
+    mirrored: bool | None,
 ) -> Verification:
-    query_frames, stored_frames = _checked_frames(query, parameters), _checked_frames(stored, parameters)
-    shapes = (description.descriptors[:, : parameters.shape_length] for description in (query, stored))
-    pairs = likely_pairs(nearest, *shapes)
-    source, target = query_frames[pairs[:, 0]], stored_frames[pairs[:, 1]]
-    agreeing = largest_agreement(source, target)
-    source_points, target_points = _points(source), _points(target)
-    for tolerance in _TOLERANCES:
-        if agreeing.sum() < _FEWEST_AGREEING:
-            break
-        homography = homography_of(source[agreeing], target[agreeing])
-        agreeing = _follows(homography, source_points, target_points, tolerance)
-    if agreeing.sum() < _FEWEST_AGREEING:
-        return Verification(pairs[:0], 0, None)
-    return Verification(
-        pairs[agreeing], min(_places(source[agreeing]), _places(target[agreeing])), homography
-    )
+    """`verify_match` on one package's loops."""
+    query, stored = checked_description(query, parameters), checked_description(stored, parameters)
+    first = _Comparison(loops, query, stored, parameters, bool(mirrored)).verdict()
+    if mirrored is not None or first.relation in ("copy", "part"):
+        return first
+    second = _Comparison(loops, query, stored, parameters, True).verdict()
+    return min(first, second, key=lambda match: (RELATIONS.index(match.relation), -match.places))
 
 
-def likely_pairs(nearest: Nearest, query: Array, stored: Array) -> Int64s:
-    """The most distinct matches, upright with upright and turned with turned. No region is used twice."""
-    n, m = len(query) // 2, len(stored) // 2
-    if not n or not m:
-        return np.empty((0, 2), np.int64)
-    upright, turned = nearest(query[:n], stored[:m], _RIVALS), nearest(query[n:], stored[m:], _RIVALS)
-    weights = match_weights(np.vstack([upright[0], turned[0]]))[:, 0]
-    partner = np.concatenate([upright[1][:, 0], turned[1][:, 0] + m])
-    rows = np.argsort(-weights, kind="stable")
-    rows = rows[first_of_each(rows % n)]
-    rows = rows[first_of_each(partner[rows] % m)][:_PAIRS]
-    return np.column_stack([rows, partner[rows]])
+class _Comparison:
+    """Two pictures, one of them perhaps in a mirror, and the pairs of regions that agree on a map."""
 
+    def __init__(
+        self,
+        loops: Loops,
+        query: SearchDescription,
+        stored: SearchDescription,
+        parameters: SearchParameters,
+        mirrored: bool,
+    ) -> None:
+        self.loops, self.query, self.stored = loops, query, stored
+        self.parameters, self.mirrored = parameters, mirrored
+        self.frames = mirrored_frames(query.frames) if mirrored else query.frames
+        gradients = slice(parameters.shape_length)
+        rows = query.descriptors[:, mirror_order(parameters)[gradients] if mirrored else gradients]
+        self.nearest = consensus.nearest_pairs(loops.nearest, rows, stored.descriptors[:, gradients])
+        pairs = consensus.likely_pairs(self.nearest, len(rows) // 2, len(stored.frames) // 2)
+        source, target = self.frames[pairs[:, 0]], stored.frames[pairs[:, 1]]
+        inliers, homography = consensus.refitted(source, target, loops.largest_agreement(source, target))
+        self.source, self.target = source[inliers], target[inliers]
+        self.places = min(consensus.places(self.source), consensus.places(self.target))
+        self.unverified = Verification(pairs[inliers], self.places, homography, mirrored)
 
-def largest_agreement(source: Float32s, target: Float32s) -> Bools:
-    """The pairs that agree with the best-supported one.
+    def verdict(self) -> Verification:
+        """The closest relation that the evidence bears out."""
+        edit = self._edit() if self.places >= _FEWEST_PLACES else None
+        relation = None if edit is None else self._relation_under(edit)
+        if edit is not None and relation in ("copy", "part"):
+            return self._verified(edit, relation)
+        whole = whole_onto_whole(self.query.shape, self.stored.shape, self.mirrored)
+        if self._is_whole_copy(whole):
+            return self._verified(whole, "copy")
+        homography = self.unverified.homography
+        if homography is not None and (relation == "scene" or self._is_another_shot(edit)):
+            return self._verified(homography, "scene")
+        return self.unverified
 
-    Pair i alone gives an affine map, T_i S_i^-1. Two pairs agree if each one's map puts the other's centre
-    near its partner.
-    """
-    if not len(source):
-        return np.zeros(0, bool)
-    _, _, a, b, c, d = (source / determinant(source)[:, None]).T[:, :, None]
-    _, _, e, f, g, h = target.T[:, :, None]
-    down, across = (source[:, axis] - source[:, axis, None] for axis in range(2))
-    to_down, to_across = (target[:, axis] - target[:, axis, None] for axis in range(2))
-    miss_down = (e * d - f * c) * down + (f * a - e * b) * across - to_down
-    miss_across = (g * d - h * c) * down + (h * a - g * b) * across - to_across
-    near = miss_down**2 + miss_across**2 <= _SLACK**2 * (to_down**2 + to_across**2)
-    agree = near & near.T
-    return agree[np.count_nonzero(agree, axis=1).argmax()]
+    def _edit(self) -> Float64s | None:
+        """The map as an editor makes them, by turning, resizing and shifting, if one fits the inliers."""
+        points = consensus.weighted_points(self.source, self.target)
+        edits = [fitted_similarity(*points, self.mirrored)]
+        if self.places >= _ENOUGH_PLACES:  # with fewer, a stretch would make one row of blobs fit any other
+            edits.append(fitted_stretch(*points))
+        coarseness = max(np.median(abs(determinant(self.target) / determinant(self.source))), 1)
+        misses = (mapped(edit, points[0][::3]) - points[1][::3] for edit in edits)
+        errors = [np.median((miss * miss).sum(axis=1)) / coarseness for miss in misses]
+        if min(errors) > _EDIT_ERROR**2:
+            return None
+        return edits[0] if errors[0] <= 2 * min(errors) + 0.01 else edits[1]
 
+    def _relation_under(self, edit: Float64s) -> Relation | None:
+        """None unless the pictures agree where they overlap, or would but for something laid over one."""
+        has_enough = self.places >= _ENOUGH_PLACES
+        probes = None if self.query.grey is None else self._probed(edit)
+        if probes is None:
+            agree = has_enough and self._is_explained(edit)
+        elif not probes.reach_the_middle:
+            agree = False
+        elif has_enough:
+            where_strong = probes.share_above(_ALIKE, probes.query_contrast**2)
+            agree = _all_agree(probes, _ALIKE) or (where_strong >= _MOST and self._is_explained(edit))
+        else:
+            in_both = probes.share_above(_IDENTICAL, probes.query_contrast * probes.stored_contrast)
+            agree = in_both >= _MOST and self._is_explained(edit)
+        if not agree:
+            return None
+        relation = _by_outlines(edit, self.query.shape, self.stored.shape)
+        if relation == "part" and probes is not None and probes.share_above(_VERY_ALIKE) < _SOME:
+            relation = "scene"  # a closer shot
+        return relation if has_enough or relation != "scene" else None
 
-def homography_of(source: Float32s, target: Float32s, stiffness: float = _STIFFNESS) -> Float64s:
-    """The map that takes the source frames' centres, and less strictly their axes, to the targets'."""
-    weights = np.tile([1, _AXIS_WEIGHT, _AXIS_WEIGHT], len(source))
-    return fitted_homography(
-        _points(source).reshape(-1, 2), _points(target).reshape(-1, 2), weights, stiffness
-    )
+    def _is_another_shot(self, edit: Float64s | None) -> bool:
+        """Whether the camera moved. A shared caption stays level, and a shared logo is small."""
+        if self.places < _SCENE_PLACES * (2 if self.mirrored else 1):
+            return False
+        is_level = edit is not None and min(abs(edit[0, :2])) <= _LEVEL * max(abs(edit[0, :2]))
+        pictures = (self.source, self.query.shape), (self.target, self.stored.shape)
+        return not is_level and max(evidence.extent(*picture) for picture in pictures) >= _SMALLEST_EXTENT
 
+    def _is_whole_copy(self, whole: Float64s) -> bool:
+        """A thumbnail or a smooth picture has too few regions to propose a map, but this one needs none."""
+        query, stored, parameters, l1 = self.query, self.stored, self.parameters, self.loops.l1_distances
+        if parameters.layout_side:
+            layout = mirrored_layout(query.layout, parameters) if self.mirrored else query.layout
+            similarity = bray_curtis_similarity(l1, layout[None], stored.layout[None], parameters.shape_zero)
+            if similarity < SIMILAR_LAYOUTS:
+                return False
+            if query.grey is None:
+                cells = evidence.compared(layout, stored.layout, np.ones(len(layout)), parameters)
+                return _all_agree(cells, _VERY_ALIKE)
+        probes = None if query.grey is None else self._probed(whole)
+        if probes is not None and probes.reach_the_middle:
+            return _all_agree(probes, _ALIKE) and probes.share_above(_VERY_ALIKE) >= _SOME
+        histograms = (query.palette, stored.palette), (query.spectrum, stored.spectrum)
+        return all(bray_curtis_similarity(l1, a[None], b[None]) >= _SAME_HISTOGRAMS for a, b in histograms)
 
-def _points(frames: Float32s) -> Float64s:
-    """(n, 3, 2): each frame's centre, and the ends of its two axes."""
-    points = frames[:, [[0, 1], [2, 4], [3, 5]]].astype(np.float64, order="C")
-    points[:, 1:] += points[:, :1]
-    return points
+    def _probed(self, homography: Float64s) -> Probes:
+        return evidence.probed(self.loops.describing, self.query, self.stored, homography, self.parameters)
 
+    def _is_explained(self, edit: Float64s) -> bool:
+        """Whether regions found their partners in most of at least one of the pictures."""
+        source, target = self.frames[self.nearest[:, 0]], self.stored.frames[self.nearest[:, 1]]
+        partners = self.nearest[consensus.follows(edit, points_of(source), points_of(target), _PARTNER_ERROR)]
+        pictures = zip((self.query, self.stored), partners.T, strict=True)
+        return any(evidence.explained(one.frames, rows, one.shape) >= _MOST for one, rows in pictures)
 
-def _follows(homography: Float64s, source: Float64s, target: Float64s, tolerance: float) -> Bools:
-    """Whether the map puts each centre within `tolerance` pixels of the coarser picture, with like axes."""
-    miss = mapped(homography, source) - target
-    source_size, target_size = (_squares(points[:, 1:] - points[:, :1]) for points in (source, target))
-    centred = _squares(miss[:, :1]) <= tolerance**2 * np.maximum(target_size / source_size, 1)
-    return centred & (_squares(miss[:, 1:] - miss[:, :1]) <= _AXIS_TOLERANCE**2 * target_size)
-
-
-def _squares(vectors: Float64s) -> Float64s:
-    return (vectors * vectors).sum(axis=(1, 2))
-
-
-def _places(frames: Float32s) -> int:
-    return len(set(map(tuple, (frames[:, :2] // _PLACE).tolist())))
-
-
-def _checked_frames(description: SearchDescription, parameters: SearchParameters) -> Float32s:
-    frames = checked_frames(description.frames)
-    expected = (len(frames), parameters.descriptor_length)
-    if np.shape(description.descriptors) != expected or len(frames) % 2:
-        raise ValueError(
-            f"a description needs two frames for each region and descriptors of shape {expected}, "
-            f"not {len(frames)} frames and shape {np.shape(description.descriptors)}"
+    def _verified(self, homography: Float64s, relation: Relation) -> Verification:
+        query, stored = self.query.shape, self.stored.shape
+        shares = (
+            evidence.shared(homography, query, stored),
+            evidence.shared(inverse(homography), stored, query),
         )
-    return frames
+        return replace(self.unverified, homography=homography, relation=relation, shared=shares)
+
+
+def _by_outlines(edit: Float64s, query: Shape, stored: Shape) -> Relation:
+    inside = evidence.lies_within(edit, query, stored), evidence.lies_within(inverse(edit), stored, query)
+    if any(inside):
+        return "copy" if all(inside) else "part"
+    # A picture that was straightened in its own frame has lost its corners, but kept its centre.
+    drift = (mapped(edit, np.subtract(query, 1) / 2) + 0.5) / stored - 0.5
+    return "copy" if abs(drift).max() < _CENTRED else "scene"
+
+
+def _all_agree(probes: Probes, cosine: float) -> bool:
+    """Whether nearly all the patches that have contrast in either picture reach this cosine."""
+    return (
+        probes.share_above(cosine, np.maximum(probes.query_contrast, probes.stored_contrast)) >= _NEARLY_ALL
+    )

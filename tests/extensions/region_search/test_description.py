@@ -101,7 +101,7 @@ def test_other_scenes_and_shuffled_pieces_are_not_verified():
     assert not any(verify_match(search_description(scene(n)[..., 1]), stored).verified for n in range(1, 9))
     half = np.random.default_rng(0).permutation(len(stored.frames) // 2)
     shuffled = replace(stored, frames=stored.frames[np.concatenate([half, half + len(half)])])
-    assert verify_match(stored, stored).verified and not verify_match(shuffled, stored).verified
+    assert verify_match(stored, stored).places > 30 and verify_match(shuffled, stored).places == 0
 
 
 def test_a_picture_with_no_regions_matches_nothing():
@@ -119,7 +119,7 @@ def test_a_picture_with_no_regions_matches_nothing():
         (lambda impl, one: impl.search_description(GREY, COLOUR[1:]), "colour must be"),
         (lambda impl, one: impl.SearchParameters(grey_edges=(9, 3)), "rising"),
         (lambda impl, one: impl.verify_match(replace(one, frames=one.frames[2:]), one), "two frames"),
-        (lambda impl, one: impl.verify_match(one, replace(one, frames=0 * one.frames)), "flat or mirrored"),
+        (lambda impl, one: impl.verify_match(one, replace(one, frames=0 * one.frames)), "is flat"),
     ],
 )
 def test_bad_input_is_named(impl, call, cause):

@@ -23,7 +23,7 @@ DOWNHILL = np.repeat(np.arange(41, dtype=np.uint8)[:, None] * 5, 41, axis=1)
 
 
 def loops(impl):
-    return (description if impl is refimpl else fast_description)._LOOPS
+    return (description if impl is refimpl else fast_description).LOOPS
 
 
 def test_halving_by_hand():

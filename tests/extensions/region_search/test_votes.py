@@ -40,7 +40,7 @@ def test_bad_votes_are_named(change, cause):
 
 def test_similarity_runs_from_disjoint_to_equal():
     stored = np.uint8([[4, 4, 0], [0, 0, 9], [4, 0, 4]])
-    assert scoring.bray_curtis_similarity(l1_distances, stored[0], stored).tolist() == [1, 0, 0.5]
+    assert scoring.bray_curtis_similarity(l1_distances, stored[:1], stored).tolist() == [[1], [0], [0.5]]
 
 
 def test_the_middle_of_a_picture_has_the_most_say():

@@ -1,0 +1,1 @@
+"""Groups of copies among pictures, and which of them can be spared."""

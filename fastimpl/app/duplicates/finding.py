@@ -1,0 +1,252 @@
+"""Finding the duplicates among pictures."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from fastimpl.app.batches import described
+from fastimpl.app.duplicates.entries import Entry, entries_of
+from fastimpl.app.duplicates.groups import Group, groups_of
+from fastimpl.app.duplicates.links import Link, Linker, link_between
+from fastimpl.app.duplicates.pixels import shows_all
+from fastimpl.app.failures import Failure
+from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.files.folders import find_images, key_of
+from fastimpl.app.files.images import Reading, as_picture
+from fastimpl.app.notes import collecting_notes, note
+from fastimpl.app.retrieval.index import ImageIndex
+from fastimpl.app.storage.store import is_store
+from fastimpl.app.storage.updates import Progress, Wanted, no_progress
+from refimpl.extensions.region_search.homography import mapped, outline
+from refimpl.extensions.region_search.verification import RELATIONS
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Pictures: TypeAlias = FilePath | Iterable[FilePath] | ImageIndex
+
+_PICTURES_PER_TASK = 32
+_SMALL_SIDE = 256  # a JPEG is quickest to decode at a fraction of its size
+_MOST_KEEPERS_TRIED = 6  # for each picture, which keeps a large group from costing its square
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    """A picture's place in a group.
+
+    Attributes
+    ----------
+    group : int
+        Counts from 1. A collage is listed in the group of each of its parts.
+    image : str
+        Its path, or its name in an index.
+    relation : {"copy", "part", "scene"}
+        To `match`, as in `Match`.
+    width, height : int
+        In pixels.
+    bytes : int or None
+        None if it is not a file, or is gone, or has changed since it was indexed.
+    keep : bool
+        False only if `match` is kept, and shows all of this picture at no lower resolution.
+    match : str
+        The picture of the group that it was verified against.
+    corners : four (row, column) pairs
+        Where that picture's corners lie in this one, from 0 to 1 within it.
+    """
+
+    group: int
+    image: str
+    relation: str
+    width: int
+    height: int
+    bytes: int | None
+    keep: bool
+    match: str
+    corners: tuple[tuple[float, float], ...]
+
+
+def find_duplicates(
+    images: Pictures,
+    *,
+    against: Pictures | None = None,
+    scenes: bool = False,
+    progress: Progress = no_progress,
+    fail: Callable[[str], None] = note,
+    **options: Any,
+) -> list[Duplicate]:
+    """Group the copies and crops among pictures, and say which of them to keep. No file is changed.
+
+    Parameters
+    ----------
+    images : files or folders, or one index
+    against : files or folders, or one index, optional
+        Match `images` with these pictures, and not with each other. All of these are kept.
+    scenes : bool
+        Also group other shots of the same thing. They are always kept.
+    progress : callable, optional
+        Given a description and a total, it returns a context whose value is called after each step.
+    fail : callable
+        Takes the message about each file that cannot be read. By default it is a warning.
+    **options
+        `longest_side`, `channel`, `plane`, `backend` and `client`, as for `ImageIndex`.
+
+    Returns
+    -------
+    list of Duplicate
+        By group, with the best picture of each first. A picture with no match is not listed.
+
+    Examples
+    --------
+    >>> from fastimpl.app import samples
+    >>> flower = samples.scenes()["flower"]
+    >>> flower.save("flower.png")
+    >>> flower.reduce(2).save("small.jpg")
+    >>> [(one.image, one.relation, one.keep) for one in find_duplicates(["small.jpg", "flower.png"])]
+    [('flower.png', 'copy', True), ('small.jpg', 'copy', False)]
+    """
+    job = _Job(progress, fail, options)
+    index = job.index_of(images)
+    entries = entries_of(index)
+    other, candidates = index, entries
+    if against is not None:
+        # A file on both sides could otherwise be spared for its copy, and the copy for it.
+        other, own = job.index_of(against), {entry.identity for entry in entries}
+        candidates = [entry for entry in entries_of(other) if entry.identity not in own]
+    if absent := sum(not entry.has_file for entry in {*entries, *candidates}):
+        note(
+            f"{absent} indexed picture(s) have no file, or it has changed: none is spare, or makes another so"
+        )
+    links = job.links(Linker(index, other, candidates, scenes), entries) if candidates else []
+    links = [link for link in links if scenes or link.relation != "scene"]
+    if against is None:
+        spares = job.spares_within(index, groups_of(links, scenes=False), links)
+    else:
+        spares = job.spares_against(index, links)
+    groups = groups_of([*links, *spares.values()], scenes)
+    shapes = job.exact_shapes(index, {entry for link in links for entry in (link.one, link.other)})
+    return list(_rows(groups, links, spares, job.paths, shapes))
+
+
+class _Job:
+    """The steps of one call, which run on threads or on a cluster."""
+
+    def __init__(self, progress: Progress, fail: Callable[[str], None], options: dict[str, Any]) -> None:
+        self._progress, self._fail, self._options = progress, fail, options
+        self._client: Client | None = options.get("client")
+        self.paths: dict[str, str] = {}
+        """Each file's path as it was given, by its key."""
+
+    def index_of(self, pictures: Pictures) -> ImageIndex:
+        """The index that was given, or a temporary one."""
+        if isinstance(pictures, ImageIndex):
+            return _checked(pictures)
+        paths = [pictures] if isinstance(pictures, str | os.PathLike) else list(pictures)
+        if not all(isinstance(path, str | os.PathLike) for path in paths):
+            raise TypeError("duplicates are found among files; add pictures in memory to an ImageIndex")
+        if len(paths) == 1 and is_store(paths[0]):
+            return _checked(ImageIndex(paths[0], **self._options))
+        files = {key_of(path): path for path in find_images(paths, fail=self._fail)}
+        self.paths = {key: str(path) for key, path in files.items()} | self.paths
+        index = ImageIndex(**self._options)
+        for message in index.update([Wanted(*file) for file in files.items()], self._progress).failures:
+            self._fail(message)
+        return index
+
+    def links(self, linker: Linker, entries: Sequence[Entry]) -> list[Link]:
+        batches = [entries[at : at + _PICTURES_PER_TASK] for at in range(0, len(entries), _PICTURES_PER_TASK)]
+        return [link for links in self._each("Matching", linker.links_of, batches) for link in links]
+
+    def spares_within(self, index: ImageIndex, groups: list[Group], links: list[Link]) -> dict[Entry, Link]:
+        """In each round, a group's best undecided picture is kept, and the others are compared with it."""
+        known = {(link.one, link.other): link for one in links for link in (one, one.reversed())}
+        files = [entry for group in groups for entry in group.members if entry.has_file]
+        first_of = {entry.digest or entry: entry for entry in reversed(files)}
+        undecided = [
+            [one for one in group.members if first_of.get(one.digest or one) is one] for group in groups
+        ]
+        spares: dict[Entry, Link] = {}
+        for _ in range(_MOST_KEEPERS_TRIED):
+            pairs = [(one, members[0]) for members in undecided for one in members[1:]]
+            spares |= self._spares(index, [known.get(pair, pair) for pair in pairs])
+            undecided = [[one for one in members[1:] if one not in spares] for members in undecided]
+        twins = [(one, first) for one in files if (first := first_of[one.digest or one]) is not one]
+        for one, link in self._spares(index, twins).items():
+            spares[one] = replace(spares.get(link.other, link), one=one)
+        return spares
+
+    def spares_against(self, index: ImageIndex, links: list[Link]) -> dict[Entry, Link]:
+        usable = [link for link in links if link.one.has_file and link.other.has_file]
+        return self._spares(index, sorted(usable, key=_closeness, reverse=True))
+
+    def exact_shapes(self, index: ImageIndex, entries: Iterable[Entry]) -> dict[str, tuple[int, int]]:
+        """An index knows a reduced picture's shorter side only to within a few pixels."""
+        keys = [entry.key for entry in entries if entry.has_file and entry.is_reduced]
+        return dict(self._each("Measuring", partial(_key_and_shape, index.reading), keys))
+
+    def _spares(self, index: ImageIndex, pairs: Sequence[Link | tuple[Entry, Entry]]) -> dict[Entry, Link]:
+        found = self._each("Comparing", partial(_link_if_spare, index), pairs) if pairs else []
+        return {link.one: link for link in found if link}
+
+    def _each(self, description: str, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+        with self._progress(description, len(items)) as advance:
+            for result in described(work, items, self._client):
+                advance()
+                if isinstance(result, Failure):
+                    self._fail(result.message)
+                else:
+                    yield result
+
+
+def _key_and_shape(reading: Reading, key: str) -> tuple[str, tuple[int, int] | None]:
+    with collecting_notes():
+        return key, as_picture(key, _SMALL_SIDE, False, reading).source_shape
+
+
+def _link_if_spare(index: ImageIndex, pair: Link | tuple[Entry, Entry]) -> Link | None:
+    link = pair if isinstance(pair, Link) else link_between(index, *pair)
+    if link is None or link.relation == "scene" or link.shared[0] < link.shared[1] - 0.05:
+        return None
+    with collecting_notes():  # describing the pictures has given them already
+        is_spare = shows_all(link.other.key, link.one.key, link.relation, link.homography, index.reading)
+    return link if is_spare else None
+
+
+def _rows(
+    groups: list[Group],
+    links: list[Link],
+    spares: dict[Entry, Link],
+    paths: dict[str, str],
+    shapes: dict[str, tuple[int, int]],
+) -> Iterator[Duplicate]:
+    links_from = defaultdict(list)
+    for link in links:
+        links_from[link.one].append(link)
+        links_from[link.other].append(link.reversed())
+    for number, group in enumerate(sorted(groups, key=lambda group: group.members[0].key), 1):
+        pictures = {*group.members, *(link.one for link in group.holders)}
+        members = [
+            spares.get(one)
+            or min((link for link in links_from[one] if link.other in pictures), key=_closeness)
+            for one in sorted(group.members, key=spares.__contains__)
+        ]
+        for link in members + [link for link in group.holders if link.one not in spares]:
+            one, other = link.one, link.other
+            height, width = shapes.get(one.key, one.shape)
+            corners = tuple(map(tuple, (mapped(link.reversed().homography, outline((1, 1))) + 0.5).tolist()))
+            image, match = paths.get(one.key, one.key), paths.get(other.key, other.key)
+            yield Duplicate(
+                number, image, link.relation, width, height, one.size, one not in spares, match, corners
+            )
+
+
+def _closeness(link: Link) -> tuple[int, object]:
+    return RELATIONS.index(link.relation), link.other.merit
+
+
+def _checked(index: ImageIndex) -> ImageIndex:
+    if index.features != "auto":
+        raise ValueError(f"{index.path}: duplicates need an index with auto features, not {index.features}")
+    return index

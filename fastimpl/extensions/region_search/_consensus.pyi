@@ -1,0 +1,3 @@
+from refimpl._common.arrays import Float32s, Uint8s
+
+def mark_largest_agreement(frames: Float32s, squared_slack: float, agreeing: Uint8s) -> None: ...
