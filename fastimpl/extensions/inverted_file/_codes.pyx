@@ -4,9 +4,12 @@
 A part has only 16 codewords, so its table of distances fits one byte-shuffle instruction, which looks up the
 codes of a whole register of rows at once (Andre et al. 2015). All the arithmetic is on integers, so the bits
 are the oracle's.
+
+A heap would cost more than the scan, as its branches cannot be predicted. So rows that may be among the best
+are only appended to a pool and counted in a histogram, which says how far the limit can fall.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memset
 
 from fastimpl._simd.lanes cimport LANES, VECTOR_BYTES
@@ -15,7 +18,7 @@ from fastimpl._simd.narrow cimport (
     ByteLanes, ShortLanes, absolute_difference, bytes_of, capped_sum, excess, load_bytes, look_up,
     lowest_of_64_bits, shorts_below, shorts_of, store_bytes, where_less,
 )
-from fastimpl.retrieval._heaps cimport Heap, limit_of, offer
+from fastimpl.retrieval._heaps cimport Heap, offer
 
 cdef enum:
     PARTS = 16
@@ -25,6 +28,15 @@ cdef enum:
     BLOCK_BYTES = BLOCK_ROWS * PARTS // 2
     MOST_LENGTH = 1024
     LISTS_AHEAD = 2
+    BIN_WIDTH = 8
+    BINS = PARTS * 256 // BIN_WIDTH
+
+cdef struct Pool:
+    uint64_t* keys
+    Py_ssize_t size
+    Py_ssize_t last_bin  # no row of a later bin is among the best
+    Py_ssize_t within  # how many keys lie in the bins up to that one
+    Py_ssize_t[BINS] counts
 
 # For each byte of the tables, the part that it belongs to.
 cdef uint8_t[TABLES_BYTES] PART_OF
@@ -119,15 +131,43 @@ cdef inline void fill_tables(
         store_bytes(tables + place, distances)
 
 
+cdef inline void empty(Pool* pool) noexcept nogil:
+    pool.size = pool.within = 0
+    pool.last_bin = BINS - 1
+    memset(pool.counts, 0, sizeof(pool.counts))
+
+
+cdef inline void lower_limit(Pool* pool, Py_ssize_t k) noexcept nogil:
+    while pool.within - pool.counts[pool.last_bin] >= k:
+        pool.within -= pool.counts[pool.last_bin]
+        pool.last_bin -= 1
+
+
+cdef inline void keep_best(Pool* pool, uint64_t* best, Py_ssize_t k) noexcept nogil:
+    """Fewer than k keys lie below the last bin. Those in it compete for the places that are left."""
+    cdef Py_ssize_t sure = pool.within - pool.counts[pool.last_bin], kept = 0, tied = 0, i, bin
+    cdef uint64_t key, vacant = best[sure]
+    for i in range(pool.size):
+        # Each key is written, and then kept or overwritten, to avoid a branch.
+        key = pool.keys[i]
+        bin = (key >> 32) // BIN_WIDTH
+        best[kept] = pool.keys[tied] = key
+        kept += bin < pool.last_bin
+        tied += bin == pool.last_bin
+    best[sure] = vacant
+    for i in range(tied):
+        offer(Heap(best + sure, k - sure), pool.keys[i] >> 32, pool.keys[i] & UINT32_MAX)
+
+
 cdef inline void scan_list(
-    const uint8_t* tables, const uint8_t* blocks, Py_ssize_t start, Py_ssize_t stop, Heap heap
+    const uint8_t* tables, const uint8_t* blocks, Py_ssize_t start, Py_ssize_t stop, Pool* pool
 ) noexcept nogil:
-    cdef Py_ssize_t first = start - start % VECTOR_BYTES, pair, lane
+    cdef Py_ssize_t first = start - start % VECTOR_BYTES, pair, lane, size = pool.size
     cdef const uint8_t* codes
     cdef ByteLanes both, nibble = bytes_of(15)
-    cdef ShortLanes low, high, even, odd, limit
+    cdef ShortLanes low, high, even, odd, limit = shorts_of((pool.last_bin + 1) * BIN_WIDTH)
     cdef uint16_t[2][2 * LANES] found
-    cdef uint64_t hits
+    cdef uint64_t hits, distance
     while first < stop:
         codes = blocks + first // BLOCK_ROWS * BLOCK_BYTES + first % BLOCK_ROWS
         # A short holds the distances of an even and an odd row. The odd rows' are taken out at the end.
@@ -140,17 +180,23 @@ cdef inline void scan_list(
             even += low + high
             odd += (low >> 8) + (high >> 8)
         even -= odd << 8
-        limit = shorts_of(min(limit_of(heap), 65534) + 1)
         hits = shorts_below(even, limit) | shorts_below(odd, limit) << 1
-        if hits:
-            (<ShortLanes*>found[0])[0] = even
-            (<ShortLanes*>found[1])[0] = odd
-            while hits:
-                lane = lowest_of_64_bits(hits)
-                hits &= hits - 1
-                if start <= first + lane < stop:
-                    offer(heap, found[lane % 2][lane // 2], first + lane)
+        if first < start:
+            hits &= ~<uint64_t>0 << (start - first)
+        if first + VECTOR_BYTES > stop:
+            hits &= (<uint64_t>1 << (stop - first)) - 1
+        (<ShortLanes*>found[0])[0] = even
+        (<ShortLanes*>found[1])[0] = odd
+        while hits:
+            lane = lowest_of_64_bits(hits)
+            hits &= hits - 1
+            distance = found[lane & 1][lane >> 1]
+            pool.keys[size] = distance << 32 | <uint64_t>(first + lane)
+            pool.counts[distance // BIN_WIDTH] += 1
+            size += 1
         first += VECTOR_BYTES
+    pool.within += size - pool.size
+    pool.size = size
 
 
 cdef inline void fetch(const uint8_t* blocks, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -162,20 +208,27 @@ cdef inline void fetch(const uint8_t* blocks, Py_ssize_t start, Py_ssize_t stop)
 
 def nearest(
     const uint8_t[:, ::1] queries, const int64_t[:, :, ::1] probes, const uint8_t[:, ::1] centroids,
-    const uint8_t[:, :, ::1] codebooks, const uint8_t[:, :, ::1] blocks, uint64_t[:, ::1] heaps
+    const uint8_t[:, :, ::1] codebooks, const uint8_t[:, :, ::1] blocks, uint64_t[::1] room,
+    uint64_t[:, ::1] best
 ):
-    """Offer the rows of each probe (centroid, codebook, start, stop) to its query's heap."""
+    """Put each query's lowest keys in `best`, in no order. `room` can hold all the rows of its probes."""
     cdef Py_ssize_t length = queries.shape[1], each = probes.shape[1], count = queries.shape[0] * each
-    cdef Py_ssize_t number, query
+    cdef Py_ssize_t k = best.shape[1], number, query
     cdef const int64_t* probe
     cdef uint8_t[MOST_LENGTH] residual
     cdef uint8_t[TABLES_BYTES] tables
+    cdef Pool pool
+    pool.keys = &room[0]
     with nogil:
-        for number in range(count):
-            query = number // each
-            probe = &probes[0, 0, 0] + 4 * min(number + LISTS_AHEAD, count - 1)
-            fetch(&blocks[0, 0, 0], probe[2], probe[3])
-            probe = &probes[0, 0, 0] + 4 * number
-            subtract(&queries[query, 0], &centroids[probe[0], 0], length, residual)
-            fill_tables(residual, &codebooks[probe[1], 0, 0], length, tables)
-            scan_list(tables, &blocks[0, 0, 0], probe[2], probe[3], Heap(&heaps[query, 0], heaps.shape[1]))
+        for query in range(queries.shape[0]):
+            empty(&pool)
+            for number in range(query * each, (query + 1) * each):
+                probe = &probes[0, 0, 0] + 4 * min(number + LISTS_AHEAD, count - 1)
+                fetch(&blocks[0, 0, 0], probe[2], probe[3])
+                prefetch(&centroids[probe[0], 0])
+                probe = &probes[0, 0, 0] + 4 * number
+                subtract(&queries[query, 0], &centroids[probe[0], 0], length, residual)
+                fill_tables(residual, &codebooks[probe[1], 0, 0], length, tables)
+                scan_list(tables, &blocks[0, 0, 0], probe[2], probe[3], &pool)
+                lower_limit(&pool, k)
+            keep_best(&pool, &best[query, 0], k)

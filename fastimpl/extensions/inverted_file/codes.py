@@ -48,14 +48,14 @@ def product_codes(vectors: Uint8s, codebook: Uint8s) -> Uint8s:
 def nearest_codes(
     queries: Uint8s, probes: Int64s, centroids: Uint8s, codebooks: Uint8s, blocks: Uint8s, k: int
 ) -> tuple[Int64s, Int64s]:
-    queries, probes, *stored = oracle.checked_probes(queries, probes, centroids, codebooks, blocks)
-    heaps = empty_heaps(len(queries), checked_integer(k, "k", 1))
+    queries, probes, centroids, codebooks, blocks = oracle.checked_probes(queries, probes, centroids, codebooks, blocks)
+    best = empty_heaps(len(queries), checked_integer(k, "k", 1))
+    most_rows = (probes[..., 3] - probes[..., 2]).sum(axis=1).max(initial=0)
 
     def search(start: int, stop: int) -> None:
-        _codes.nearest(
-            queries[start:stop], probes[start:stop], stored[0], stored[1], stored[2], heaps[start:stop]
-        )
+        room, some = np.empty(most_rows, np.uint64), slice(start, stop)
+        _codes.nearest(queries[some], probes[some], centroids, codebooks, blocks, room, best[some])
 
-    if probes.size and len(blocks):
+    if most_rows:
         in_shares(search, len(queries), probes.shape[1] * _NS_PER_LIST)
-    return neighbours_in(heaps, k, np.int64)
+    return neighbours_in(best, k, np.int64)

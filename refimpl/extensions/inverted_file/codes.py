@@ -179,8 +179,11 @@ def checked_probes(
     codebooks = _checked(codebooks, "codebooks", np.uint8, (None, queries.shape[1], WORDS))
     blocks = _checked(blocks, "blocks", np.uint8, (None, PARTS // 2, BLOCK_ROWS))
     rows = checked_integer(len(blocks) * BLOCK_ROWS, "the number of rows", 0, 2**32 - 1)
-    for column, count in enumerate((len(centroids), len(codebooks), rows + 1, rows + 1)):
-        _check_below(probes[..., column], f"probes[..., {column}]", count)
+    _check_below(probes[..., 0], "the probes' centroids", len(centroids))
+    _check_below(probes[..., 1], "the probes' codebooks", len(codebooks))
+    _check_below(probes[..., 2], "the probes' starts", rows + 1)
+    _check_below(probes[..., 3], "the probes' stops", rows + 1)
+    _check_below(probes[..., 3] - probes[..., 2], "the probes' lengths", rows + 1)
     return queries, probes, centroids, codebooks, blocks
 
 
