@@ -164,3 +164,18 @@ def test_a_cluster_enrolls_and_classifies_as_one_machine_does(cluster, gallery, 
     images = [texture(name, seed) for name in TEXTURES for seed in range(2)]
     fitted = TextureClassifier().fit(images, np.repeat(TEXTURES, 2), client=cluster.client)
     np.testing.assert_allclose(fitted.class_scores(images, cluster.client), fitted.class_scores(images))
+
+
+@pytest.mark.parametrize("from_python", [False, True])
+def test_a_renamed_class_answers_by_its_new_name(examples, queries, tmp_path, from_python):
+    gallery, paths = tmp_path / "gallery", sorted(examples.glob("*/*"))
+    if from_python:
+        TextureClassifier().fit(paths, [path.parent.name for path in paths]).save(gallery)
+    else:
+        morphotex("enroll", gallery, examples)
+    (examples / "weave").rename(examples / "linen")
+    done = morphotex("classify", gallery, queries / "weave", "--html", tmp_path / "page.html")
+    assert "are gone" in done.stderr and "weave-" in done.stderr
+    changes = counts(gallery, examples, "--check")
+    assert (changes["moved"], changes["total"]) == (3, 15)
+    assert [row["label"] for row in rows_of("classify", gallery, queries / "weave")] == ["linen"]

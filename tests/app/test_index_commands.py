@@ -110,3 +110,18 @@ def test_a_refusal_is_one_line_and_changes_nothing(folder, tmp_path, arguments, 
     before = contents()
     assert cause in error_of(*arguments.split(), cwd=tmp_path)
     assert contents() == before
+
+
+def test_moved_and_gone_files_and_slips(tmp_path):
+    write(tmp_path / "photos", range(4))
+    write(tmp_path / "views", [1], view_of)
+    ImageIndex(tmp_path / "index").add(tmp_path / "photos")
+    assert "names no picture" in error_of("index", "index", "--remove", "", cwd=tmp_path)
+    (tmp_path / "photos").rename(tmp_path / "album")
+    assert "whole folder is absent" in error_of("index", "index", "--drop-missing", cwd=tmp_path)
+    done = morphotex("search", "index", "views/001.png", "--top", 1, cwd=tmp_path)
+    assert "gone" in done.stdout.split() and "are gone" in done.stderr and "photos/001.png" in done.stderr
+    (counts,) = rows_of("index", "index", "album", "--drop-missing", "--check", cwd=tmp_path)
+    assert (counts["moved"], counts["removed"], counts["total"]) == (4, 0, 4)
+    done = morphotex("search", "index", "views/001.png", "--top", 1, cwd=tmp_path)
+    assert "gone" not in done.stdout.split() and done.stderr == ""

@@ -3,18 +3,31 @@
 `python -m tests.app.test_released_stores FOLDER` writes the fixtures of a new format. Never rewrite old ones.
 """
 
+import itertools
 import json
+import os
 import shutil
+import signal
+import sqlite3
 import sys
+from multiprocessing import get_context
 from pathlib import Path
 
 import pytest
 
 from fastimpl import ImageIndex, TextureClassifier
+from fastimpl.app.retrieval.features import description_of
+from fastimpl.app.storage.catalogue import FORMAT_VERSION, transaction, version_of
+from fastimpl.app.storage.store import Store
+from refimpl.testing import assert_identical
 from tests.app.pictures import scene, view_of
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SEEDS = {"first": 0, "second": 1}
+
+every_fixture = pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("*/*-*")), ids=lambda path: "/".join(path.parts[-2:])
+)
 
 
 def answers(store):
@@ -29,12 +42,74 @@ def answers(store):
     return {"entries": list(classifier.examples_.names), "answers": decided}
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*-*")), ids=lambda path: "/".join(path.parts[-2:]))
+@every_fixture
 def test_a_released_store_gives_its_answers(path, tmp_path):
     expected = json.loads((path.parent / "answers.json").read_text())[path.name]
     if path.name.startswith("gallery"):  # its scores come from BLAS
         expected["answers"] = [pytest.approx(row, abs=1e-3) for row in expected["answers"]]
     assert answers(shutil.copytree(path, tmp_path / path.name)) == expected
+
+
+def stored(path):
+    """Everything that a store holds."""
+    store = Store(path, path.name.partition("-")[0])
+    snapshot = store.snapshot()
+    return (
+        store.parameters,
+        snapshot.keys,
+        snapshot.labels,
+        list(map(snapshot.arrays_of, range(len(snapshot)))),
+    )
+
+
+@every_fixture
+def test_reading_needs_no_write_access(path, tmp_path):
+    copy = shutil.copytree(path, tmp_path / path.name)
+    before = {file: file.read_bytes() for file in copy.iterdir()}
+    for one in *before, copy:
+        one.chmod(0o555)
+    answers(copy)
+    assert {file: file.read_bytes() for file in copy.iterdir()} == before  # modes do not stop the superuser
+    copy.chmod(0o755)
+
+
+def write_until_killed(path, steps):
+    """A write that changes no entry, in a process that is killed before its catalogue's statement `steps`."""
+    store, connect, counter = Store(path, path.name.partition("-")[0]), sqlite3.connect, itertools.count()
+
+    def doomed(*arguments, **options):
+        database = connect(*arguments, **options)
+        database.set_trace_callback(lambda _: next(counter) == steps and os.kill(os.getpid(), signal.SIGKILL))
+        return database
+
+    sqlite3.connect = doomed
+    store.drop_derived([])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("name", ["gallery-obif", "index-si-lps"])
+def test_a_kill_at_any_step_of_the_upgrade_loses_nothing(name, tmp_path):
+    path, versions = FIXTURES / "format-1" / name, []
+    for steps in itertools.count():
+        copy = shutil.copytree(path, tmp_path / str(steps) / name)
+        writer = get_context("fork").Process(target=write_until_killed, args=(copy, steps))
+        writer.start()
+        writer.join()
+        assert_identical(stored(copy), stored(path))
+        with transaction(copy) as database:
+            versions.append(version_of(database))
+        if writer.exitcode == 0:
+            break
+    assert versions == sorted(versions) and (versions[0], versions[-1]) == (1, FORMAT_VERSION)
+    assert answers(copy) == answers(path)
+
+
+def test_an_index_of_format_1_takes_new_pictures_at_its_own_precision(tmp_path):
+    index = ImageIndex(shutil.copytree(FIXTURES / "format-1/index-auto", tmp_path / "index"))
+    index.add(scene(2), ["third"])
+    method, _, collection = index.collection()
+    assert_identical(dict(collection.arrays_of(2)), dict(sorted(description_of(method, scene(2)).items())))
+    assert [index.search(view_of(seed))[0].key for seed in range(3)] == ["first", "second", "third"]
 
 
 def write_fixtures(folder):

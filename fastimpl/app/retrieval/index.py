@@ -326,7 +326,7 @@ def _rows_of(method: Method, reading: Reading, precision: Precision, source: Sou
 
 def _position_of(key: FilePath, positions: dict[str, int]) -> int | None:
     name = os.fspath(key)
-    return positions[name] if name in positions else positions.get(key_of(name))
+    return positions.get(name if name in positions or "\0" in name else key_of(name))
 
 
 def _remove_folder(path: FilePath, owner: int) -> None:

@@ -1,12 +1,9 @@
 """Finding the entries that a moved picture has left behind."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from functools import cache
 
 from fastimpl.app.files.folders import key_of
 from fastimpl.app.notes import note
-from fastimpl.app.storage.array_files import checksum_of
 from fastimpl.app.storage.origins import is_gone
 from fastimpl.app.storage.records import Record
 from fastimpl.app.storage.snapshot import Snapshot
@@ -28,31 +25,23 @@ def note_gone(keys: Iterable[str], command: str) -> None:
 
 
 def former_selves(snapshot: Snapshot, present: Collection[str]) -> Iterator[tuple[Record, Record]]:
-    """Each entry whose file has left, with the entry among the `present` keys that is the same picture.
-
-    An entry of format 1 has no digest, so it is known by its file's size and by its rows.
-    """
+    """Each entry whose file has left, with the entry among the `present` keys that is the same picture."""
     records = snapshot.records.all()
-    by_size, by_digest = defaultdict(list), {}
-    for position, record in enumerate(records):
-        if record.origin and record.key in present:
-            by_size[record.origin.size].append(position)
-            by_digest[record.origin.digest] = record
-
-    @cache
-    def by_rows(size: int, names: tuple[str, ...]) -> dict[int, Record]:
-        return {
-            checksum_of(map(snapshot.arrays_of(position).__getitem__, names)): records[position]
-            for position in by_size[size]
-        }
-
-    for position, record in enumerate(records):
-        origin = record.origin
-        if not origin or record.key in present or origin.size not in by_size or not has_left(record):
+    files = {position: record.origin for position, record in enumerate(records) if record.origin}
+    by_digest = {files[at].digest: at for at in files if records[at].key in present}
+    by_checksum = {records[at].checksum: at for at in by_digest.values()}
+    for position, origin in files.items():
+        record = records[position]
+        same = by_digest.get(origin.digest) if origin.digest else by_checksum.get(record.checksum)
+        if same is None or record.key in present or not has_left(record):
             continue
-        if origin.digest:
-            same = by_digest.get(origin.digest)
-        else:
-            same = by_rows(origin.size, tuple(snapshot.names_in(position))).get(record.checksum)
-        if same:
-            yield record, same
+        # An entry of format 1 has no digest, so it is known by its rows, and by its size if that is known.
+        if origin.digest or (
+            origin.size in (0, files[same].size) and _have_equal_rows(snapshot, position, same)
+        ):
+            yield record, records[same]
+
+
+def _have_equal_rows(snapshot: Snapshot, one: int, other: int) -> bool:
+    pairs = ([rows for _, rows in snapshot.rows_in(name, (one, other))] for name in snapshot.opened)
+    return all(first.tobytes() == second.tobytes() for first, second in pairs)

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 from fastimpl.app.storage.catalogue import reading, seal_of, version_of
 from fastimpl.app.storage.origins import Origin, holds
 
+# In format 1, a gallery saved from Python has its files' paths for keys, but no sizes.
+_SIZE = "coalesce(size, (SELECT 0 FROM store WHERE kind = 'gallery' AND substr(key, 1, 1) = x'2F'))"
 _SELECT = {
-    1: "SELECT key, label, size, modified, NULL, NULL, NULL, NULL, 0, checksum, extents, NULL FROM entries",
+    1: f"SELECT key, label, {_SIZE}, modified, NULL, NULL, NULL, NULL, 0, checksum, extents, 0 FROM entries",
     2: "SELECT * FROM entries",
 }
 _BROKEN_SEAL = -1

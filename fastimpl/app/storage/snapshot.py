@@ -80,10 +80,6 @@ class Snapshot:
             raise self.damage([position])
         return arrays
 
-    def names_in(self, position: int) -> list[str]:
-        """The arrays in which an entry has rows."""
-        return [name for name in self.opened if self.stops[name][position] > self.starts[name][position]]
-
     def rows_in(self, name: str, positions: Iterable[int]) -> Iterator[tuple[int, Array]]:
         """These entries' rows in one array, unchecked. Neighbours in the file share a window."""
         file, starts, stops = self.opened[name], self.starts[name].tolist(), self.stops[name].tolist()

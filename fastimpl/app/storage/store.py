@@ -29,7 +29,6 @@ class Entry:
     key: str
     label: str | None
     arrays: Mapping[str, Array]
-    """An entry has no rows in the store's other arrays."""
     origin: Origin | None = None
     """The file at `key` that was described; None if there was no file."""
 
@@ -81,7 +80,7 @@ class Store:
 
     def snapshot(self, *, for_mending: bool = False) -> Snapshot:
         """The store as it is now. Unless it is `for_mending`, no entry may be misplaced."""
-        with self._reading() as database:
+        with self._transaction() as database:
             snapshot = Snapshot(database, self.folder)
         if not for_mending:
             snapshot.check_layout()
@@ -93,18 +92,18 @@ class Store:
             return [database.execute(f"SELECT * FROM {table}").fetchall() for table in ("store", "arrays")]
 
     def records(self) -> list[Record]:
-        with self._reading() as database:
+        with self._transaction() as database:
             return Records(database, self.folder).all()
 
     def labels(self) -> dict[str, str | None]:
         """The label of each key."""
-        with self._reading() as database:
+        with self._transaction() as database:
             records = Records(database, self.folder)
         return dict(zip(records.keys, records.labels, strict=True))
 
     def check(self) -> list[str]:
         """Read every byte, and raise at any damage but to derived arrays, whose owners are returned."""
-        with self._reading() as database:
+        with self._transaction() as database:
             catalogue.check_pages(database, self.folder)
         snapshot = self.snapshot()
         snapshot.check_rows()
@@ -232,34 +231,25 @@ class Store:
         )
 
     def _append(self, database: sqlite3.Connection, entries: Sequence[Entry]) -> None:
-        stored = listed(database, self.folder, ENTRIES)
-        examples = {name: array for entry in entries for name, array in entry.arrays.items()}
-        files = {
-            name: stored.get(name)
-            or ArrayFile.new(self.folder, examples[name].dtype, examples[name].shape[1:])
-            for name in sorted(stored.keys() | examples.keys())
+        files = listed(database, self.folder, ENTRIES) or {
+            name: ArrayFile.new(self.folder, array.dtype, array.shape[1:])
+            for name, array in sorted(entries[0].arrays.items())
         }
-        if stored and len(files) > len(stored):
-            records = Records(database, self.folder).all()
-            write_records(database, (_widened(one, list(stored), list(files)) for one in records))
-        rows = [{name: entry.arrays[name] for name in files if name in entry.arrays} for entry in entries]
-        lengths = np.array([[len(one.get(name, ())) for name in files] for one in rows], np.int64)
-        extents = _extents(lengths.reshape(len(rows), len(files)), [file.shape[0] for file in files.values()])
-        grown = {
-            name: file.appended(one[name] for one in rows if name in one) for name, file in files.items()
-        }
+        if any(entry.arrays.keys() != files.keys() for entry in entries):
+            raise ValueError(f"{self.folder}: each entry must have the arrays {', '.join(files)}")
+        lengths = [[len(entry.arrays[name]) for name in files] for entry in entries]
+        extents = _extents(np.array(lengths), [file.shape[0] for file in files.values()])
+        grown = {name: file.appended(entry.arrays[name] for entry in entries) for name, file in files.items()}
         record(database, self.folder, ENTRIES, grown)
-        write_records(
-            database,
-            (
-                Record(entry.key, entry.label, entry.origin, False, checksum_of(arrays.values()), extent)
-                for entry, arrays, extent in zip(entries, rows, extents, strict=True)
-            ),
-        )
+        records = []
+        for entry, extent in zip(entries, extents, strict=True):
+            checksum = checksum_of(entry.arrays[name] for name in files)
+            records.append(Record(entry.key, entry.label, entry.origin, False, checksum, extent))
+        write_records(database, records)
         _revise(database)
 
     @contextmanager
-    def _reading(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
         with transaction(self.folder, write=write) as database:
             catalogue.check_format(database, self.folder)
             with reading(self.folder):
@@ -271,7 +261,7 @@ class Store:
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         try:
-            with self._reading(write=True) as database:
+            with self._transaction(write=True) as database:
                 self._settle(database)
                 yield database
                 catalogue.seal(database)
@@ -321,12 +311,6 @@ def _needs_compacting(snapshot: Snapshot) -> bool:
     return not snapshot.misplaced and (wasteful or not all(file.is_complete for file in files.values()))
 
 
-def _widened(one: Record, names: list[str], wider_names: list[str]) -> Record:
-    """The record with empty extents in the arrays that are new."""
-    extents = {name: one.extents[16 * column : 16 * (column + 1)] for column, name in enumerate(names)}
-    return one._replace(extents=b"".join(extents.get(name, bytes(16)) for name in wider_names))
-
-
 def _batches(blocks: Iterable[Mapping[str, Array]]) -> Iterator[list[Mapping[str, Array]]]:
     batch, size = [], 0
     for block in blocks:
@@ -341,5 +325,5 @@ def _batches(blocks: Iterable[Mapping[str, Array]]) -> Iterator[list[Mapping[str
 
 def _extents(lengths: Array, firsts: Sequence[int]) -> list[bytes]:
     """For each entry, (start, stop) in every array, given its row counts and the first free rows."""
-    stops = np.cumsum(lengths, axis=0) + np.array(firsts, np.int64)
+    stops = np.cumsum(lengths, axis=0) + firsts
     return [extent.tobytes() for extent in np.stack([stops - lengths, stops], axis=-1).astype("<i8")]

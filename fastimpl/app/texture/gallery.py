@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from fastimpl.app.files.eight_bits import shared_scale
 from fastimpl.app.files.folders import key_of
 from fastimpl.app.files.images import Source, reading_for
 from fastimpl.app.storage.catalogue import reading
-from fastimpl.app.storage.origins import is_gone
+from fastimpl.app.storage.origins import Origin, is_gone
 from fastimpl.app.storage.records import Record
 from fastimpl.app.storage.snapshot import Snapshot
 from fastimpl.app.storage.store import Entry, Store
@@ -62,9 +63,11 @@ class Gallery:
         parameters = settings.record() | {"label_type": label_type}
         store = Store.open_or_create(path, KIND, parameters)
         rows = zip(examples.names, examples.labels, examples.descriptions, strict=True)
-        snapshot = store.rewrite(
-            parameters, [Entry(name, label, {_ROWS: one[None]}) for name, label, one in rows]
-        )
+        entries = [
+            Entry(name, label, {_ROWS: one[None]}, Origin() if Path(name).is_absolute() else None)
+            for name, label, one in rows
+        ]
+        snapshot = store.rewrite(parameters, entries)
         _keep_model(store, snapshot, model)
 
     def enroll(

@@ -48,7 +48,9 @@ def product_codes(vectors: Uint8s, codebook: Uint8s) -> Uint8s:
 def nearest_codes(
     queries: Uint8s, probes: Int64s, centroids: Uint8s, codebooks: Uint8s, blocks: Uint8s, k: int
 ) -> tuple[Int64s, Int64s]:
-    queries, probes, centroids, codebooks, blocks = oracle.checked_probes(queries, probes, centroids, codebooks, blocks)
+    queries, probes, centroids, codebooks, blocks = oracle.checked_probes(
+        queries, probes, centroids, codebooks, blocks
+    )
     best = empty_heaps(len(queries), checked_integer(k, "k", 1))
     most_rows = (probes[..., 3] - probes[..., 2]).sum(axis=1).max(initial=0)
 
