@@ -21,6 +21,7 @@ from refimpl.extensions.region_search.frames import mirrored_frames
 from refimpl.extensions.region_search.homography import mapped, outline
 from refimpl.extensions.region_search.parameters import DEFAULTS, SearchParameters
 from refimpl.extensions.region_search.verification import RELATIONS, SIMILAR_LAYOUTS, Verification
+from refimpl.extensions.region_search.votes import first_of_each
 
 # The rows that are looked up, for a picture of the usual working size.
 DIRECT, MIRRORED, EXPANDED = Budget(600, 300), Budget(100, 60, mirrored=True), Budget(300, 0)
@@ -36,6 +37,8 @@ _AFFINE = 1e9  # a stiffness that allows no perspective
 
 class Auto:
     """A description holds a `SearchDescription`'s arrays, and `size`: rows, columns and the reduction."""
+
+    uses_colour = verifies = True
 
     def __init__(self, parameters: dict[str, Any] | None = None, backend: str = "fast") -> None:
         self.settings = SearchParameters() if parameters is None else _stored_settings(parameters)
@@ -72,6 +75,16 @@ class Auto:
         if self.settings.layout_side:
             shortlist.verify_by_layout(query)
         return shortlist.best(top)
+
+    def rank_categories(
+        self, query: Description, collection: Collection, top: int, categories: Int64s
+    ) -> list[Ranked]:
+        ranking = self.rank(query, collection, len(categories))
+        firsts = first_of_each(categories[[ranked.image for ranked in ranking]])
+        return [ranking[first] for first in firsts[:top]]
+
+    def with_voting(self, **options: float) -> "Auto":
+        raise ValueError("k and w_cat belong to si-lps and sv-lps, but this index has auto features")
 
     def lookups(
         self,

@@ -24,13 +24,12 @@ def method_of(features: str, parameters: dict[str, Any] | None, backend: str) ->
 
 
 def description_of(method: Method, source: Source, reading: Reading | None = None) -> Description:
-    colour = not isinstance(method, Spectra)
-    return method.describe(as_picture(source, method.longest_side, colour, reading))
+    return method.describe(as_picture(source, method.longest_side, method.uses_colour, reading))
 
 
 def query_of(method: Method, source: Source, reading: Reading | None = None) -> Description:
     """A description with what only a query has: its pixels, and if it is large a second, detailed look."""
-    if isinstance(method, Spectra):
+    if not method.verifies:
         return description_of(method, source, reading)
     picture = as_picture(source, method.longest_side, True, reading)
     query = {**method.describe(picture), GREY: picture.grey}

@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from fastimpl.app.retrieval.method import Description, Method, Ranked
+from fastimpl.app.retrieval.method import Description, Ranked
 from fastimpl.app.retrieval.opened import OpenedIndex
 from fastimpl.app.retrieval.searcher import Searcher
-from fastimpl.app.retrieval.spectra import Spectra
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,8 @@ class Matcher:
         k: int | None = None,
         w_cat: float | None = None,
     ) -> None:
-        self.method = _voting(index, k=k, w_cat=w_cat)
+        voting = {name: value for name, value in {"k": k, "w_cat": w_cat}.items() if value is not None}
+        self.method = index.method.with_voting(**voting) if voting else index.method
         self._index = index
         self._stored = index.collection(searcher, exact) if len(index.snapshot) else None
         self._top = top
@@ -87,14 +85,9 @@ class Matcher:
         if self._stored is None:
             return []
         self._index.check_fit(query)
-        if not self._by_category:
-            return self.method.rank(query, self._stored, top)
-        categories = self._index.categories
-        if isinstance(self.method, Spectra):
-            return self.method.rank_categories(query, self._stored, top, categories)
-        ranking = self.method.rank(query, self._stored, len(categories))
-        firsts = np.unique(categories[[one.image for one in ranking]], return_index=True)[1]
-        return [ranking[first] for first in np.sort(firsts)[:top]]
+        if self._by_category:
+            return self.method.rank_categories(query, self._stored, top, self._index.categories)
+        return self.method.rank(query, self._stored, top)
 
     def _match(self, ranked: Ranked) -> Match:
         snapshot, image = self._index.snapshot, ranked.image
@@ -112,14 +105,3 @@ class Matcher:
             query_shared=ranked.shared and ranked.shared[0],
             match_shared=ranked.shared and ranked.shared[1],
         )
-
-
-def _voting(index: OpenedIndex, **options: float | None) -> Method:
-    given = {name: value for name, value in options.items() if value is not None}
-    if not given:
-        return index.method
-    if not isinstance(index.method, Spectra):
-        raise ValueError(
-            f"k and w_cat belong to si-lps and sv-lps, but this index has {index.features} features"
-        )
-    return Spectra(index.method.parameters | given, index.backend)

@@ -73,6 +73,10 @@ class Method(Protocol):
     parameters: dict[str, Any]
     """Everything that shapes a description, as JSON values. It is stored with the index."""
 
+    uses_colour: bool
+    verifies: bool
+    """Whether matches are verified, for which a query brings its pixels along."""
+
     @property
     def longest_side(self) -> int:
         """Larger pictures are reduced to this many pixels."""
@@ -81,3 +85,11 @@ class Method(Protocol):
 
     def rank(self, query: Description, collection: Collection, top: int) -> list[Ranked]:
         """The best `top` images, best first, ties in image order. A smaller `top` only cuts the list."""
+
+    def rank_categories(
+        self, query: Description, collection: Collection, top: int, categories: Int64s
+    ) -> list[Ranked]:
+        """As `rank`, with one image for each of the best categories. `categories` has each image's number."""
+
+    def with_voting(self, **options: float) -> "Method":
+        """The same method with another `k` or `w_cat` in Eq. 5. Raises if it does not vote that way."""

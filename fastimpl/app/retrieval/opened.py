@@ -29,7 +29,6 @@ _MOST_IMAGES_CHECKED = 1000
 class OpenedIndex:
     def __init__(self, path: Path, backend: str) -> None:
         self.store = Store(path, KIND)
-        self.backend = backend
         self._path = path
         self._state = self.store.state()
         with reading(self.store.folder):

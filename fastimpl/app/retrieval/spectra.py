@@ -33,6 +33,8 @@ def paper_parameters(features: str) -> dict[str, Any]:
 
 
 class Spectra:
+    uses_colour = verifies = False
+
     def __init__(self, parameters: dict[str, Any], backend: str = "fast") -> None:
         self.parameters = parameters
         self.longest_side = checked_integer(parameters["longest_side"], "longest_side", 1)
@@ -62,6 +64,9 @@ class Spectra:
         order = _best_first(by_image)
         best_images = order[np.unique(categories[order], return_index=True)[1]]
         return [Ranked(int(best_images[one]), float(scores[one])) for one in _best_first(scores)[:top]]
+
+    def with_voting(self, **options: float) -> "Spectra":
+        return Spectra(self.parameters | options, self._backend)
 
     def _scores(self, query: Description, collection: Collection, *groupings: Int64s) -> list[Float64s]:
         """Eq. 5 for each way of grouping the images."""
