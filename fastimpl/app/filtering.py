@@ -10,7 +10,7 @@ import numpy as np
 
 from fastimpl.app.batches import described
 from fastimpl.app.failures import Failure
-from fastimpl.app.files.decoding import FilePath, naming, open_image
+from fastimpl.app.files.decoding import FilePath, open_image
 from fastimpl.app.files.folders import find_images
 from fastimpl.app.files.outputs import check_output, write_output, writing
 from fastimpl.app.files.png_writing import png_bytes, what_png_would_lose
@@ -133,7 +133,7 @@ def _targets(source: Path, target: Path, images: Sequence[Path]) -> dict[Path, P
 def _filtered(source: Path, target: Path, filtering: StackFilter, or_tiff: bool) -> Filtered:
     if target.suffix.lower() not in _SUFFIXES:
         raise ValueError(f"{target}: the output must be .png or .tif, which store every value exactly")
-    with open_image(source) as file, naming(file.name):
+    with open_image(source) as file:
         if target.suffix.lower() == ".png" and (lost := what_png_would_lose(file)):
             if not or_tiff:
                 raise ValueError(f"PNG cannot hold {lost}; write a .tif")

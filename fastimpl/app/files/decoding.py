@@ -2,23 +2,28 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import IO, Any, TypeAlias
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
 from fastimpl.app.files.photographs import (
-    PILLOW_FORMATS,
     PNG_SIGNATURE,
     heif_stack,
     pillow_file_stack,
     pillow_image_stack,
 )
-from fastimpl.app.files.rasters import Index, Raster, Stack, check_file_size, pixel_limit, stack_of
+from fastimpl.app.files.rasters import (
+    ALL,
+    Index,
+    Raster,
+    Stack,
+    as_value_error,
+    stack_of,
+)
 from fastimpl.app.notes import note
 from refimpl._common.arrays import Array
 from refimpl._common.checks import MAX_PIXELS
@@ -33,12 +38,25 @@ _EIGHT_BIT_SIGNATURES = (b"\xff\xd8", b"GIF8", b"BM", b"RIFF")
 _HEVC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 
 
-@dataclass(frozen=True)
+@dataclass
 class ImageFile:
-    """An open file. Most hold one stack; pages that differ in size or type make several."""
+    """An open file. Most hold one stack; pages that differ in size or type make several.
+
+    A `with` block closes it, and puts its name before the message of any ValueError.
+    """
 
     name: str | None
     stacks: list[Stack]
+    handles: list[Any] = field(default_factory=list)
+
+    def __enter__(self) -> "ImageFile":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        for handle in reversed(self.handles):
+            handle.close()
+        if isinstance(error, ValueError) and self.name is not None:
+            raise ValueError(f"{self.name}: {error}") from error
 
     @property
     def plane_count(self) -> int:
@@ -50,8 +68,7 @@ class ImageFile:
         for number, stack in enumerate(self.stacks, start=1):
             is_declared = stack.tiff is not None and stack.tiff.series is not None
             for index in stack.raster_indices(volume):
-                with naming(self.name):
-                    raster = stack.raster(index, channel)
+                raster = stack.raster(index, channel)
                 pages += 1
                 if len(self.stacks) > 1:
                     position = {"series": number, **raster.position} if is_declared else {"page": pages}
@@ -65,8 +82,8 @@ class ImageFile:
         """
         count, first = self.plane_count, self.stacks[0]
         if count == 1:
-            number = 1
-        elif number is None:
+            return first, tuple(ALL if axis in "YXCS" else 0 for axis in first.axes)
+        if number is None:
             # In stored order, each slice is followed by the planes of the axes after Z.
             faster_axes = "".join(axis for axis in first.axes.partition("Z")[2] if axis not in "YXCS")
             number = 1 + (first.size("Z") // 2 * first.size(faster_axes) if middle else 0)
@@ -79,28 +96,39 @@ class ImageFile:
         raise ValueError(f"has {count} planes, so there is no plane {number}")
 
 
-@contextmanager
 def open_image(
     source: Encoded | Array | Image.Image, *, longest_side: int | None = None, indices: bool = False
-) -> Iterator[ImageFile]:
+) -> ImageFile:
     """Open a file, or treat an array or a Pillow image as one.
 
     With `longest_side`, a JPEG may be decoded at a fraction of its size, but not under that. With `indices`,
     a palette picture gives its stored numbers and not their colours.
     """
     if isinstance(source, Image.Image):
-        yield ImageFile(None, [pillow_image_stack(source)])
-    elif not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview) and not hasattr(
-        source, "read"
-    ):
-        yield ImageFile(None, [_array_stack(source)])
+        return ImageFile(None, [pillow_image_stack(source)])
+    stream: IO[bytes]
+    if isinstance(source, str | os.PathLike):
+        file = ImageFile(os.fspath(source), [], [stream := open(source, "rb")])  # noqa: PTH123, SIM115
+    elif is_in_memory(source):
+        file = ImageFile(None, [], [stream := io.BytesIO(content_of(source))])
     else:
-        with ExitStack() as opened:
-            name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-            file = io.BytesIO(content_of(source)) if name is None else opened.enter_context(open(name, "rb"))  # noqa: PTH123
-            with naming(name), _decoding():
-                stacks = _file_stacks(file, opened, longest_side, indices)
-            yield ImageFile(name, [replace(stack, read_page=_guarded(stack.read_page)) for stack in stacks])
+        return ImageFile(None, [_array_stack(source)])
+    try:
+        head = stream.read(32)
+        stream.seek(0)
+        if head[:4] in _TIFF_SIGNATURES:
+            from fastimpl.app.files.tiff_reading import open_tiff, tiff_stacks
+
+            file.handles.append(tiff := open_tiff(stream))
+            file.stacks = tiff_stacks(tiff, stream, indices)
+        elif head[4:8] == b"ftyp" and any(brand in head for brand in _HEVC_BRANDS):
+            file.stacks = [heif_stack(stream)]
+        else:
+            file.stacks = [pillow_file_stack(stream, longest_side, indices)]
+    except Exception as error:  # decoders raise many types on damaged data
+        with file:
+            raise as_value_error(error) from error
+    return file
 
 
 def read_rasters(
@@ -148,6 +176,13 @@ def may_be_deep(source: object) -> bool:
     return not (isinstance(source, np.ndarray) and source.dtype == np.uint8)
 
 
+def is_in_memory(source: object) -> bool:
+    """Whether this is the content of a file, or a file that is open already."""
+    return isinstance(source, bytes | bytearray | memoryview) or (
+        hasattr(source, "read") and not hasattr(source, "columns")
+    )
+
+
 def content_of(source: Any) -> bytes:
     """The bytes of an open file, from its start if it can go back there. It is left open."""
     if isinstance(source, bytes | bytearray | memoryview):
@@ -168,29 +203,6 @@ def checked_channel(channel: int | str | None) -> int | str | None:
     return int(channel)
 
 
-@contextmanager
-def naming(name: str | None) -> Iterator[None]:
-    """Put the file's name before the message of any ValueError."""
-    try:
-        yield
-    except ValueError as error:
-        if name is None:
-            raise
-        raise ValueError(f"{name}: {error}") from error
-
-
-def _file_stacks(file: IO[bytes], opened: ExitStack, longest_side: int | None, indices: bool) -> list[Stack]:
-    head = file.read(32)
-    file.seek(0)
-    if head[:4] in _TIFF_SIGNATURES:
-        from fastimpl.app.files.tiff_reading import open_tiff, tiff_stacks
-
-        return tiff_stacks(opened.enter_context(open_tiff(file)), file, indices)
-    if head[4:8] == b"ftyp" and any(brand in head for brand in _HEVC_BRANDS):
-        return [heif_stack(file)]
-    return [pillow_file_stack(file, longest_side, indices)]
-
-
 def _array_stack(source: Any) -> Stack:
     pixels = np.asarray(source)
     if pixels.dtype.kind not in "biuf" or pixels.dtype.itemsize > 8:
@@ -207,26 +219,3 @@ def _array_stack(source: Any) -> Stack:
     if not np.ma.is_masked(source):
         return stack_of(pixels)
     return stack_of(pixels, read_coverage=lambda _: ~np.ma.getmaskarray(source))
-
-
-def _guarded(read_page: Callable[[int], Array]) -> Callable[[int], Array]:
-    def guarded(number: int) -> Array:
-        with _decoding():
-            return read_page(number)
-
-    return guarded
-
-
-@contextmanager
-def _decoding() -> Iterator[None]:
-    """Decoders raise many types on damaged data. Callers get a ValueError."""
-    try:
-        yield
-    except UnidentifiedImageError:
-        raise ValueError(f"not a readable image ({', '.join(PILLOW_FORMATS)}, TIFF, HEIC)") from None
-    except Image.DecompressionBombError:
-        check_file_size(pixel_limit() + 1)
-    except (MemoryError, ValueError):
-        raise
-    except Exception as error:
-        raise ValueError(str(error) or "the file is damaged") from error

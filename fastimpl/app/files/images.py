@@ -16,8 +16,8 @@ from fastimpl.app.files.decoding import (
     ImageFile,
     checked_channel,
     content_of,
+    is_in_memory,
     may_be_deep,
-    naming,
     open_image,
 )
 from fastimpl.app.files.eight_bits import Scale, eight_bit, eight_bit_of_format_1, scale_of, shared_scale
@@ -98,6 +98,9 @@ class Reading:
         return cls(**{**record, "scale": record["scale"] and Scale(**record["scale"])})
 
 
+_DEFAULT = Reading()
+
+
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
@@ -109,8 +112,7 @@ def is_one_image(images: object) -> bool:
     """
     if isinstance(images, np.ndarray) and images.dtype.kind in "biuf":
         return images.ndim == 2 or (images.ndim == 3 and images.shape[2] in (1, 3, 4))
-    is_encoded = isinstance(images, str | os.PathLike | bytes | bytearray | memoryview)
-    return is_encoded or isinstance(images, Image.Image | Picture) or hasattr(type(images), "read")
+    return isinstance(images, str | os.PathLike | Image.Image | Picture) or is_in_memory(images)
 
 
 def listed_sources(images: Iterable[Source]) -> list[Source]:
@@ -120,15 +122,11 @@ def listed_sources(images: Iterable[Source]) -> list[Source]:
     is_table = hasattr(images, "columns") or (isinstance(images, np.ndarray) and images.ndim == 2)
     if not is_table:
         # An open file may be needed twice, or on another machine.
-        return [content_of(image) if _is_stream(image) else image for image in images]
+        return [content_of(image) if is_in_memory(image) else image for image in images]
     table = np.asarray(images)
     if table.shape[1] != 1:
         raise ValueError(f"a table of images must have one column, not {table.shape[1]}")
     return table[:, 0].tolist()
-
-
-def _is_stream(image: object) -> bool:
-    return isinstance(image, bytearray | memoryview) or hasattr(image, "read")
 
 
 def read_image(
@@ -160,17 +158,15 @@ def read_image(
     >>> fastimpl.read_image(b"P2 2 1 4095 7 1846")
     array([[   7, 1846]], dtype=uint16)
     """
-    reading = Reading(channel, plane)
-    with open_image(path) as file, naming(file.name):
+    reading = _DEFAULT if channel is None and plane is None else Reading(channel, plane)
+    with open_image(path) as file:
         stack, index = file.plane(reading.plane)
-        if stack.photograph is not None and channel is None:
-            image = stack.photograph
-            grey, mask = np.array(image if image.mode == "L" else image.convert("L")), None
+        if channel is None and (plain := stack.plain_picture()) is not None:
+            grey, mask = _grey(plain), None
         else:
             raster = stack.raster(index, reading.channel)
-            grey, mask = np.require(raster.grey, requirements=["C", "W"]), raster.mask if masked else None
-    if grey.dtype == bool:
-        grey = grey * np.uint8(255)
+            grey, mask = raster.grey, raster.mask if masked else None
+    grey = grey * np.uint8(255) if grey.dtype == bool else grey if grey.flags.carray else grey.copy()
     return np.ma.array(grey, mask=False if mask is None else ~mask) if masked else grey
 
 
@@ -182,35 +178,28 @@ def as_picture(
     A larger picture is reduced to `longest_side`. A picture of one value is refused: it shows nothing.
     """
     if isinstance(source, Picture):
-        image = Image.fromarray(source.grey if source.colour is None else source.colour)
-        return _finished(source, image, longest_side, colour)
-    reading = reading or Reading()
-    with open_image(source, longest_side=longest_side) as file, naming(file.name):
-        stack, index, channel = _chosen(file, reading)
-        about = Picture(
-            np.empty((0, 0), np.uint8),
-            source_shape=stack.full_size or (stack.size("Y"), stack.size("X")),
-            is_whole=file.plane_count == 1
-            and stack.dtype in (np.uint8, np.bool_)
-            and (stack.channel_count == 1 or (stack.is_rgb and stack.channel_count == 3 and channel is None)),
-            calibration=stack.calibration,
+        grey, rgb, mask = _reduced(
+            source.grey if source.colour is None else source.colour, source.mask, longest_side, colour
         )
-        if stack.photograph is not None and channel is None:
-            return _finished(about, stack.photograph, longest_side, colour)
-        stored = stack.raster(index, channel)
-        if reading.format_1:
-            raster = eight_bit_of_format_1(stored, is_file=not isinstance(source, np.ndarray))
-        else:
-            own = scale_of(stored)
-            if own and reading.scale and own.passes(reading.scale):
-                black, white = reading.scale.shared_bounds()
-                note(
-                    f"{file.name or 'an image'}: its values, {own.low:g} to {own.high:g}, pass the "
-                    f"examples' grey scale of {black:g} to {white:g}. It is scaled to fit, which keeps its "
-                    "texture but not its brightness"
-                )
-            raster = eight_bit(stored, own, reading.scale)
-        return _finished(replace(about, mask=raster.mask), _as_image(raster), longest_side, colour)
+        source_side = (
+            max(source.source_shape) if source.source_shape else max(source.grey.shape) * source.reduction
+        )
+        shape = source.source_shape or source.grey.shape
+        return Picture(
+            grey, rgb, source_side / max(grey.shape), mask, shape, source.is_whole, source.calibration
+        )
+    reading = reading or _DEFAULT
+    with open_image(source, longest_side=longest_side) as file:
+        stack, index, channel = _chosen(file, reading)
+        pixels, mask = stack.plain_picture() if channel is None and stack.dtype == np.uint8 else None, None
+        if pixels is None:
+            raster = _eight_bit(stack.raster(index, channel), reading, file)
+            pixels, mask = _grey_or_rgb(raster), raster.mask
+        grey, rgb, mask = _reduced(pixels, mask, longest_side, colour)
+    shape, channels = stack.full_size or (stack.size("Y"), stack.size("X")), stack.channel_count
+    has_every_channel = channels == 1 or (stack.is_rgb and channels == 3 and channel is None)
+    is_whole = has_every_channel and stack.dtype in (np.uint8, np.bool_) and file.plane_count == 1
+    return Picture(grey, rgb, max(shape) / max(grey.shape), mask, shape, is_whole, stack.calibration)
 
 
 def reading_for(examples: Sequence[Source], reading: Reading, client: "Client | None" = None) -> Reading:
@@ -242,41 +231,65 @@ def _chosen(file: ImageFile, reading: Reading) -> tuple[Stack, Index, int | str 
     return stack, index, reading.channel or (1 if reading.format_1 and "C" in stack.axes else None)
 
 
-def _as_image(raster: Raster) -> Image.Image:
-    """Grey or RGB. Other channels give their mean as the grey, and in three groups they tint it."""
+def _eight_bit(raster: Raster, reading: Reading, file: ImageFile) -> Raster:
+    if reading.format_1:
+        return eight_bit_of_format_1(raster, is_file=bool(file.handles))
+    own = scale_of(raster)
+    if own and reading.scale and own.passes(reading.scale):
+        black, white = reading.scale.shared_bounds()
+        note(
+            f"{file.name or 'an image'}: its values, {own.low:g} to {own.high:g}, pass the examples' "
+            f"grey scale of {black:g} to {white:g}. It is scaled to fit, so its brightness is lost"
+        )
+    return eight_bit(raster, own, reading.scale)
+
+
+def _grey_or_rgb(raster: Raster) -> Uint8s:
+    """Channels that are not RGB give their mean as the grey, and in three groups they tint it."""
     shown = raster.shown()
     if raster.is_rgb or shown.shape[2] == 1:
-        return Image.fromarray(shown if raster.is_rgb else shown[..., 0])
+        return shown if raster.is_rgb else shown[..., 0]
     grey = shown.mean(axis=2, dtype=np.float32)
     groups = np.array_split(shown, 3, axis=2)
     tints = np.dstack([group.mean(axis=2, dtype=np.float32) if group.size else grey for group in groups])
     tinted = tints + (grey - tints @ np.array(LUMA, np.float32))[..., np.newaxis]
-    return Image.fromarray(np.rint(tinted.clip(0, 255)).astype(np.uint8))
+    return np.rint(tinted.clip(0, 255)).astype(np.uint8)
 
 
-def _finished(about: Picture, image: Image.Image, longest_side: int | None, colour: bool) -> Picture:
-    """`about` with the pixels of a grey or RGB image."""
-    source_side = max(about.source_shape or np.multiply(image.size, about.reduction))
-    source_shape = about.source_shape or (image.height, image.width)
-    mask = about.mask
-    if not colour and image.mode != "L":
-        image = image.convert("L")
-    if longest_side and max(image.size) > longest_side:
-        width, height = (max(1, round(side * longest_side / max(image.size))) for side in image.size)
-        image = image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2.0)
+def _reduced(
+    pixels: Image.Image | Array, mask: Bools | None, longest_side: int | None, colour: bool
+) -> tuple[Uint8s, Uint8s | None, Bools | None]:
+    """The grey, the colour and the mask of a grey or RGB picture, within `longest_side`."""
+    size = pixels.size if isinstance(pixels, Image.Image) else pixels.shape[1::-1]
+    if longest_side and max(size) > longest_side:
+        width, height = (max(1, round(side * longest_side / max(size))) for side in size)
+        image = _image(pixels) if colour else _image(pixels).convert("L")
+        pixels = image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2.0)
         if mask is not None:
-            mask = (
-                np.asarray(Image.fromarray(mask * np.uint8(255)).resize(image.size, Image.Resampling.BOX))
-                > 127
-            )
-    grey = np.asarray(image if image.mode == "L" else image.convert("L"))
+            shares = Image.fromarray(mask * np.uint8(255)).resize(pixels.size, Image.Resampling.BOX)
+            mask = np.asarray(shares) > 127
+    grey = _grey(pixels)
     counted = grey if mask is None else grey[mask]
     if counted.size == 0:
         raise ValueError("the picture has no data, so there is nothing to recognise")
-    if counted.min() == counted.max():
+    # One row shows of nearly every picture that it varies, and that it has colour.
+    if not (mask is None and (grey[0] != grey[0, 0]).any()) and counted.min() == counted.max():
         raise ValueError("the picture is one constant value, so there is nothing to recognise")
-    rgb = np.asarray(image) if image.mode == "RGB" else None
-    if rgb is not None and all(np.array_equal(rgb[..., channel], grey) for channel in range(3)):
-        rgb = None
-    reduction = float(source_side / max(grey.shape))
-    return replace(about, grey=grey, colour=rgb, reduction=reduction, mask=mask, source_shape=source_shape)
+    if not colour or (pixels.mode == "L" if isinstance(pixels, Image.Image) else pixels.ndim == 2):
+        return grey, None, mask
+    rgb = np.ascontiguousarray(pixels)
+    has_colour = (rgb[0, :, 0] != grey[0]).any() or any(
+        (rgb[..., channel] != grey).any() for channel in range(3)
+    )
+    return grey, rgb if has_colour else None, mask
+
+
+def _grey(pixels: Image.Image | Array) -> Array:
+    if isinstance(pixels, np.ndarray) and pixels.ndim == 2:
+        return np.ascontiguousarray(pixels)
+    image = _image(pixels)
+    return np.asarray(image if image.mode == "L" else image.convert("L"))
+
+
+def _image(pixels: Image.Image | Array) -> Image.Image:
+    return pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)

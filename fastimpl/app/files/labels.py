@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from fastimpl.app.files.decoding import Encoded, FilePath, naming, open_image
+from fastimpl.app.files.decoding import Encoded, FilePath, open_image
 from fastimpl.app.files.outputs import write_output, writing
 from fastimpl.app.files.png_writing import png_bytes
 from fastimpl.app.files.rasters import Calibration
@@ -17,7 +17,7 @@ def read_labels(source: Encoded | Array | Image.Image) -> Int64s:
     """The numbers that a label image stores, whatever colours its palette gives them. No-data reads as 0."""
     if isinstance(source, Image.Image) and source.mode == "P":
         source = np.asarray(source)
-    with open_image(source, indices=True) as file, naming(file.name):
+    with open_image(source, indices=True) as file:
         stack, index = file.plane(None)
         raster = stack.raster(index)
         counts = np.ones(raster.pixels.shape[:2], bool) if raster.data_mask is None else raster.data_mask

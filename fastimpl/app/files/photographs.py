@@ -43,14 +43,14 @@ def pillow_file_stack(file: IO[bytes], longest_side: int | None, indices: bool) 
         image.draft(None, (width, height))
     if (decode := _deep_decoder(image)) is not None:
         file.seek(0)
-        stack = stack_of(upright(decode(file.read()), _orientation(image)), **_metadata(image))
+        pixels, table = decode(file.read()), None
     elif image.mode == "P" and (indices or is_display_table(_palette(image))):
-        stack = stack_of(
-            upright(np.asarray(image), _orientation(image)), colour_table=_palette(image), **_metadata(image)
-        )
+        pixels, table = np.asarray(image), _palette(image)
     else:
-        stack = pillow_image_stack(image)
-    return replace(stack, full_size=(columns, rows) if _orientation(image) >= 5 else (rows, columns))
+        return pillow_image_stack(image, (rows, columns))
+    # Pillow would decode a whole PNG to look for EXIF after its pixels.
+    orientation = _orientation(image) if image.format != "PNG" or "exif" in image.info else 1
+    return stack_of(upright(pixels, orientation), colour_table=table, **_metadata(image, orientation))
 
 
 def heif_stack(file: IO[bytes]) -> Stack:
@@ -63,42 +63,54 @@ def heif_stack(file: IO[bytes]) -> Stack:
     return stack_of(np.array(heif), colour_profile=heif.info.get("icc_profile"))
 
 
-def pillow_image_stack(image: Image.Image) -> Stack:
-    """The current frame of a Pillow image, which is left as it was."""
+def pillow_image_stack(image: Image.Image, full_size: tuple[int, int] | None = None) -> Stack:
+    """The current frame of a Pillow image, which is left as it was. `full_size` is that before any draft."""
     image.load()  # which turns a TIFF upright by itself
-    metadata, turn = _metadata(image), _TURNS.get(_orientation(image))
-    image = viewed(image if turn is None else image.transpose(turn))
-    if image.mode not in ("L", "RGB"):
-        pixels = np.asarray(image)
-        # Pillow stores True as 255, and keeps a file's byte order.
-        pixels = (
-            pixels != 0 if image.mode == "1" else pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
-        )
-        return stack_of(pixels, **metadata)
-    is_rgb = image.mode == "RGB"
+    orientation = _orientation(image)
+    metadata = _metadata(image, orientation)
+    image = viewed(image if orientation == 1 else image.transpose(_TURNS[orientation]))
+    if image.mode not in ("L", "LA", "RGB", "RGBA"):
+        return stack_of(array_of(image), **metadata)
+    samples, has_alpha = len(image.mode), image.mode.endswith("A")
+    is_opaque = not has_alpha or image.getchannel("A").getextrema()[0] == 255
     return Stack(
-        "YXS" if is_rgb else "YX",
-        (image.height, image.width, 3) if is_rgb else (image.height, image.width),
+        "YX" if samples == 1 else "YXS",
+        (image.height, image.width) if samples == 1 else (image.height, image.width, samples),
         np.dtype(np.uint8),
         lambda _: np.asarray(image),
-        is_rgb=is_rgb,
-        photograph=image,
+        is_rgb=samples >= 3,
+        alpha_sample=samples - 1 if has_alpha else None,
+        photograph=None if not is_opaque else image.convert(image.mode[:-1]) if has_alpha else image,
+        full_size=full_size[::-1] if full_size and orientation >= 5 else full_size,
         **metadata,
     )
 
 
 def viewed(image: Image.Image) -> Image.Image:
-    """The image as grey or RGB, with alpha if it has transparency."""
-    if image.mode[0] in "IF":
-        return image
+    """The image in its `viewed_mode`."""
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         from PIL import ImageCms
 
         screen = ImageCms.createProfile("sRGB")
         return ImageCms.buildTransform(io.BytesIO(profile), screen, "CMYK", "RGB").apply(image)
-    opaque, transparent = (image.mode, "LA") if image.mode in ("1", "L", "LA", "La") else ("RGB", "RGBA")
-    mode = transparent if image.has_transparency_data else opaque
+    mode = viewed_mode(image)
     return image if image.mode == mode else image.convert(mode)
+
+
+def viewed_mode(image: Image.Image) -> str:
+    """Grey or RGB, with alpha if the image has transparency. Deep grey stays as it is."""
+    if image.mode[0] in "IF":
+        return image.mode
+    opaque, transparent = (image.mode, "LA") if image.mode in ("1", "L", "LA", "La") else ("RGB", "RGBA")
+    return transparent if image.has_transparency_data else opaque
+
+
+def array_of(image: Image.Image) -> Array:
+    """Pillow stores True as 255, and keeps a file's byte order. This array does neither."""
+    pixels = np.asarray(image)
+    if image.mode == "1":
+        return pixels.view(np.uint8) != 0
+    return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
 
 
 def upright(pixels: Array, orientation: int) -> Array:
@@ -129,15 +141,15 @@ def _orientation(image: Image.Image) -> int:
     return orientation if orientation in _TURNS else 1
 
 
-def _metadata(image: Image.Image) -> dict[str, Any]:
+def _metadata(image: Image.Image, orientation: int = 1) -> dict[str, Any]:
     """The resolution, and the colour profile if it describes the colours that `viewed` gives."""
     profile = None if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile")
     dpi, is_photograph = image.info.get("dpi", (0, 0)), "exif" in image.info
     # Pillow reports 72 dpi for a JPEG whose EXIF gives no resolution.
-    if is_photograph and dpi == (72, 72):
+    if "dpi" not in image.info or (is_photograph and dpi == (72, 72)):
         return {"colour_profile": profile}
     # A camera's dpi is a suggestion for printing, not the size of what it saw.
-    calibration = Calibration.of_dpi(dpi[::-1] if _orientation(image) >= 5 else dpi, not is_photograph)
+    calibration = Calibration.of_dpi(dpi[::-1] if orientation >= 5 else dpi, not is_photograph)
     return {"colour_profile": profile, "calibration": calibration}
 
 

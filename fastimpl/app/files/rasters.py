@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from refimpl._common.arrays import Array, Bools, Uint8s
 from refimpl._common.checks import MAX_PIXELS
@@ -28,6 +29,7 @@ _AXIS_NAMES = {"T": "time", "Z": "slice"}
 _NEARLY = 0.98
 # What is lighter than this share of white would not show on a white ground.
 _TOO_LIGHT = 0.9
+_SAMPLE_SIZE = 1024
 
 
 @dataclass(frozen=True)
@@ -120,27 +122,36 @@ class Raster:
         """Whether the opaque part has one colour, so that the picture lies in the alpha channel."""
         if self.alpha is None or self.calibration.georeferencing:
             return False
-        ink = self.pixels[self._opaque]
-        return all(channel.max() == channel.min() for channel in ink.T)
+        # A sample settles it for nearly every picture.
+        return _is_one_colour(self._opaque_sample) and _is_one_colour(self.pixels[self._opaque])
 
     @property
     def ground(self) -> float:
         """The value behind transparent parts: white, or 0 if what is opaque is itself nearly white."""
         white = self._white
-        return 0 if self.pixels[self._opaque].mean() > _TOO_LIGHT * white else white
+        return 0 if self._opaque_sample.mean() > _TOO_LIGHT * white else white
 
     def shown(self) -> Array:
         """`pixels` over the `ground`."""
         if self.alpha is None or self.alpha.min() == self._full_alpha:
             return self.pixels
+        if self.pixels.dtype == self.alpha.dtype == np.uint8 and self.pixels.shape[2:] == (3,):
+            ground = Image.new("RGB", self.alpha.shape[::-1], (int(self.ground),) * 3)
+            return np.asarray(
+                Image.composite(Image.fromarray(self.pixels), ground, Image.fromarray(self.alpha))
+            )
         opacity = self.alpha[..., np.newaxis] / np.float32(self._full_alpha)
-        ground = np.float32(self.ground)
-        return _rounded(self.pixels * opacity + ground * (1 - opacity), self.pixels.dtype)
+        return _rounded(self.pixels * opacity + np.float32(self.ground) * (1 - opacity), self.pixels.dtype)
 
-    @property
+    @cached_property
+    def _opaque_sample(self) -> Array:
+        places = np.flatnonzero(self._opaque)
+        return self.pixels[np.unravel_index(places[:: len(places) // _SAMPLE_SIZE | 1], self._opaque.shape)]
+
+    @cached_property
     def _opaque(self) -> Bools:
         assert self.alpha is not None
-        return self.alpha >= _NEARLY * self.alpha.max()
+        return self.alpha >= _NEARLY * self.alpha.max().item()
 
     @property
     def _full_alpha(self) -> float:
@@ -150,10 +161,10 @@ class Raster:
 
     @property
     def _white(self) -> float:
-        return max(self._full_alpha, np.nanmax(self.pixels).item())
+        return 255 if self.pixels.dtype == np.uint8 else max(self._full_alpha, np.nanmax(self.pixels).item())
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Stack:
     """An array in a file, which is read a page at a time.
 
@@ -191,7 +202,7 @@ class Stack:
         return np.arange(math.prod(counts)).reshape(counts)
 
     def size(self, axes: str) -> int:
-        return math.prod(size for axis, size in zip(self.axes, self.shape, strict=True) if axis in axes)
+        return math.prod([size for axis, size in zip(self.axes, self.shape, strict=True) if axis in axes])
 
     @property
     def channel_count(self) -> int:
@@ -200,6 +211,16 @@ class Stack:
     @property
     def plane_count(self) -> int:
         return math.prod(self.shape) // self.size("YX" + CHANNEL_AXES)
+
+    def plain_picture(self) -> Image.Image | Array | None:
+        """The one grey or RGB picture, if that is all there is. Most files are such, and this is quicker."""
+        if self.photograph is not None:
+            return self.photograph
+        is_plain = self.axes == "YX" or (self.axes == "YXS" and self.is_rgb and self.shape[2] == 3)
+        if not is_plain or self.no_data is not None or self.read_coverage is not None:
+            return None
+        is_usual = self.dtype == np.uint8 or (self.axes == "YX" and self.dtype == np.uint16)
+        return _decoded(self.read_page, 0) if is_usual else None
 
     def volume_axis(self, volume: bool | None) -> int | None:
         """The axis of a volume's slices: Z by default, none if False, and if True the last that it can be."""
@@ -224,12 +245,14 @@ class Stack:
         if (voxels := numbers.size * self.size("YX")) > MAX_PIXELS and self.axes[self.paged_axes] != "X":
             raise ValueError(f"a volume of {voxels:,} voxels is past the limit of {MAX_PIXELS:,}")
         within = index[self.paged_axes :]
-        samples = _gathered(lambda number: self.read_page(number)[within], numbers)
+        samples = _gathered(lambda number: _decoded(self.read_page, number)[within], numbers)
         has_data = np.isfinite(samples) if samples.dtype.kind == "f" else None
         if self.no_data is not None:
             has_data = _both(has_data, samples != self.no_data)
         if (read_coverage := self.read_coverage) is not None:
-            has_data = _both(has_data, _gathered(lambda number: read_coverage(number)[within], numbers))
+            has_data = _both(
+                has_data, _gathered(lambda number: _decoded(read_coverage, number)[within], numbers)
+            )
         return samples, None if has_data is None or has_data.all() else has_data
 
     def raster(self, index: Index, channel: int | str | None = None) -> Raster:
@@ -305,7 +328,22 @@ def pixel_limit() -> int:
 def check_file_size(pixels: int, samples: int = 0) -> None:
     """Refuse what a header claims, before anything is decoded. Many bands count as RGBA would."""
     if max(pixels, samples // 4) > pixel_limit():
-        raise ValueError(f"is past the limit of {pixel_limit():,} pixels in a picture")
+        raise _too_large()
+
+
+def as_value_error(error: Exception) -> Exception:
+    """What a decoder raised, as the error that callers expect of a bad file."""
+    if isinstance(error, UnidentifiedImageError):
+        return ValueError(
+            "not a readable image (JPEG, PNG, TIFF, HEIC, BMP, GIF, WebP, AVIF, JPEG 2000, PNM)"
+        )
+    if isinstance(error, Image.DecompressionBombError):
+        return _too_large()
+    return error if isinstance(error, MemoryError) else ValueError(str(error) or "the file is damaged")
+
+
+def _too_large() -> ValueError:
+    return ValueError(f"is past the limit of {pixel_limit():,} pixels in a picture")
 
 
 def _gathered(read: Callable[[int], Array], numbers: Array) -> Array:
@@ -319,8 +357,19 @@ def _gathered(read: Callable[[int], Array], numbers: Array) -> Array:
     return pages.reshape(*numbers.shape, *first.shape)
 
 
+def _decoded(read: Callable[[int], Array], number: int) -> Array:
+    try:
+        return read(number)
+    except Exception as error:  # decoders raise many types on damaged data
+        raise as_value_error(error) from error
+
+
 def _both(first: Bools | None, second: Bools) -> Bools:
     return second if first is None else first & second
+
+
+def _is_one_colour(pixels: Array) -> bool:
+    return bool((pixels == pixels[0]).all())
 
 
 def _rounded(values: Array, dtype: np.dtype[Any]) -> Array:

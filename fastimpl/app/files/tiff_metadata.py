@@ -10,7 +10,7 @@ from fastimpl.app.files.rasters import Calibration
 
 PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, GEO_KEYS, RPC_MODEL = 33550, 33922, 34264, 34735, 50844
 GEO_TAGS = (PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, GEO_KEYS, 34736, 34737, RPC_MODEL)
-GDAL_METADATA, GDAL_NO_DATA = 42112, 42113
+GDAL_METADATA, GDAL_NO_DATA, X_RESOLUTION, _EXIF = 42112, 42113, 282, 34665
 
 _MAP_UNITS = {9001: "m", 9002: "ft", 9003: "US survey ft", 9036: "km"}
 _GEOGRAPHIC_MODEL = 2
@@ -20,7 +20,7 @@ _SPELLINGS = {"micron": "µm", "microns": "µm", "\\u00B5m": "µm", "\\u00b5m": 
 
 
 def is_georeferenced(page: TiffPage) -> bool:
-    return any(code in page.tags for code in GEO_TAGS)
+    return any(map(page.tags.__contains__, GEO_TAGS))
 
 
 def calibration_of(
@@ -30,26 +30,29 @@ def calibration_of(
         return _map_calibration(page)
     if series is not None and series.kind == "ome":
         return _ome_calibration(ome_pixels(tiff, series))
-    if tiff.is_lsm and (lsm := tiff.lsm_metadata):
+    if page.is_lsm and (lsm := tiff.lsm_metadata):
         step, down, across = (lsm[f"VoxelSize{axis}"] * 1e6 for axis in "ZYX")
         return Calibration((down, across), step or None, "µm")
-    across, down = page.resolution[::-1] if is_turned else page.resolution
-    if "XResolution" not in page.tags or not (across > 0 and down > 0):
+    if X_RESOLUTION not in page.tags:
         return Calibration()
-    imagej = tiff.imagej_metadata or {}
+    across, down = page.resolution[::-1] if is_turned else page.resolution
+    if not (across > 0 and down > 0):
+        return Calibration()
+    imagej = (page.is_imagej and tiff.imagej_metadata) or {}
     if (unit := str(imagej.get("unit", "pixel"))) not in ("pixel", "pixels"):
         # ImageJ leaves out a spacing of 1.
         return Calibration(
             (1 / down, 1 / across), abs(imagej.get("spacing", 1.0)), _SPELLINGS.get(unit, unit)
         )
     per_inch = _PER_INCH.get(page.resolutionunit, 0)
-    return Calibration.of_dpi((across * per_inch, down * per_inch), is_measured="ExifTag" not in page.tags)
+    return Calibration.of_dpi((across * per_inch, down * per_inch), is_measured=_EXIF not in page.tags)
 
 
 def no_data_of(page: TiffPage) -> float | None:
     """The declared no-data value, as the samples' type holds it."""
-    assert page.dtype is not None
-    text = str(page.tags.valueof(GDAL_NO_DATA, "")).replace(",", ".")
+    if GDAL_NO_DATA not in page.tags or page.dtype is None:
+        return None
+    text = str(page.tags.valueof(GDAL_NO_DATA)).replace(",", ".")
     with suppress(ValueError), np.errstate(over="ignore"):
         if page.dtype.kind == "f":
             return page.dtype.type(text).item()
@@ -62,6 +65,8 @@ def channel_names_of(tiff: TiffFile, page: TiffPage, series: TiffPageSeries | No
         return tuple(channel.get("Name", "") for channel in ome_pixels(tiff, series).findall("{*}Channel"))
     if series is not None and series.kind == "imagej" and "C" in series.axes:
         return tuple((tiff.imagej_metadata or {}).get("Labels", ())[: series.sizes["channel"]])
+    if GDAL_METADATA not in page.tags:
+        return ()
     bands = {
         item.get("sample"): item.text for item in gdal_metadata(page) if item.get("role") == "description"
     }
@@ -70,8 +75,7 @@ def channel_names_of(tiff: TiffFile, page: TiffPage, series: TiffPageSeries | No
 
 def gdal_metadata(page: TiffPage) -> ElementTree.Element:
     with suppress(ElementTree.ParseError):
-        if GDAL_METADATA in page.tags:
-            return ElementTree.fromstring(page.tags.valueof(GDAL_METADATA))
+        return ElementTree.fromstring(page.tags.valueof(GDAL_METADATA))
     return ElementTree.Element("GDALMetadata")
 
 

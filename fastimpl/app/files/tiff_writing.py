@@ -13,7 +13,13 @@ from tifffile import OmeXml, TiffPage, TiffWriter, imagej_description
 
 from fastimpl.app.files.outputs import signature
 from fastimpl.app.files.rasters import Calibration, Stack
-from fastimpl.app.files.tiff_metadata import GDAL_METADATA, GDAL_NO_DATA, GEO_TAGS, gdal_metadata
+from fastimpl.app.files.tiff_metadata import (
+    GDAL_METADATA,
+    GDAL_NO_DATA,
+    GEO_TAGS,
+    X_RESOLUTION,
+    gdal_metadata,
+)
 from refimpl._common.arrays import Array, Uint8s
 
 # A classic TIFF ends at 4 GB, and needs room for its directories.
@@ -125,7 +131,7 @@ def _page_options(kind: str, stack: Stack, page: TiffPage | None) -> dict[str, A
             options |= _DEFLATE
         if stack.colour_table is not None:
             options["colormap"] = page.colormap
-        if "XResolution" in page.tags and min(page.resolution) > 0:
+        if X_RESOLUTION in page.tags and min(page.resolution) > 0:
             across, down = (page.tags.valueof(f"{axis}Resolution", (1, 1)) for axis in "XY")
             options["resolution"] = (down, across) if stack.tiff.is_turned else (across, down)
             options["resolutionunit"] = page.resolutionunit
