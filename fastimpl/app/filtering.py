@@ -148,9 +148,9 @@ def _filtered(source: Path, target: Path, filtering: StackFilter, or_tiff: bool)
             content = png_bytes(pixels, _KIND, stack.calibration, stack.colour_table, stack.colour_profile)
             write_output(target, _KIND, content)
         else:
-            from fastimpl.app.files.tiff_writing import check_name, write_like
+            from fastimpl.app.files.tiff_writing import check_copy, write_like
 
-            check_name(file.stacks[0], source, target)
+            check_copy(file.stacks[0], source, target)
             with writing(target, _KIND) as output:
                 write_like(output, _KIND, file.stacks, pages_of)
     copy_georeferencing(source, target)

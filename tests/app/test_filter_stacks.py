@@ -71,6 +71,33 @@ def test_z_is_a_volume_and_every_other_axis_is_separate(dialect, axes, compressi
         np.testing.assert_array_equal(out.asarray(), opened_along(stack, axes, "ZYX"), strict=True)
 
 
+@pytest.mark.parametrize("dtype", [bool, np.uint16])
+def test_white_is_zero_is_filtered_as_it_shows_and_stored_as_it_was(dtype):
+    stack = (noise(5, 9, 11) // 100).astype(dtype)
+    tifffile.imwrite("in.tif", stack, photometric="miniswhite", metadata={"axes": "ZYX"})
+    filter_file("in.tif", "out.tif", SIEVE)
+    with tifffile.TiffFile("out.tif") as out:
+        assert out.pages[0].photometric == tifffile.PHOTOMETRIC.MINISWHITE
+        np.testing.assert_array_equal(out.asarray(), area_closing(stack, 5), strict=True)
+
+
+def test_noncompactness_measures_the_true_shape_in_a_volume():
+    stack = np.zeros((7, 9, 9), np.uint8)
+    stack[2:5, 3:6, 3:6] = 9  # a cube of voxels, which is a rod if they are tall
+    for spacing, kept in (1, 0), (8, 27):
+        tifffile.imwrite(
+            "in.tif", stack, imagej=True, metadata={"axes": "ZYX", "unit": "um", "spacing": spacing}
+        )
+        filter_file("in.tif", "out.tif", Sieve("noncompactness", 2.5))
+        assert np.count_nonzero(tifffile.imread("out.tif")) == kept
+
+
+def test_deep_cmyk_is_refused():
+    tifffile.imwrite("in.tif", noise(9, 11, 4), photometric="separated")
+    with pytest.raises(ValueError, match="more than 8 bits"):
+        filter_file("in.tif", "out.tif", SIEVE)
+
+
 def test_the_command_overrides_what_is_a_volume():
     stack = noise(5, 9, 11)
     tifffile.imwrite("pages.tif", stack, metadata=None)

@@ -259,6 +259,10 @@ def test_a_header_past_the_limit_is_refused_under_a_memory_cap(tmp_path):
         with tifffile.TiffFile(tmp_path / name, mode="r+") as file:
             for tag, value in tags.items():
                 file.pages[0].tags[tag].overwrite(value)
+    for name, dialect, size in ("ome.tif", "ome", 'SizeZ="'), ("imagej.tif", "imagej", "slices="):
+        path, options = tmp_path / name, {dialect: True, "compression": "zlib", "metadata": {"axes": "ZYX"}}
+        tifffile.imwrite(path, np.stack([GREY] * 5), **options)
+        tifffile.tiffcomment(path, tifffile.tiffcomment(path).replace(size, size + "200000000"))
     script = """
 import pathlib, resource, sys, fastimpl
 resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
@@ -270,6 +274,12 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
 """
     printed = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True).stdout
     assert printed.count("past the limit of 178,956,970 pixels") == 3
+    assert "past the limit of 1,000,000 planes" in printed and "fewer pages" in printed
+
+
+def test_a_jpeg_compressed_page_that_is_cut_short_is_an_error():
+    with pytest.raises(ValueError, match="cut short"):
+        read_image(tiff(GREY, compression="jpeg")[:-40])
 
 
 def test_the_hosts_pillow_guards_stay_as_it_set_them():

@@ -176,7 +176,7 @@ def _with_levels(raster: Raster, levels: Array) -> Raster:
             mask[..., np.newaxis], levels, np.rint(levels[mask].mean(axis=0)) if mask.any() else 0
         )
     if alpha is not None and alpha.dtype != np.uint8:
-        alpha = np.rint(alpha * (255 / (alpha.max().item() or 1))).astype(np.uint8)
+        alpha = np.rint(alpha * (255 / raster.full_alpha)).astype(np.uint8)
     pixels: Uint8s = np.ascontiguousarray(levels, np.uint8)
     has_data = None if mask is None else np.broadcast_to(mask[..., np.newaxis], pixels.shape)
     return replace(raster, pixels=pixels, alpha=alpha, has_data=has_data)

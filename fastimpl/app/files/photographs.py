@@ -1,6 +1,7 @@
 """Every format but TIFF, as a viewer shows it. Pillow opens the file, and decodes it if it has 8 bits."""
 
 import io
+import logging
 import math
 import struct
 import zlib
@@ -28,6 +29,10 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+
+# These log what they find odd in a file. That reaches a program that has set up logging, and no other.
+for _library in "imagecodecs", "tifffile":
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 def pillow_file_stack(file: IO[bytes], longest_side: int | None, indices: bool) -> Stack:
@@ -154,11 +159,11 @@ def _metadata(image: Image.Image, orientation: int = 1) -> dict[str, Any]:
 
 
 def _animation(image: ImageFile.ImageFile) -> Stack:
-    mode = "RGBA" if image.has_transparency_data else "L" if image.mode == "L" else "RGB"
+    mode = viewed_mode(image)  # a GIF's later frames come in another mode than its first
 
     def read_frame(number: int) -> Array:
         image.seek(number)
-        return np.asarray(image.convert(mode))
+        return array_of(image.convert(mode))
 
     first = stack_of(read_frame(0), **_metadata(image))
     frames = getattr(image, "n_frames", 1)

@@ -133,14 +133,14 @@ class Raster:
 
     def shown(self) -> Array:
         """`pixels` over the `ground`."""
-        if self.alpha is None or self.alpha.min() == self._full_alpha:
+        if self.alpha is None or self.alpha.min() == self.full_alpha:
             return self.pixels
         if self.pixels.dtype == self.alpha.dtype == np.uint8 and self.pixels.shape[2:] == (3,):
             ground = Image.new("RGB", self.alpha.shape[::-1], (int(self.ground),) * 3)
             return np.asarray(
                 Image.composite(Image.fromarray(self.pixels), ground, Image.fromarray(self.alpha))
             )
-        opacity = self.alpha[..., np.newaxis] / np.float32(self._full_alpha)
+        opacity = self.alpha[..., np.newaxis] / np.float32(self.full_alpha)
         return _rounded(self.pixels * opacity + np.float32(self.ground) * (1 - opacity), self.pixels.dtype)
 
     @cached_property
@@ -154,14 +154,17 @@ class Raster:
         return self.alpha >= _NEARLY * self.alpha.max().item()
 
     @property
-    def _full_alpha(self) -> float:
-        """Deep files seldom use their whole type, so their greatest alpha is taken to be opaque."""
+    def full_alpha(self) -> float:
+        """In a file that leaves most of its type unused, the greatest alpha is taken to be opaque."""
         assert self.alpha is not None
-        return 255 if self.alpha.dtype == np.uint8 else self.alpha.max().item() or 1
+        if self.alpha.dtype == np.uint8:
+            return 255
+        greatest = self.alpha.max().item()
+        return 65535 if 32768 <= greatest <= 65535 else greatest or 1
 
     @property
     def _white(self) -> float:
-        return 255 if self.pixels.dtype == np.uint8 else max(self._full_alpha, np.nanmax(self.pixels).item())
+        return 255 if self.pixels.dtype == np.uint8 else max(self.full_alpha, np.nanmax(self.pixels).item())
 
 
 @dataclass(eq=False)
@@ -195,7 +198,7 @@ class Stack:
     """Rows and columns in the file, if the picture was decoded smaller."""
     tiff: "TiffOrigin | None" = None
 
-    @property
+    @cached_property
     def page_numbers(self) -> Array:
         """The number of each page, at its place along the paged axes."""
         counts = self.shape[: self.paged_axes]

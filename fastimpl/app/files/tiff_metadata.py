@@ -1,12 +1,13 @@
 """What ImageJ, OME and GeoTIFF files say about their pixels: size, place, no-data and channel names."""
 
+import math
 from contextlib import suppress
 from xml.etree import ElementTree
 
 import numpy as np
 from tifffile import RESUNIT, TiffFile, TiffPage, TiffPageSeries
 
-from fastimpl.app.files.rasters import Calibration
+from fastimpl.app.files.rasters import Calibration, check_file_size
 
 PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, GEO_KEYS, RPC_MODEL = 33550, 33922, 34264, 34735, 50844
 GEO_TAGS = (PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, GEO_KEYS, 34736, 34737, RPC_MODEL)
@@ -14,6 +15,7 @@ GDAL_METADATA, GDAL_NO_DATA, X_RESOLUTION, _EXIF = 42112, 42113, 282, 34665
 
 _MAP_UNITS = {9001: "m", 9002: "ft", 9003: "US survey ft", 9036: "km"}
 _GEOGRAPHIC_MODEL = 2
+_MOST_OME_PLANES = 1_000_000
 _PER_INCH: dict[int, float] = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}
 _METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "µm": 1e-6, "nm": 1e-9, "pm": 1e-12, "Å": 1e-10}
 _SPELLINGS = {"micron": "µm", "microns": "µm", "\\u00B5m": "µm", "\\u00b5m": "µm"}
@@ -77,6 +79,16 @@ def gdal_metadata(page: TiffPage) -> ElementTree.Element:
     with suppress(ElementTree.ParseError):
         return ElementTree.fromstring(page.tags.valueof(GDAL_METADATA))
     return ElementTree.Element("GDALMetadata")
+
+
+def check_ome_size(tiff: TiffFile) -> None:
+    """tifffile makes a list of all the planes that the description claims, before it looks for them."""
+    with suppress(ElementTree.ParseError):
+        for pixels in ElementTree.fromstring(tiff.ome_metadata or "").findall("{*}Image/{*}Pixels"):
+            rows, columns, *others = (int(pixels.get(f"Size{axis}", 1)) for axis in "YXZCT")
+            check_file_size(rows * columns)
+            if math.prod(others) > _MOST_OME_PLANES:
+                raise ValueError(f"is past the limit of {_MOST_OME_PLANES:,} planes in an OME series")
 
 
 def ome_pixels(tiff: TiffFile, series: TiffPageSeries) -> ElementTree.Element:

@@ -1,6 +1,7 @@
 """How the samples of a TIFF's page become pixels. Pillow decodes the pages that need rendering."""
 
 from collections.abc import Callable
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class Rendering:
         )
         self.colour_table = self._palette = None
         self._first, self._pillow = first, pillow if _needs_pillow(first, is_for_viewing) else None
-        self._is_inverted = is_for_viewing and first.tags.valueof(_PHOTOMETRIC) == PHOTOMETRIC.MINISWHITE
+        self.is_inverted = is_for_viewing and first.tags.valueof(_PHOTOMETRIC) == PHOTOMETRIC.MINISWHITE
 
         if self._pillow is not None:
             image = self._pillow()
@@ -60,9 +61,16 @@ class Rendering:
         if self.orientation > 1:
             self.shape = self._upright(np.broadcast_to(0, self.shape), self.axes).shape
             self.axes = "YXS"[: len(self.shape)]
-        self.is_as_stored = (
-            not (self._pillow or self._is_inverted or self.orientation > 1) and self._palette is None
-        )
+
+    @property
+    def is_as_stored(self) -> bool:
+        """False if the pages are rendered or turned, so that the file's own layout no longer holds."""
+        return self._pillow is None and self._palette is None and self.orientation == 1
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether rows and columns change places to make the picture upright."""
+        return self.orientation >= 5
 
     def decode(self, page: Any) -> Array:
         if self._pillow is not None:
@@ -73,7 +81,7 @@ class Rendering:
         pixels = _samples(page, self._first)
         if self.orientation > 1:
             pixels = self._upright(pixels, self._first.axes)
-        if self._is_inverted:
+        if self.is_inverted:
             return np.nanmax(pixels) - pixels if pixels.dtype.kind == "f" else ~pixels
         return pixels if self._palette is None else self._palette.take(pixels, axis=0)
 
@@ -104,6 +112,12 @@ def _needs_pillow(page: TiffPage, is_for_viewing: bool) -> bool:
 
 
 def _samples(page: Any, first: TiffPage) -> Array:
+    # The JPEG decoder would make up the missing part.
+    if (
+        first.compression == COMPRESSION.JPEG
+        and max(map(add, page.dataoffsets, page.databytecounts)) > first.parent.filehandle.size
+    ):
+        raise ValueError("the TIFF is cut short")
     if first.compression != COMPRESSION.LZW or not _is_a_usual_scan(first):
         return page.asarray(maxworkers=1)
     # libtiff decodes LZW in two thirds of tifffile's time.

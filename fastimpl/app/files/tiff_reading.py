@@ -1,6 +1,5 @@
 """TIFF in all its dialects: which of a file's pages make stacks, and along which axes."""
 
-import logging
 import math
 from collections.abc import Callable
 from itertools import groupby
@@ -11,7 +10,7 @@ from PIL import Image
 from tifffile import PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from fastimpl.app.files.rasters import Stack
-from fastimpl.app.files.tiff_metadata import calibration_of, channel_names_of, no_data_of
+from fastimpl.app.files.tiff_metadata import calibration_of, channel_names_of, check_ome_size, no_data_of
 from fastimpl.app.files.tiff_pages import Rendering
 from refimpl._common.arrays import Array, Bools
 
@@ -21,9 +20,9 @@ _RAW_TAGS = (50706, 50752)
 # The orientation and the palette, which may differ between pages that tifffile finds alike.
 _VIEWING_TAGS = (274, 320)
 _SLIDE_EXTRAS = ("Thumbnail", "Label", "Macro")
-
-# tifffile logs what it finds odd in a file. That reaches a program that has set up logging, and no other.
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
+_CUT_SHORT = "the stack is cut short: it has fewer pages than its description says"
+# No page is smaller than this, unless it shares the first one's directory.
+_SMALLEST_PAGE_BYTES = 50
 
 
 class TiffOrigin(NamedTuple):
@@ -33,10 +32,7 @@ class TiffOrigin(NamedTuple):
     pages: list[TiffPage]
     """Every page if they are plain. Otherwise the first, which describes the series."""
     series: TiffPageSeries | None
-    is_as_stored: bool
-    """False if the pages were rendered or turned, so that the file's own layout no longer holds."""
-    is_turned: bool
-    """Whether rows and columns changed places to make the picture upright."""
+    rendering: Rendering
 
 
 def open_tiff(file: IO[bytes]) -> TiffFile:
@@ -70,9 +66,11 @@ def _declared_series(tiff: TiffFile) -> list[TiffPageSeries]:
     )
     if not (has_axes or tiff.pages.is_multipage or "truncated" in first.description):
         return []
+    if first.is_ome:
+        check_ome_size(tiff)
     series = tiff.series
     if first.is_imagej and not first.is_ome and series[0].kind == "generic":
-        raise ValueError("the stack is cut short: it has fewer pages than its description says")
+        raise ValueError(_CUT_SHORT)
     is_one_page_each = all((one.axes, one.shape) == (one.keyframe.axes, one.keyframe.shape) for one in series)
     if series[0].kind in ("generic", "uniform") or (series[0].kind == "shaped" and is_one_page_each):
         return []
@@ -115,6 +113,9 @@ def _series_stack(series: TiffPageSeries, rendering: Rendering) -> Stack:
     paged = next(count for count in range(len(shape) + 1) if math.prod(shape[count:]) <= first.size)
     if "Y" not in axes or "X" not in axes or math.prod(shape[paged:]) != first.size:
         raise ValueError(f"holds an array with the axes {series.axes}, not rows and columns")
+    page_bytes = first.nbytes if series.is_truncated else _SMALLEST_PAGE_BYTES
+    if math.prod(shape[:paged]) * page_bytes > first.parent.filehandle.size:
+        raise ValueError(_CUT_SHORT)
     if not rendering.is_as_stored:
         axes, shape = axes[:paged] + rendering.axes, shape[:paged] + rendering.shape
 
@@ -162,14 +163,14 @@ def _description(
     pages: list[TiffPage], series: TiffPageSeries | None, rendering: Rendering, axes: str
 ) -> dict[str, Any]:
     """The fields of a `Stack` that say what its values mean."""
-    first, is_turned = pages[0], rendering.orientation >= 5
+    first = pages[0]
     return {
         "is_rgb": rendering.is_rgb and "S" in axes,
         "alpha_sample": rendering.alpha_sample if "S" in axes else None,
         "no_data": no_data_of(first),
-        "calibration": calibration_of(first.parent, first, series, is_turned),
+        "calibration": calibration_of(first.parent, first, series, rendering.is_turned),
         "channel_names": channel_names_of(first.parent, first, series),
         "colour_profile": rendering.colour_profile,
         "colour_table": rendering.colour_table,
-        "tiff": TiffOrigin(first.parent, pages, series, rendering.is_as_stored, is_turned),
+        "tiff": TiffOrigin(first.parent, pages, series, rendering),
     }

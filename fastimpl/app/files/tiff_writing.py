@@ -9,7 +9,7 @@ from xml.dom import minidom
 from xml.etree import ElementTree
 
 import numpy as np
-from tifffile import OmeXml, TiffPage, TiffWriter, imagej_description
+from tifffile import PHOTOMETRIC, OmeXml, TiffPage, TiffWriter, imagej_description
 
 from fastimpl.app.files.outputs import signature
 from fastimpl.app.files.rasters import Calibration, Stack
@@ -31,10 +31,14 @@ _KEPT_TAGS = (269, 271, 272, 285, 286, 287, 297, 306, 315, 33432, 700, 33723, 50
 _UNCOMPRESSED = 1
 
 
-def check_name(stack: Stack, source: Path, target: Path) -> None:
-    """The files of an OME set find each other by name, and a renamed one would show the old pixels."""
-    is_of_a_set = stack.tiff is not None and stack.tiff.file.is_ome and stack.tiff.series is None
-    if is_of_a_set and source.name != target.name:
+def check_copy(stack: Stack, source: Path, target: Path) -> None:
+    """Raise if `write_like` would lose something."""
+    if stack.tiff is None:
+        return
+    if stack.tiff.pages[0].dtype != stack.dtype and stack.tiff.pages[0].nbytes > stack.tiff.pages[0].size:
+        raise ValueError("has CMYK or Lab of more than 8 bits, which would be written as 8; save it as RGB")
+    # The files of an OME set find each other by name, and a renamed one would show the old pixels.
+    if stack.tiff.file.is_ome and stack.tiff.series is None and source.name != target.name:
         raise ValueError("is one file of an OME set, so it must keep its name; filter it into another folder")
 
 
@@ -52,14 +56,15 @@ def write_like(
     # Tags are copied as bytes, so they need the byte order that they had.
     with TiffWriter(file, bigtiff=is_big, byteorder=source.file.byteorder if source else None) as tiff:
         for stack, description in zip(stacks, _descriptions(stacks), strict=True):
+            pages = map(np.invert, pages_of(stack)) if _is_inverted_back(stack) else pages_of(stack)
             if stack.tiff is None or stack.tiff.series is None:
-                _write_plain_pages(tiff, kind, stack, pages_of(stack))
+                _write_plain_pages(tiff, kind, stack, pages)
                 continue
             first, count = stack.tiff.pages[0], stack.page_numbers.size
-            shape = first.shape if stack.tiff.is_as_stored else stack.shape[stack.paged_axes :]
+            shape = first.shape if stack.tiff.rendering.is_as_stored else stack.shape[stack.paged_axes :]
             # One call for a whole series leaves its pages back to back, as ImageJ expects.
             tiff.write(
-                (pixels.reshape(shape) for pixels in pages_of(stack)),
+                (pixels.reshape(shape) for pixels in pages),
                 shape=(count, *shape),
                 dtype=stack.dtype,
                 description=description,
@@ -103,7 +108,7 @@ def _write_plain_pages(tiff: TiffWriter, kind: str, stack: Stack, pages: Iterato
         options = _page_options(kind, stack, page)
         if stack.tiff is not None and page is not None:
             # A description that gives the shape would be wrong for a page that was turned or rendered.
-            if stack.tiff.is_as_stored or not page.is_shaped:
+            if stack.tiff.rendering.is_as_stored or not page.is_shaped:
                 options["description"] = page.description.encode()
             if page.is_tiled and page.tilelength % 16 == page.tilewidth % 16 == 0 and page.imagedepth == 1:
                 options["tile"] = (page.tilelength, page.tilewidth)
@@ -133,11 +138,12 @@ def _page_options(kind: str, stack: Stack, page: TiffPage | None) -> dict[str, A
             options["colormap"] = page.colormap
         if X_RESOLUTION in page.tags and min(page.resolution) > 0:
             across, down = (page.tags.valueof(f"{axis}Resolution", (1, 1)) for axis in "XY")
-            options["resolution"] = (down, across) if stack.tiff.is_turned else (across, down)
+            options["resolution"] = (down, across) if stack.tiff.rendering.is_turned else (across, down)
             options["resolutionunit"] = page.resolutionunit
-        if stack.tiff.is_as_stored:
-            if not stack.is_rgb and "PhotometricInterpretation" in page.tags:
-                options["photometric"] = page.photometric
+        is_shown_inverted = page.tags.valueof("PhotometricInterpretation") == PHOTOMETRIC.MINISWHITE
+        if _is_inverted_back(stack) or (is_shown_inverted and not stack.tiff.rendering.is_inverted):
+            options["photometric"] = "miniswhite"
+        if stack.tiff.rendering.is_as_stored:
             if page.samplesperpixel > 1:
                 options |= {"planarconfig": page.planarconfig, "extrasamples": page.extrasamples or None}
             return options | {"volumetric": page.imagedepth > 1}
@@ -146,6 +152,11 @@ def _page_options(kind: str, stack: Stack, page: TiffPage | None) -> dict[str, A
         options["planarconfig"] = "contig" if stack.axes.endswith("S") else "separate"
         options["extrasamples"] = ["unassalpha" if n == stack.alpha_sample else "unspecified" for n in extras]
     return options
+
+
+def _is_inverted_back(stack: Stack) -> bool:
+    """Whole numbers in which white is zero are filtered as they show, and stored as they were."""
+    return stack.tiff is not None and stack.tiff.rendering.is_inverted and stack.dtype.kind != "f"
 
 
 def _kept_tags(page: TiffPage) -> Iterator[Any]:
@@ -174,7 +185,7 @@ def _descriptions(stacks: Sequence[Stack]) -> list[bytes | None]:
     descriptions: list[bytes | None] = []
     for stack, own in zip(stacks, source.file.shaped_metadata or [{}] * len(stacks), strict=True):
         record = {name: value for name, value in own.items() if name != "truncated"}
-        if not own or not source.is_as_stored:
+        if not own or not source.rendering.is_as_stored:
             record |= {"shape": stack.shape, "axes": stack.axes}
         descriptions.append(json.dumps(record).encode())
     return descriptions
