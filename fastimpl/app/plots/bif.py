@@ -17,7 +17,27 @@ _SHADES = {1: (0.25, 0.7), 4: (1.0, 0.55), 5: (0.45, 1.0), 6: (1.0, 1.0)}
 
 
 def plot_bif(codes: ArrayLike, oriented: bool = False, orientations: int = 4, ax: Axes | None = None) -> Axes:
-    """A map from `bif_codes`, with a legend. `oriented` and `orientations` are as they were for that call."""
+    """Draw a map of BIF codes in their customary colours, with a legend.
+
+    Parameters
+    ----------
+    codes : (height, width) integer array
+        From `bif_codes`.
+    oriented, orientations
+        As they were for that call. For oriented codes, the hue gives the angle.
+    ax : Axes, optional
+        Where to draw; by default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from fastimpl import bif_codes
+    >>> len(plot_bif(bif_codes(np.eye(9))).get_legend().get_texts())
+    7
+    """
     codes = checked_image(codes)
     legend = (
         _oriented_legend(orientations)
