@@ -1,6 +1,6 @@
 """Why CRC does badly on bags of Brodatz regions: python -m tests.benchmarks.crc_regions
 
-It compares the paper's CRC with the same rule on each cell's nearest atoms alone, on one split.
+It codes each cell over all the atoms, as the paper does, and over its nearest alone, on one split.
 """
 
 import numpy as np
@@ -41,9 +41,8 @@ def main():
         # A class with none of the nearest atoms has no code, so the ratio is summed the other way up.
         scores = (lengths / residuals).reshape(len(truth), -1, model.n_classes).sum(axis=1)
         own = lengths[np.arange(len(cells)), truth.repeat(bags.shape[1])] ** 2 / (lengths**2).sum(axis=1)
-        print(
-            f"{name}: {np.mean(scores.argmax(axis=1) == truth):.1%} right; own class has {own.mean():.0%} of ‖a‖²"
-        )
+        right = np.mean(scores.argmax(axis=1) == truth)
+        print(f"{name}: {right:.1%} right; own class has {own.mean():.0%} of ‖a‖²")
 
 
 if __name__ == "__main__":

@@ -262,3 +262,10 @@ def test_twenty_real_textures_equal_the_oracle(data):
         image = fastimpl.read_image(min(folder.iterdir()))
         assert_twins(lambda impl, image=image: impl.bif_histogram(image))
         assert_twins(lambda impl, image=image: impl.bif_histogram(image, (1, 4), True, scaling="shrink"))
+
+
+@pytest.mark.parametrize("impl", [refimpl, fastimpl], ids=["refimpl", "fastimpl"])
+def test_a_faint_line_keeps_its_codes_far_from_a_very_bright_pixel(impl):
+    row = np.zeros((1, 20))
+    row[0, 4], row[0, 19] = 1, 1e26
+    assert impl.bif_codes(row)[0, :9].tolist() == [0, 4, 4, 1, 5, 1, 4, 4, 0]

@@ -171,6 +171,18 @@ def test_atoms_that_are_mostly_zeros_give_the_textbooks_scores_on_every_build(me
         assert_same_scores(scores, expected)
 
 
+def test_the_atoms_keep_their_order_within_a_class_and_a_negative_cell_is_not_empty():
+    model = refimpl.fit_classifier([[[1], [0]], [[-2], [3]], [[4], [5]]], [1, 0, 1])
+    assert model.pool.ravel().tolist() == [-2, 3, 1, 4, 5]
+    assert model.classes.tolist() == [0, 0, 1, 1, 1]
+
+
+def test_crc_by_hand_with_long_atoms_and_a_short_code(scores_of):
+    """With orthogonal atoms, a_c = x'y / (x'x + lambda), which is here 1e6 / (1e12 + 1) for both classes."""
+    scores = scores_of(1e6 * np.eye(2), [0, 1], [[1, 1]], "crc", 1)
+    np.testing.assert_allclose(scores, [[-1e6, -1e6]], rtol=1e-9)
+
+
 def test_innc_by_hand_on_a_line(scores_of):
     """The query 3 lies between 0 and 10, and is pushed to 6, 2, 4 and 8."""
     expected = [[1 / 2 + 1 / 8 + 1 / 16, 1 / 4 + 1 / 32]]

@@ -10,7 +10,7 @@ import refimpl
 from refimpl._common.bif_settings import MAX_JET_LEVEL, peak
 from refimpl.testing import images
 from refimpl.texture.jets import derivative_taps
-from refimpl.texture.shrinking import shrunk
+from refimpl.texture.shrinking import shrinking, shrunk
 from tests.twins import assert_twins
 
 ORDERS = [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)]
@@ -73,3 +73,7 @@ def test_every_float16_is_read_exactly():
 def test_levels_beyond_float32_are_refused(impl):
     with pytest.raises(ValueError, match="float32"):
         impl.gaussian_jet([[0, -1e300]])
+
+
+def test_a_pixel_belongs_to_the_small_pixel_that_holds_its_centre():
+    assert shrinking(7, 1.5).small_of.tolist() == [0, 1, 1, 2, 3, 3, 4]

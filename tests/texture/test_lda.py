@@ -98,3 +98,9 @@ def test_the_packages_agree(shape):
     with patch.object(blocks, "BLOCK_VALUES", 200):
         projected = fastimpl.lda_project(fastimpl.fit_lda(examples, CLASSES), examples)
     np.testing.assert_allclose(projected, refimpl.lda_project(textbook, examples), rtol=0, atol=1e-9)
+
+
+def test_a_direction_that_barely_separates_is_kept(impl):
+    means = np.array([[-9, 0], [0, 0.03], [9, 0]])
+    examples = np.concatenate([means + offset for offset in ([0, 1], [0, -1])])
+    np.testing.assert_allclose(impl.fit_lda(examples, [0, 1, 2] * 2).directions, np.eye(2), atol=1e-9)

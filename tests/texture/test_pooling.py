@@ -92,3 +92,7 @@ def test_root_normalised_leaves_its_input_alone():
 def test_root_normalised_refuses_what_is_no_histogram(counts, cause):
     with pytest.raises(ValueError, match=cause):
         refimpl.root_normalised(counts)
+
+
+def test_a_histogram_that_sums_to_less_than_one_is_normalised_too():
+    assert refimpl.root_normalised([9 / 64, 16 / 64]).tolist() == [0.6, 0.8]
