@@ -33,11 +33,14 @@ nav:
       - large-collections.md
       - migrating.md
       - oracle.md
+  - Examples:
+      - examples/texture-paper.md
   - Methods:
       - papers.md
       - methods/bif.md
       - methods/pooling.md
       - methods/classifiers.md
+      - methods/lrc.md
       - methods/texture-default.md
       - methods/trees.md
       - methods/spectra.md

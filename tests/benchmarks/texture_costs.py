@@ -20,7 +20,7 @@ from tests.benchmarks.texture_paper import described, print_cells, print_heading
 from tests.benchmarks.timing import data_folder
 
 # Without a Gram matrix, SRC and INNC read the pool many times for each query.
-TEST_IMAGES = {"nnc": 170, "nmc": 170, "crc": 170, "lrc": 170, "src": 2, "innc": 2}
+TEST_IMAGES = {"nnc": 170, "nmc": 170, "crc": 170, "lrc": 170, "src": 10, "innc": 10}
 
 
 def timed(call):
