@@ -61,6 +61,17 @@ def checked_counts(values: ArrayLike, name: str, axes: int) -> Int64s:
     return array
 
 
+def checked_exactly(array: Array, name: str, dtype: type[np.generic], shape: tuple[int | None, ...]) -> Array:
+    """An array that needs no converting. None in `shape` stands for any length."""
+    array = np.ascontiguousarray(array)
+    fits = array.ndim == len(shape) and all(side in (None, array.shape[at]) for at, side in enumerate(shape))
+    if array.dtype != dtype or not fits:
+        raise ValueError(
+            f"{name} must be {np.dtype(dtype)} of shape {shape}, not {array.dtype} {array.shape}"
+        )
+    return array
+
+
 def checked_votes(
     distances: ArrayLike, owners: ArrayLike, sizes: ArrayLike
 ) -> tuple[Float64s, Int64s, Int64s]:

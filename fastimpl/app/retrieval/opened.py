@@ -34,7 +34,7 @@ class OpenedIndex:
         with reading(self.store.folder):
             self.features: str = self.store.parameters["features"]
             self.method = method_of(self.features, dict(self.store.parameters["method"]), backend)
-            self.precision = precision_of(self.store.parameters.get("levels"))
+            self.precision = precision_of(self.store.parameters.get("levels"), backend)
             self.reading = Reading.from_json(self.store.parameters.get("reading"))
 
     def is_current(self) -> bool:

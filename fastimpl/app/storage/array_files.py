@@ -30,7 +30,7 @@ _DTYPE_PATTERN = re.compile(r"[<|][biufU]\d+")
 def checksum_of(arrays: Iterable[Array], checksum: int = 0) -> int:
     """CRC-32 of the arrays' bytes, one after another, carrying on from `checksum`."""
     for array in arrays:
-        checksum = zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data, checksum)
+        checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
     return checksum
 
 
@@ -72,7 +72,7 @@ class ArrayFile:
                         f"{self.path.parent}: rows of {block.dtype}{block.shape[1:]} do not fit the stored "
                         f"{self.dtype}{self.shape[1:]}"
                     )
-                file.write(np.ascontiguousarray(block).reshape(-1).view(np.uint8).data)
+                file.write(np.ascontiguousarray(block).data)
                 rows += len(block)
             file.flush()
             os.fsync(descriptor)

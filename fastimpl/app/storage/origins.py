@@ -1,6 +1,7 @@
 """The file behind an entry: what tells it from other files, and whether it is still there."""
 
 import hashlib
+import io
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from fastimpl.app.files.decoding import FilePath
 
 _DIGEST_BYTES = 16
+_BLOCK_BYTES = 2**20
 
 
 class Origin(NamedTuple):
@@ -52,8 +54,12 @@ def stamped(path: FilePath) -> Origin:
 
 
 def digest_of(path: FilePath) -> bytes:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()[:_DIGEST_BYTES]
+    # Not `hashlib.file_digest`, which takes longer to clear its buffer than to read a small file.
+    digest = hashlib.sha256()
+    with io.FileIO(path) as file:
+        while block := file.read(_BLOCK_BYTES):
+            digest.update(block)
+    return digest.digest()[:_DIGEST_BYTES]
 
 
 def is_gone(path: FilePath) -> bool:

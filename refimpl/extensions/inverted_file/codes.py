@@ -8,6 +8,7 @@ import numpy as np
 
 from refimpl._common.arrays import Array, Int64s, Uint8s
 from refimpl._common.checks import checked_integer
+from refimpl._common.retrieval import checked_exactly
 
 PARTS = 16
 WORDS = 16
@@ -158,26 +159,26 @@ def means_of(sums: Int64s, centroids: Uint8s, groups: Int64s) -> Uint8s:
 
 
 def checked_groups(vectors: Uint8s, centroids: Uint8s, groups: Int64s) -> tuple[Uint8s, Uint8s, Int64s]:
-    vectors = _checked(vectors, "vectors", np.uint8, (None, None))
-    centroids = _checked(centroids, "centroids", np.uint8, (None, vectors.shape[1]))
-    groups = _checked(groups, "groups", np.int64, (len(vectors),))
+    vectors = checked_exactly(vectors, "vectors", np.uint8, (None, None))
+    centroids = checked_exactly(centroids, "centroids", np.uint8, (None, vectors.shape[1]))
+    groups = checked_exactly(groups, "groups", np.int64, (len(vectors),))
     _check_below(groups, "groups", len(centroids))
     return vectors, centroids, groups
 
 
 def checked_codebook(vectors: Uint8s, codebook: Uint8s) -> tuple[Uint8s, Uint8s]:
     vectors = _checked_parts(vectors, "vectors")
-    return vectors, _checked(codebook, "codebook", np.uint8, (vectors.shape[1], WORDS))
+    return vectors, checked_exactly(codebook, "codebook", np.uint8, (vectors.shape[1], WORDS))
 
 
 def checked_probes(
     queries: Uint8s, probes: Int64s, centroids: Uint8s, codebooks: Uint8s, blocks: Uint8s
 ) -> tuple[Uint8s, Int64s, Uint8s, Uint8s, Uint8s]:
     queries = _checked_parts(queries, "queries")
-    probes = _checked(probes, "probes", np.int64, (len(queries), None, 4))
-    centroids = _checked(centroids, "centroids", np.uint8, (None, queries.shape[1]))
-    codebooks = _checked(codebooks, "codebooks", np.uint8, (None, queries.shape[1], WORDS))
-    blocks = _checked(blocks, "blocks", np.uint8, (None, PARTS // 2, BLOCK_ROWS))
+    probes = checked_exactly(probes, "probes", np.int64, (len(queries), None, 4))
+    centroids = checked_exactly(centroids, "centroids", np.uint8, (None, queries.shape[1]))
+    codebooks = checked_exactly(codebooks, "codebooks", np.uint8, (None, queries.shape[1], WORDS))
+    blocks = checked_exactly(blocks, "blocks", np.uint8, (None, PARTS // 2, BLOCK_ROWS))
     rows = checked_integer(len(blocks) * BLOCK_ROWS, "the number of rows", 0, 2**32 - 1)
     _check_below(probes[..., 0], "the probes' centroids", len(centroids))
     _check_below(probes[..., 1], "the probes' codebooks", len(codebooks))
@@ -188,21 +189,10 @@ def checked_probes(
 
 
 def _checked_parts(vectors: Uint8s, name: str) -> Uint8s:
-    vectors = _checked(vectors, name, np.uint8, (None, None))
+    vectors = checked_exactly(vectors, name, np.uint8, (None, None))
     if checked_integer(vectors.shape[1], f"the length of {name}", PARTS, MOST_LENGTH) % PARTS:
         raise ValueError(f"the length of {name} must be a multiple of {PARTS}, not {vectors.shape[1]}")
     return vectors
-
-
-def _checked(array: Array, name: str, dtype: type[np.generic], shape: tuple[int | None, ...]) -> Array:
-    """None in `shape` stands for any length."""
-    array = np.ascontiguousarray(array)
-    fits = array.ndim == len(shape) and all(side in (None, array.shape[at]) for at, side in enumerate(shape))
-    if array.dtype != dtype or not fits:
-        raise ValueError(
-            f"{name} must be {np.dtype(dtype)} of shape {shape}, not {array.dtype} {array.shape}"
-        )
-    return array
 
 
 def _check_below(numbers: Int64s, name: str, count: int) -> None:
