@@ -88,14 +88,15 @@ def command(
         from fastimpl.app.surfaces import flaw_pictures
         from fastimpl.app.surfaces.cells import with_masks
         from fastimpl.app.surfaces.good_samples import fit_inspector
-        from fastimpl.app.surfaces.output_folders import checked_stems
+        from fastimpl.app.surfaces.output_folders import check_outputs, output_paths
         from fastimpl.app.surfaces.saved import save_inspector
 
         samples, paths = [] if is_store(good) else run.images([good]), run.images(images or [])
         items = with_masks(samples + paths, find_masks(samples + paths, masks))
         if html:
             check_report(html)
-        stems = checked_stems(paths, out, flaw_pictures.ENDINGS, flaw_pictures.KIND, samples) if out else []
+        outputs = output_paths(paths, out, flaw_pictures.ENDINGS) if out else []
+        check_outputs(outputs, flaw_pictures.KIND, samples + paths)
         reading = Reading(channel, plane)
         if is_store(good):
             inspector, usual_rate = _loaded(good, reading, backend)
@@ -116,7 +117,7 @@ def command(
             rows += _rows_of(paths[at], found, report)
             verdicts.append(found.defective)
             if out:
-                flaw_pictures.write_maps(stems[at], found, threshold, calibration)
+                flaw_pictures.write_maps(outputs[at], found, threshold, calibration)
             if html:
                 page.append(flaw_pictures.report_row(paths[at], found, drawn))
         print_rows(rows, output, FIELDS[report])

@@ -43,11 +43,11 @@ def examined(
     return found, picture.calibration, drawings(picture, found, threshold) if draw else []
 
 
-def write_maps(stem: Path, found: Inspection, threshold: float, calibration: Calibration) -> None:
+def write_maps(paths: tuple[Path, Path], found: Inspection, threshold: float, calibration: Calibration) -> None:
     height, width = found.shape
     heat = _heat_levels(found, threshold, (width, height))
     suffix = labels_suffix(calibration, heat)
-    heat_path, mask_path = (Path(f"{stem}{ending}{suffix}") for ending in ENDINGS)
+    heat_path, mask_path = (path.with_suffix(suffix) for path in paths)
     write_labels(heat_path, KIND, heat, calibration, HEAT_COLOURS)
     write_labels(mask_path, KIND, found.mask, calibration)
 

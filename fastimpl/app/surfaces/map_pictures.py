@@ -1,19 +1,22 @@
 """A texture map as files: the labels, and the picture tinted by class."""
 
 import colorsys
-import io
 import json
+from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageColor
-from PIL.PngImagePlugin import PngInfo
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from fastimpl.app.files.outputs import signature
-from fastimpl.app.texture.segmenting import TextureMap
-from fastimpl.texture.pooling import bands
+from fastimpl.app.files.images import Picture
+from fastimpl.app.files.labels import write_labels
+from fastimpl.app.files.outputs import write_output
+from fastimpl.app.files.png_writing import png_bytes
+from fastimpl.app.surfaces.segmenter import TextureMap
+from fastimpl.app.surfaces.tiles import tiles_of
 from refimpl._common.arrays import Uint8s
 
 KIND = "segment"
+ENDINGS = ("-labels", "-overlay")
 NAMED_TINTS = ("blue", "orange", "green", "red", "cyan", "magenta", "yellow", "purple", "lime", "brown")
 TINT_SHARE = 0.4
 GOLDEN_TURN = 0.381966  # successive hues stay far apart
@@ -27,22 +30,43 @@ def tint_of(position: int) -> str:
     return "#" + bytes(round(255 * channel) for channel in channels).hex()
 
 
-def overlay(grey: Uint8s, found: TextureMap) -> Image.Image:
-    """The picture in grey, with each class's tint over it."""
-    tints = np.array([ImageColor.getrgb(tint_of(position)) for position in range(len(found.classes))])
-    blends = TINT_SHARE * tints[:, None] + (1 - TINT_SHARE) * np.arange(256)[:, None]
-    table = blends.round().astype(np.uint8).reshape(-1, 3)
-    picture = Image.new("RGB", grey.shape[::-1])
-    for top, bottom in bands(0, *grey.shape):
-        entries = found.labels[top:bottom].astype(np.uint16) << 8 | grey[top:bottom]
-        picture.paste(Image.fromarray(table.take(entries, axis=0)), (0, top))
-    return picture
+def write_map(labels: Path, overlay: Path, picture: Picture, found: TextureMap, with_legend: bool) -> None:
+    names = {"classes": json.dumps(found.classes)}
+    write_labels(labels, KIND, found.labels, picture.calibration, text=names)
+    drawn = _tinted(picture.grey, found)
+    if with_legend:
+        drawn = np.vstack([drawn, _legend(found, drawn.shape[1])])
+    write_output(overlay, KIND, png_bytes(drawn, KIND, picture.calibration, text=names))
 
 
-def signed_png(picture: Image.Image, classes: tuple[str, ...]) -> bytes:
-    """PNG bytes that name the classes, in the order of their labels."""
-    text, file = PngInfo(), io.BytesIO()
-    text.add_text("Software", signature(KIND))
-    text.add_text("classes", json.dumps(classes))
-    picture.save(file, "PNG", pnginfo=text, compress_level=1)
-    return file.getvalue()
+def _blends(count: int) -> Uint8s:
+    """(classes, 256, 3): each grey level under each class's tint."""
+    tints = np.array([ImageColor.getrgb(tint_of(position)) for position in range(count)])
+    return (TINT_SHARE * tints[:, None] + (1 - TINT_SHARE) * np.arange(256)[:, None]).round().astype(np.uint8)
+
+
+def _tinted(grey: Uint8s, found: TextureMap) -> Uint8s:
+    """Pixels that have no class are black."""
+    table = np.zeros((max(found.values) + 1, 256, 3), np.uint8)
+    table[list(found.values)] = _blends(len(found.values))
+    drawn = np.empty((*grey.shape, 3), np.uint8)
+    for tile in tiles_of(grey.shape, 512, 0):
+        entries = found.labels[tile.core].astype(np.intp) << 8 | grey[tile.core]
+        drawn[tile.core] = table.reshape(-1, 3).take(entries, axis=0)
+    return drawn
+
+
+def _legend(found: TextureMap, width: int) -> Uint8s:
+    """A strip that gives each class's tint, name and share of the area, in as many lines as that takes."""
+    size, areas = max(width // 50, 12), found.pixels
+    font, line = ImageFont.load_default(size), size * 3 // 2
+    captions = [f"{name}: {area / max(sum(areas), 1):.1%}" for name, area in zip(found.classes, areas, strict=True)]
+    step = int(max(font.getlength(caption.replace("\n", " ")) for caption in captions)) + 2 * line
+    across = max(width // step, 1)
+    strip = Image.new("RGB", (width, -(-len(captions) // across) * line + size // 2), "white")
+    draw = ImageDraw.Draw(strip)
+    for position, (caption, blend) in enumerate(zip(captions, _blends(len(captions)), strict=True)):
+        left, top = position % across * step + size // 2, position // across * line + size // 2
+        draw.rectangle((left, top, left + size, top + size), tuple(blend[128].tolist()))
+        draw.text((left + line, top), caption.replace("\n", " "), "black", font)
+    return np.asarray(strip)

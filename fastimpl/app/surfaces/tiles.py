@@ -51,19 +51,24 @@ def tiles_of(shape: tuple[int, ...], side: int, margin: int) -> list[Tile]:
 
 
 def stitched(
-    core_of: Callable[[Tile], Array], shape: tuple[int, ...], side: int, margin: int, cell: int = 1
+    core_of: Callable[[Tile], Array], shape: tuple[int, ...], side: int, margin: int, cell: int = 1, threaded: bool = True
 ) -> Array:
-    """Join each tile's result, whose last two axes are the cells of its core. Tiles run on threads."""
+    """Join each tile's result, whose last two axes are the cells of its core."""
     tiles = tiles_of(shape, side, margin)
     if len(tiles) == 1:
         return core_of(tiles[0])
-    whole = None
-    for tile, core in zip(tiles, streamed(core_of, tiles, ahead=2), strict=True):
+    whole, cores = None, streamed(core_of, tiles, ahead=2) if threaded else map(core_of, tiles)
+    for tile, core in zip(tiles, cores, strict=True):
         if whole is None:
             whole = np.empty((*core.shape[:-2], *grid_shape(shape, cell)), core.dtype)
         whole[..., *tile.in_cells(cell).core] = core
     assert whole is not None
     return whole
+
+
+def spread(count: int, most: int) -> Array:
+    """At most `most` of the positions below `count`, evenly spaced."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def cropped(picture: Picture, box: Box) -> Picture:

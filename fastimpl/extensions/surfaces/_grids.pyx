@@ -2,7 +2,7 @@
 """Halving, doubling and smoothing planes, a row at a time.
 
 Why it is fast: a row goes down the columns into a buffer that stays in cache, and from there along itself
-to the result. The compiler vectorises across places, so each sum keeps the oracle's order.
+to the result. Lanes are places, so each sum keeps the oracle's order.
 
 Each function fills the lines `start` to `stop` of `out`, counting rows through all the planes.
 """
@@ -12,6 +12,9 @@ from libc.stdlib cimport free
 
 from fastimpl._simd.lanes cimport LANES, FloatLanes, load_floats, store
 from fastimpl._simd.memory cimport blocks, scratch
+
+cdef enum:
+    VECTORS = 4  # that are smoothed at a time
 
 
 cdef inline Py_ssize_t clamped(Py_ssize_t position, Py_ssize_t length) noexcept nogil:
@@ -71,36 +74,37 @@ def interpolate(const float[:, :, ::1] planes, float[:, :, ::1] out, Py_ssize_t 
     free(row - 1)
 
 
-cdef inline void smooth_down(
-    const float* plane, Py_ssize_t height, Py_ssize_t width, Py_ssize_t y,
-    const float* taps, Py_ssize_t radius, float* out,
+cdef inline void weigh_block(
+    const float** lines, const float* taps, Py_ssize_t radius, Py_ssize_t x, float* out
 ) noexcept nogil:
-    cdef Py_ssize_t k, x
-    cdef const float* before
-    cdef const float* after
-    cdef float tap = taps[0]
-    for x in range(width):
-        out[x] = tap * plane[y * width + x]
+    """Several sums at once, since each addition has to wait for the one before it."""
+    cdef FloatLanes totals[VECTORS]
+    cdef Py_ssize_t k, v
+    for v in range(VECTORS):
+        totals[v] = taps[0] * load_floats(lines[0] + x + v * LANES)
     for k in range(1, radius + 1):
-        before = plane + clamped(y - k, height) * width
-        after = plane + clamped(y + k, height) * width
-        tap = taps[k]
-        for x in range(width):
-            out[x] += tap * (before[x] + after[x])
+        for v in range(VECTORS):
+            totals[v] += taps[k] * (
+                load_floats(lines[-k] + x + v * LANES) + load_floats(lines[k] + x + v * LANES)
+            )
+    for v in range(VECTORS):
+        store(out + x + v * LANES, totals[v])
 
 
-cdef inline void smooth_along(
-    const float* row, Py_ssize_t width, const float* taps, Py_ssize_t radius, float* out
+cdef inline void weigh_lines(
+    const float** lines, const float* taps, Py_ssize_t radius, Py_ssize_t width, float* out
 ) noexcept nogil:
-    """Works in whole vectors, so both rows need room past their ends."""
+    """The weighted sum of `lines[-radius]` to `lines[radius]`."""
     cdef Py_ssize_t block, k, x
-    cdef FloatLanes total
-    for block in range(blocks(width, LANES)):
-        x = block * LANES
-        total = taps[0] * load_floats(row + x)
-        for k in range(1, radius + 1):
-            total += taps[k] * (load_floats(row + x - k) + load_floats(row + x + k))
-        store(out + x, total)
+    if width >= VECTORS * LANES:
+        for block in range(blocks(width, VECTORS * LANES)):  # the last may overlap the one before
+            weigh_block(lines, taps, radius, min(block * VECTORS * LANES, width - VECTORS * LANES), out)
+        return
+    for x in range(width):
+        out[x] = taps[0] * lines[0][x]
+    for k in range(1, radius + 1):
+        for x in range(width):
+            out[x] += taps[k] * (lines[-k][x] + lines[k][x])
 
 
 def smooth(
@@ -108,21 +112,23 @@ def smooth(
     Py_ssize_t start, Py_ssize_t stop,
 ):
     cdef Py_ssize_t height = out.shape[1], width = out.shape[2], radius = taps.shape[0] - 1
-    cdef Py_ssize_t room = width + LANES + 2 * radius, line, plane, y, x
-    cdef float* result = <float*>scratch(2 * room * sizeof(float))
-    cdef float* row = result + room + radius
+    cdef Py_ssize_t span = 2 * radius + 1, line, plane, y, k
+    cdef void* memory = scratch(span * sizeof(float*) + (width + span) * sizeof(float))
+    cdef const float** lines = <const float**>memory + radius
+    cdef float* row = <float*>(<float**>memory + span) + radius
     with nogil:
         for line in range(start, stop):
             plane, y = line // height, line % height
-            smooth_down(&planes[plane, 0, 0], height, width, y, &taps[0], radius, row)
-            for x in range(-radius, 0):
-                row[x] = row[0]
-            for x in range(width, width + radius + LANES):
-                row[x] = row[width - 1]
-            smooth_along(row, width, &taps[0], radius, result)
-            for x in range(width):
-                out[plane, y, x] = result[x]
-    free(result)
+            for k in range(-radius, radius + 1):
+                lines[k] = &planes[plane, clamped(y + k, height), 0]
+            weigh_lines(lines, &taps[0], radius, width, row)
+            for k in range(1, radius + 1):
+                row[-k] = row[0]
+                row[width - 1 + k] = row[width - 1]
+            for k in range(-radius, radius + 1):
+                lines[k] = row + k
+            weigh_lines(lines, &taps[0], radius, width, &out[plane, y, 0])
+    free(memory)
 
 
 cdef inline void take_greater(

@@ -14,9 +14,10 @@ from refimpl.extensions.surfaces.description import at_pixels
 
 SURROUNDINGS = 3  # cells around a warm region, which show what the sound surface is like
 MOST_PIXELS = 2**20  # a larger region is outlined by its heat
-AREA_POWER = 0.35
-LEAD = 1.5  # a flaw stands out this many times more than any shape in its surroundings
-SHARE_INSIDE = 0.7
+AREA_POWER = 0.3
+LEAD = 1.25  # a flaw stands out this many times more than any shape in its surroundings
+SHARE_INSIDE = 0.8
+SHARE_OF_BEST = 0.2  # fainter shapes beside a flaw are its fringes
 GAP = 9  # pixels; pieces that are nearer than this are one flaw
 
 
@@ -91,7 +92,7 @@ def standing_out(impl: ModuleType, levels: Uint8s, warm: Bools, sound: Bools) ->
     for tree, salience, rival in shapes:
         # Of nested shapes, the most salient is the outline.
         on_branch = np.maximum(impl.accumulate(tree, salience, "max"), impl.propagate(tree, salience, "max"))
-        chosen = (salience == on_branch) & (salience > max(LEAD * rival, best / 3))
+        chosen = (salience == on_branch) & (salience > max(LEAD * rival, SHARE_OF_BEST * best))
         marked |= impl.propagate(tree, chosen, "max")[tree.node_of_pixel] & (warm | sound)
     return marked
 
