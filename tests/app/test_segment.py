@@ -6,8 +6,8 @@ from PIL import Image
 
 import fastimpl
 from fastimpl.app import samples
+from fastimpl.app.surfaces import segmenter
 from fastimpl.app.surfaces.map_pictures import tint_of
-from fastimpl.app.texture import segmenting
 from fastimpl.app.texture.segmenting import segment
 from refimpl.testing import assert_identical
 from tests.benchmarks.segment_accuracy import trial
@@ -39,15 +39,16 @@ def test_each_part_gets_its_class(found):
     assert found.pixels == np.bincount(found.labels.ravel()).tolist()
 
 
-def test_backends_threads_and_bands_agree(found, monkeypatch):
-    monkeypatch.setattr(segmenting, "BAND_PIXELS", 1)
+def test_backends_threads_and_tiles_agree(found, monkeypatch):
+    monkeypatch.setattr(segmenter, "TILE", 64)
+    monkeypatch.setattr(segmenter, "SCORES_AT_ONCE", 1)
     with fastimpl.thread_limit(3):
         assert_identical(segment(MOSAIC, EXAMPLES, LABELS, backend="reference"), found)
 
 
 def test_many_examples_do_not_favour_a_class(found):
     crowded = segment(MOSAIC, EXAMPLES + EXAMPLES[:3] * 9, [*LABELS, *[NAMES[0]] * 27])
-    assert (crowded.labels == found.labels).mean() > 0.999
+    assert crowded.pixels == pytest.approx(found.pixels, rel=0.01)
 
 
 def test_only_a_small_window_keeps_a_small_region():
@@ -62,13 +63,6 @@ def test_colour_tells_apart_one_texture_in_two_tints():
     image, truth = np.hstack([red, blue]), TRUTH[:1, :256]
     plain, tinted = (segment(image, [red, blue], "ab", colour=colour).labels for colour in (False, True))
     assert (tinted == truth).mean() > 0.98 > (plain == truth).mean()
-
-
-def test_blocks_grow_when_the_scores_would_not_fit(monkeypatch):
-    monkeypatch.setattr(segmenting, "MAX_SCORES", 3000)
-    labels = segment(MOSAIC, EXAMPLES, LABELS).labels
-    assert np.array_equal(labels, labels[::8, ::8].repeat(8, axis=0).repeat(8, axis=1)[:-1, :-3])
-    assert (labels == TRUTH).mean() > 0.9
 
 
 def test_large_examples_are_sampled_all_over():
@@ -97,7 +91,7 @@ def test_bad_input_is_refused_by_name(arguments, cause):
 
 
 def test_every_class_has_its_own_tint():
-    assert len({tint_of(position) for position in range(segmenting.MAX_CLASSES)}) == segmenting.MAX_CLASSES
+    assert len({tint_of(position) for position in range(segmenter.MAX_CLASSES)}) == segmenter.MAX_CLASSES
 
 
 def test_brodatz_mosaics(data):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fastimpl.app.commands.inspect import FalseAlarmsOption, evaluation_rows
 from fastimpl.app.commands.options import Backend, BackendOption, Format, FormatOption, HtmlOption, JobsOption
 from fastimpl.app.commands.output import print_rows, progress
 from fastimpl.app.commands.protocols import (
@@ -48,6 +49,10 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Score search instead, by this list of queries and matches."),
     ] = None,
+    defects: Annotated[
+        bool, typer.Option("--defects", help="Score inspection instead, on a folder in MVTec AD's layout.")
+    ] = False,
+    false_alarms: FalseAlarmsOption = None,
     features: Annotated[
         AnyFeatures, typer.Option(help="bif and obif are for textures; si-lps and sv-lps are for search.")
     ] = AnyFeatures.auto,
@@ -60,11 +65,20 @@ def command(
     backend: BackendOption = Backend.fast,
     jobs: JobsOption = None,
 ) -> None:
-    """Measure how well labelled textures are classified, or how well images are found."""
-    if ground_truth:
+    """Measure how well labelled textures are classified, images are found, or flaws are caught."""
+    if false_alarms and not defects:
+        raise typer.BadParameter("--false-alarms needs --defects")
+    if ground_truth or defects:
         choice = {name: options.pop(name) for name in ("channel", "plane")}
         if train or by_sample or test or split or any(value is not None for value in options.values()):
-            raise typer.BadParameter("options for textures do not apply with --ground-truth")
+            raise typer.BadParameter("options for textures do not apply with --ground-truth or --defects")
+    if defects:
+        if ground_truth or html or features != AnyFeatures.auto or report == Report.confusion:
+            raise typer.BadParameter("--defects takes no --ground-truth, --html, --features or confusion")
+        with running(jobs) as run:
+            print_rows(evaluation_rows(run, examples, false_alarms, report, choice, backend), output)
+        return
+    if ground_truth:
         if report in (Report.classes, Report.confusion):
             raise typer.BadParameter("with --ground-truth, the reports are summary and queries")
         with running(jobs) as run:
@@ -73,12 +87,15 @@ def command(
             )
         return
     if report == Report.queries:
-        raise typer.BadParameter("--report queries needs --ground-truth")
+        raise typer.BadParameter("--report queries needs --ground-truth or --defects")
     protocol = Protocol(examples, train, trials, seed, by_sample, test, split)
     with running(jobs) as run:
         from fastimpl.app.files.reports import check_report
+        from fastimpl.app.surfaces.evaluation import has_defect_layout
         from fastimpl.app.texture.settings import Settings
 
+        if has_defect_layout(examples):
+            raise ValueError(f"{examples}: has the layout of MVTec AD, not a folder per class; add --defects")
         settings = Settings.chosen(features=features.value, **options)
         if html:
             check_report(html)

@@ -150,16 +150,22 @@ def _rows_of(path: Path, found: "Inspection", report: Report) -> list[dict[str, 
 
 
 def evaluation_rows(
-    run: Run, folder: Path, false_alarms: float | None, report: str, reading: "Reading", backend: str
+    run: Run,
+    folder: Path,
+    false_alarms: float | None,
+    report: str | None,
+    choice: dict[str, Any],
+    backend: str,
 ) -> list[dict[str, Any]]:
     """The rows of `evaluate --defects`: its summary, its classes, or its queries."""
+    from fastimpl.app.files.images import Reading
     from fastimpl.app.surfaces.evaluation import GOOD, evaluate_defects, has_defect_layout
 
     if not has_defect_layout(folder):
         raise ValueError(f"{folder}: --defects needs the folders train/good and test in it, as in MVTec AD")
     good, (tests, kinds) = run.images([folder / "train" / GOOD]), run.examples(folder / "test")
     rate = false_alarms or DEFAULT_FALSE_ALARMS
-    result = evaluate_defects(folder, good, tests, kinds, rate, reading, backend, run.each)
+    result = evaluate_defects(folder, good, tests, kinds, rate, Reading(**choice), backend, run.each)
     if report == "queries":
         return [
             {"image": str(one.path), "class": one.kind, "score": one.score, "defective": one.defective}

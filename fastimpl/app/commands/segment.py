@@ -25,7 +25,8 @@ FIELDS = ("label", "value", "tint", "pixels", "share")
 
 def command(
     examples: Annotated[
-        Path, typer.Argument(help="A folder with one sub-folder per class; with --annotations, of any images.")
+        Path,
+        typer.Argument(help="A folder with one sub-folder per class; with --annotations, of any images."),
     ],
     images: ImagesArgument,
     annotations: Annotated[
@@ -36,7 +37,8 @@ def command(
         Path | None, typer.Option(metavar="FOLDER", help="Where to write the maps.  [default: here]")
     ] = None,
     labels: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="For one image: its labels.  [default: IMAGE-labels.png]")
+        Path | None,
+        typer.Option(metavar="FILE", help="For one image: its labels.  [default: IMAGE-labels.png]"),
     ] = None,
     overlay: Annotated[
         Path | None,
@@ -76,9 +78,18 @@ def command(
         inputs = [*sources, *answers.get("annotations", ())]
         outputs = _checked_outputs(paths, out or Path(), labels, overlay, inputs)
         segmenter = fit_segmenter(
-            sources, **answers, window=window, colour=colour, channel=channel, plane=plane, backend=backend, each=run.each
+            sources,
+            **answers,
+            window=window,
+            colour=colour,
+            channel=channel,
+            plane=plane,
+            backend=backend,
+            each=run.each,
         )
-        if colour is None and (used := [name for name in ("brightness", "colour") if getattr(segmenter.features, name)]):
+        if colour is None and (
+            used := [name for name in ("brightness", "colour") if getattr(segmenter.features, name)]
+        ):
             tell(f"using {' and '.join(used)}, since that helps on the examples")
 
         def mapped(path: Path) -> tuple[Path, list[int]]:
@@ -93,7 +104,13 @@ def command(
         for at, (labels_path, areas) in run.each("Mapping", mapped, paths):
             tell(f"wrote {labels_path} and {outputs[paths[at]][1]}")
             for position, area in enumerate(areas):
-                row = segmenter.classes[position], segmenter.values[position], tint_of(position), area, area / sum(areas)
+                row = (
+                    segmenter.classes[position],
+                    segmenter.values[position],
+                    tint_of(position),
+                    area,
+                    area / sum(areas),
+                )
                 rows.append({"image": str(paths[at]), **dict(zip(FIELDS, row, strict=True))})
         print_rows(rows, output, ("image", *FIELDS) if is_batch else FIELDS)
 

@@ -39,11 +39,17 @@ def labels_suffix(calibration: Calibration, labels: Array) -> str:
 
 
 def write_labels(
-    path: FilePath, kind: str, labels: Array, calibration: Calibration, palette: ArrayLike | None = None
+    path: FilePath,
+    kind: str,
+    labels: Array,
+    calibration: Calibration,
+    palette: ArrayLike | None = None,
+    text: dict[str, str] | None = None,
 ) -> None:
     """Write a picture or a volume of labels, in the narrowest type that holds them. A mask becomes 0 and 255.
 
     `kind` is that of `outputs.signature`. A `palette` of RGB rows colours up to 256 labels in a viewer.
+    A PNG also keeps `text`, as chunks.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in (".tif", ".tiff", labels_suffix(calibration, labels)):
@@ -56,7 +62,7 @@ def write_labels(
         colours = np.asarray(palette, np.uint8)[:256]
         table = np.pad(colours, ((0, 256 - len(colours)), (0, 0)))
     if suffix == ".png":
-        write_output(path, kind, png_bytes(stored, kind, calibration, table))
+        write_output(path, kind, png_bytes(stored, kind, calibration, table, text=text))
         return
     from fastimpl.app.files.tiff_writing import write_calibrated
 

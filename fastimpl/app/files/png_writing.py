@@ -38,10 +38,12 @@ def png_bytes(
     calibration: Calibration,
     colour_table: Uint8s | None = None,
     colour_profile: bytes | None = None,
+    text: dict[str, str] | None = None,
 ) -> bytes:
     """A PNG of 1, 8 or 16 bits: grey or RGB, with or without alpha, and channels last."""
-    text = PngImagePlugin.PngInfo()
-    text.add_text("Software", signature(kind))
+    chunks = PngImagePlugin.PngInfo()
+    for key, value in {"Software": signature(kind), **(text or {})}.items():
+        chunks.add_text(key, value)
     is_deep_colour = pixels.ndim == 3 and pixels.dtype == np.uint16
     image = Image.new("L", (1, 1)) if is_deep_colour else Image.fromarray(pixels)
     if colour_table is not None:
@@ -50,7 +52,7 @@ def png_bytes(
     image.save(
         content,
         "PNG",
-        pnginfo=text,
+        pnginfo=chunks,
         compress_level=_COMPRESSION,
         dpi=calibration.dpi,
         icc_profile=colour_profile,

@@ -14,7 +14,7 @@ CLEAR_GAIN = 0.02  # in the share of windows that are right
 
 
 def folds_of(classes: Int64s, examples: Int64s, windows: Int64s) -> Int64s:
-    """A class is divided by its examples, whose lighting may differ. A lone example is divided into strips."""
+    """A class is divided by its examples, whose lighting may differ. A lone example is cut into strips."""
     folds = np.empty_like(classes)
     for number in range(classes.max() + 1):
         own = classes == number
@@ -30,8 +30,10 @@ def errors_of(samples: Samples, features: Features) -> tuple[float, float]:
     sizes = np.bincount(samples.classes)
     step = max(min(len(samples.classes) // MOST_TRIED, sizes.min() // 64), 1)
     tried = np.sort(np.argsort(samples.classes, kind="stable")[::step])
-    cells, *others = (array[..., tried] for array in samples)
-    return left_out_errors(Samples(features.narrowed(cells), *others))
+    cells = features.narrowed(samples.cells[:, tried])
+    return left_out_errors(
+        Samples(cells, samples.classes[tried], samples.windows[tried], samples.folds[tried])
+    )
 
 
 def with_helpful_colours(samples: Samples, features: Features, colour: bool | None) -> Features:

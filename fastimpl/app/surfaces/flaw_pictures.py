@@ -43,7 +43,9 @@ def examined(
     return found, picture.calibration, drawings(picture, found, threshold) if draw else []
 
 
-def write_maps(paths: tuple[Path, Path], found: Inspection, threshold: float, calibration: Calibration) -> None:
+def write_maps(
+    paths: tuple[Path, Path], found: Inspection, threshold: float, calibration: Calibration
+) -> None:
     height, width = found.shape
     heat = _heat_levels(found, threshold, (width, height))
     suffix = labels_suffix(calibration, heat)

@@ -11,6 +11,8 @@ from fastimpl.app.files.images import Picture
 from fastimpl.app.files.labels import write_labels
 from fastimpl.app.files.outputs import write_output
 from fastimpl.app.files.png_writing import png_bytes
+from fastimpl.app.files.rasters import Calibration
+from fastimpl.app.notes import note
 from fastimpl.app.surfaces.segmenter import TextureMap
 from fastimpl.app.surfaces.tiles import tiles_of
 from refimpl._common.arrays import Uint8s
@@ -32,7 +34,11 @@ def tint_of(position: int) -> str:
 
 def write_map(labels: Path, overlay: Path, picture: Picture, found: TextureMap, with_legend: bool) -> None:
     names = {"classes": json.dumps(found.classes)}
-    write_labels(labels, KIND, found.labels, picture.calibration, text=names)
+    calibration = picture.calibration
+    if labels.suffix.lower() == ".png" and calibration.needs_tiff:
+        note(f"{labels}: a PNG cannot keep the picture's place or unit; --out writes a TIFF that does")
+        calibration = Calibration()
+    write_labels(labels, KIND, found.labels, calibration, text=names)
     drawn = _tinted(picture.grey, found)
     if with_legend:
         drawn = np.vstack([drawn, _legend(found, drawn.shape[1])])
@@ -60,7 +66,9 @@ def _legend(found: TextureMap, width: int) -> Uint8s:
     """A strip that gives each class's tint, name and share of the area, in as many lines as that takes."""
     size, areas = max(width // 50, 12), found.pixels
     font, line = ImageFont.load_default(size), size * 3 // 2
-    captions = [f"{name}: {area / max(sum(areas), 1):.1%}" for name, area in zip(found.classes, areas, strict=True)]
+    captions = [
+        f"{name}: {area / max(sum(areas), 1):.1%}" for name, area in zip(found.classes, areas, strict=True)
+    ]
     step = int(max(font.getlength(caption.replace("\n", " ")) for caption in captions)) + 2 * line
     across = max(width // step, 1)
     strip = Image.new("RGB", (width, -(-len(captions) // across) * line + size // 2), "white")

@@ -84,7 +84,11 @@ class Segmenter:
         picture = image if isinstance(image, Picture) else as_picture(image, reading=self.reading)
         impl, values = loops_of(self.backend), np.array(self.values, np.min_scalar_type(max(self.values)))
         every_score = self._by_tiles(picture, labelled=False) if scores else None
-        positions = self._by_tiles(picture, labelled=True) if every_score is None else impl.greatest_plane(every_score)
+        positions = (
+            self._by_tiles(picture, labelled=True)
+            if every_score is None
+            else impl.greatest_plane(every_score)
+        )
         labels = values[positions]
         if picture.mask is not None and 0 not in self.values:
             labels[~picture.mask] = 0
@@ -99,7 +103,9 @@ class Segmenter:
             scores = self._cell_scores(impl, part)
 
             def of_tile(tile: Tile) -> Array:
-                pixels = maps.along_borders(impl, scores[:, *tile.in_cells(cell).outer], part.grey[tile.outer], cell)
+                pixels = maps.along_borders(
+                    impl, scores[:, *tile.in_cells(cell).outer], part.grey[tile.outer], cell
+                )
                 return (impl.greatest_plane(pixels) if labelled else pixels)[..., *tile.inner]
 
             return stitched(of_tile, part.grey.shape, TILE // 2, 4 * cell)[..., *region.inner]

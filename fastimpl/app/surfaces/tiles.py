@@ -51,7 +51,12 @@ def tiles_of(shape: tuple[int, ...], side: int, margin: int) -> list[Tile]:
 
 
 def stitched(
-    core_of: Callable[[Tile], Array], shape: tuple[int, ...], side: int, margin: int, cell: int = 1, threaded: bool = True
+    core_of: Callable[[Tile], Array],
+    shape: tuple[int, ...],
+    side: int,
+    margin: int,
+    cell: int = 1,
+    threaded: bool = True,
 ) -> Array:
     """Join each tile's result, whose last two axes are the cells of its core."""
     tiles = tiles_of(shape, side, margin)

@@ -50,7 +50,9 @@ def segment(
     >>> found.classes, found.labels[32, [10, 118]].tolist()
     (('noise', 'stripes'), [1, 0])
     """
-    segmenter = fit_segmenter(examples, labels, window, annotations=annotations, colour=colour, backend=backend)
+    segmenter = fit_segmenter(
+        examples, labels, window, annotations=annotations, colour=colour, backend=backend
+    )
     return segmenter.segment(image, scores)
 
 
@@ -110,7 +112,9 @@ def fit_segmenter(
     if window is not None:
         window = checked_integer(window, "window", 4, 4096)
     sources = listed_sources(examples)
-    answers: list[Any] = list(cast(Iterable[str], labels)) if annotations is None else listed_sources(annotations)
+    answers: list[Any] = (
+        list(cast(Iterable[str], labels)) if annotations is None else listed_sources(annotations)
+    )
     if len(sources) != len(answers):
         kind = "annotations" if labels is None else "labels"
         raise ValueError(f"there are {len(sources)} examples but {len(answers)} {kind}")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refimpl._common.arrays import Float32s, Float64s, Int64s
+from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
 from refimpl.extensions.surfaces.units import LEAST_VARIANCE, Units, whitening
 
 WHITENING_RIDGE = 0.3
@@ -20,6 +20,10 @@ TRIAL_UNITS = 96
 class Network(NamedTuple):
     hidden: Units
     output: Units
+
+    def reordered(self, classes: Int64s) -> "Network":
+        """The network whose outputs are these of this one."""
+        return Network(self.hidden, Units(self.output.weights[classes], self.output.offsets[classes]))
 
 
 class Samples(NamedTuple):
@@ -38,13 +42,17 @@ def hidden_units(samples: Samples, count: int) -> Units:
     random, sizes = np.random.default_rng(0), np.bincount(samples.classes)
     first = random.integers(len(sizes), size=count)
     pairs = np.array([first, (first + random.integers(1, len(sizes), count)) % len(sizes)])
-    drawn = np.argsort(samples.classes, kind="stable")[np.cumsum(sizes)[pairs] - 1 - random.integers(sizes[pairs])]
+    drawn = np.argsort(samples.classes, kind="stable")[
+        np.cumsum(sizes)[pairs] - 1 - random.integers(sizes[pairs])
+    ]
     one, other = samples.cells.T[drawn].astype(np.float64)
     some = samples.cells[:, :: max(len(samples.classes) // 4096, 1)]
     spread = np.sqrt(some.var(axis=1, keepdims=True) + LEAST_VARIANCE)
     whiten = whitening(some / spread, WHITENING_RIDGE).weights / spread.T
     weights = (one - other) @ whiten.T @ whiten
-    weights /= np.sqrt(((weights @ np.cov(some, bias=True)) * weights).sum(axis=1) + LEAST_VARIANCE)[:, np.newaxis]
+    weights /= np.sqrt(((weights @ np.cov(some, bias=True)) * weights).sum(axis=1) + LEAST_VARIANCE)[
+        :, np.newaxis
+    ]
     return Units.of(weights, -(weights * (one + other)).sum(axis=1) / 2)
 
 
@@ -87,7 +95,9 @@ def left_out_errors(samples: Samples) -> tuple[float, float]:
     all_squares, all_products = (sum(parts) for parts in zip(*moments, strict=True))
     scores = np.empty_like(targets)
     for fold, (squares, products) in zip(folds, moments, strict=True):
-        scores[fold] = activity[fold] @ _solved(all_squares - squares, all_products - products).astype(np.float32)
+        scores[fold] = activity[fold] @ _solved(all_squares - squares, all_products - products).astype(
+            np.float32
+        )
     _, firsts, window_of_cell = np.unique(samples.windows, return_index=True, return_inverse=True)
     by_window = np.add.reduceat(scores, firsts).argmax(axis=1)[window_of_cell]
     of_cells, of_windows = (
@@ -112,11 +122,13 @@ def _moments(activity: Float32s, targets: Float32s) -> tuple[Float64s, Float64s]
     return (activity.T @ activity).astype(np.float64), (activity.T @ targets).astype(np.float64)
 
 
-def _solved(squares: Float64s, products: Float64s) -> Float64s:
+def _solved(squares: Float64s, products: Float64s) -> Array:
     count = max(squares[-1, -1], 1)
     return np.linalg.solve(squares + RIDGE * count * np.eye(len(squares)), products)
 
 
 def _window_means(rows: Float32s, windows: Int64s) -> Float32s:
     _, firsts, sizes = np.unique(windows, return_index=True, return_counts=True)
-    return np.array([rows[first : first + size].mean(axis=0) for first, size in zip(firsts, sizes, strict=True)])
+    return np.array(
+        [rows[first : first + size].mean(axis=0) for first, size in zip(firsts, sizes, strict=True)]
+    )
