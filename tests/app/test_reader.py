@@ -5,6 +5,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -66,6 +67,16 @@ def test_every_sample_type_keeps_its_values(dtype, options):
 def test_twelve_bits_keep_their_values_in_every_format(encode, channels):
     deep = np.random.default_rng(0).integers(4096, size=(12, 16, channels), dtype=np.uint16)
     assert_identical(only(bytes(encode(deep.squeeze()))).pixels, deep)
+
+
+def test_heic_is_upright_keeps_ten_bits_and_obeys_the_limit():
+    """Both files hold this ramp. The first has the EXIF orientation 6, and the second its values times 4."""
+    ramp, folder = np.add.outer(np.arange(64), 2 * np.arange(96)), Path(__file__).parent / "fixtures/heic"
+    np.testing.assert_allclose(read_image(folder / "turned.heic"), np.rot90(ramp, -1), atol=4)
+    np.testing.assert_allclose(read_image(folder / "ten-bits.heic"), 4 * ramp, atol=16)
+    content = (folder / "ten-bits.heic").read_bytes()
+    with pytest.raises(ValueError, match="past the limit"):
+        read_image(content.replace(struct.pack(">II", 96, 64), struct.pack(">II", 15000, 15000)))
 
 
 def test_deep_colour_reads_as_its_luma_and_other_channels_as_their_mean():
