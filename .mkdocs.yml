@@ -34,6 +34,7 @@ nav:
       - migrating.md
       - oracle.md
   - Examples:
+      - examples/filtering.md
       - examples/texture-paper.md
   - Methods:
       - papers.md
@@ -45,6 +46,7 @@ nav:
       - methods/trees.md
       - methods/spectra.md
       - methods/mser.md
+      - methods/grey-scale.md
       - methods/local-spectra.md
       - methods/voting.md
       - methods/search-default.md

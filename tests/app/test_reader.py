@@ -71,6 +71,7 @@ def test_twelve_bits_keep_their_values_in_every_format(encode, channels):
 
 def test_heic_is_upright_keeps_ten_bits_and_obeys_the_limit():
     """Both files hold this ramp. The first has the EXIF orientation 6, and the second its values times 4."""
+    pytest.importorskip("pi_heif")
     ramp, folder = np.add.outer(np.arange(64), 2 * np.arange(96)), Path(__file__).parent / "fixtures/heic"
     np.testing.assert_allclose(read_image(folder / "turned.heic"), np.rot90(ramp, -1), atol=4)
     np.testing.assert_allclose(read_image(folder / "ten-bits.heic"), 4 * ramp, atol=16)

@@ -60,7 +60,10 @@ def pillow_file_stack(file: IO[bytes], longest_side: int | None, indices: bool) 
 
 def heif_stack(file: IO[bytes]) -> Stack:
     """The primary picture of a HEIC file, which libheif turns upright."""
-    import pi_heif
+    try:
+        import pi_heif
+    except ImportError:
+        raise ValueError("HEIC needs the package pi-heif, which has no wheel for Python 3.15") from None
 
     heif = pi_heif.open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     check_file_size(math.prod(heif.size))
