@@ -242,6 +242,14 @@ def test_bad_metadata_does_not_hide_sound_pixels(kind, body):
     assert_identical(read_image(plain[:33] + chunk + plain[33:]), GREY)
 
 
+def test_a_pngs_orientation_may_follow_its_pixels():
+    exif = Image.Exif()
+    exif[274] = 3
+    plain, body = encoded(GREY), b"eXIf" + exif.tobytes()[6:]
+    chunk = struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+    assert_identical(read_image(plain[:-12] + chunk + plain[-12:]), GREY[::-1, ::-1])
+
+
 def test_a_raw_files_preview_is_not_taken_for_the_picture():
     file = io.BytesIO()
     with tifffile.TiffWriter(file) as writer:

@@ -30,7 +30,8 @@ def main(parent=None):
         command = subprocess.Popen([sys.executable, "-m", "fastimpl", "filter", source, target])
         _, status, usage = os.wait4(command.pid, 0)
         assert status == 0 and target.stat().st_size > 2**31
-        print(f"{time.perf_counter() - start:.0f} s, {usage.ru_utime:.0f} s of CPU, {usage.ru_maxrss / 1024:.0f} MB")
+        seconds, megabytes = time.perf_counter() - start, usage.ru_maxrss / 1024
+        print(f"{seconds:.0f} s, {usage.ru_utime:.0f} s of CPU, {megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Every format but TIFF, as a viewer shows it. Pillow opens the file, and decodes it if it has 8 bits."""
+"""Every format but TIFF, as a viewer shows it. Pillow opens the file, and decodes most."""
 
 import io
 import logging
@@ -19,6 +19,9 @@ from refimpl._common.arrays import Array, Uint8s
 PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000", "AVIF")
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_IMAGECODECS = {"PNG": "png_decode", "JPEG2000": "jpeg2k_decode", "AVIF": "avif_decode"}
+# EXIF has at most 64 kB.
+_TAIL = 2**16 + 64
 # The turn that undoes each EXIF orientation. From 5 on, rows and columns change places.
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -46,15 +49,15 @@ def pillow_file_stack(file: IO[bytes], longest_side: int | None, indices: bool) 
     if longest_side and max(image.size) > longest_side:
         width, height = (math.ceil(side * longest_side / max(image.size)) for side in image.size)
         image.draft(None, (width, height))
-    if (decode := _deep_decoder(image)) is not None:
+    if (decode := _array_decoder(image)) is not None:
         file.seek(0)
-        pixels, table = decode(file.read()), None
+        pixels, table = decode(content := file.read()), None
+        # Pillow would decode a PNG again to look for EXIF after its pixels, so first see if there is any.
+        orientation = _orientation(image, is_in_header=b"eXIf" not in content[-_TAIL:])
     elif image.mode == "P" and (indices or is_display_table(_palette(image))):
-        pixels, table = np.asarray(image), _palette(image)
+        pixels, table, orientation = np.asarray(image), _palette(image), _orientation(image)
     else:
         return pillow_image_stack(image, (rows, columns))
-    # Pillow would decode a whole PNG to look for EXIF after its pixels.
-    orientation = _orientation(image) if image.format != "PNG" or "exif" in image.info else 1
     return stack_of(upright(pixels, orientation), colour_table=table, **_metadata(image, orientation))
 
 
@@ -141,9 +144,10 @@ def _palette(image: Image.Image) -> Uint8s:
     return np.array(image.getpalette(), np.uint8).reshape(-1, 3)
 
 
-def _orientation(image: Image.Image) -> int:
+def _orientation(image: Image.Image, is_in_header: bool = False) -> int:
     try:
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        exif = Image.Image.getexif(image) if is_in_header else image.getexif()
+        orientation = exif.get(ExifTags.Base.Orientation)
     except (SyntaxError, struct.error):  # broken EXIF says nothing about the pixels
         return 1
     return orientation if orientation in _TURNS else 1
@@ -175,24 +179,22 @@ def _animation(image: ImageFile.ImageFile) -> Stack:
     )
 
 
-def _deep_decoder(image: ImageFile.ImageFile) -> Callable[[bytes], Array] | None:
-    """The decoder of a file whose samples Pillow would rescale, or whose transparent colour it would miss."""
+def _array_decoder(image: ImageFile.ImageFile) -> Callable[[bytes], Array] | None:
+    """The decoder of a file whose samples Pillow would rescale, or whose transparent colour it would miss.
+
+    Grey and RGB PNGs go to libpng too, which is quicker and gives an array without holding the GIL.
+    """
     if image.format == "PPM":
         return _deep_pnm_decoder(image)
     if isinstance(image, PngImagePlugin.PngImageFile) and image.png is not None:
         is_keyed = "transparency" in image.info and image.mode != "P"
-        if not is_keyed and image.png.im_rawmode not in ("LA;16B", "RGB;16B", "RGBA;16B"):
+        if not is_keyed and image.png.im_rawmode not in ("L", "RGB", "LA;16B", "RGB;16B", "RGBA;16B"):
             return None
     elif image.format not in ("JPEG2000", "AVIF") or image.mode in ("P", "PA", "CMYK"):
         return None
     import imagecodecs
 
-    decoders: dict[str | None, Callable[[bytes], Array]] = {
-        "PNG": imagecodecs.png_decode,
-        "JPEG2000": imagecodecs.jpeg2k_decode,
-        "AVIF": imagecodecs.avif_decode,
-    }
-    return decoders[image.format]
+    return getattr(imagecodecs, _IMAGECODECS[str(image.format)])
 
 
 def _deep_pnm_decoder(image: ImageFile.ImageFile) -> Callable[[bytes], Array] | None:
