@@ -13,10 +13,14 @@ if TYPE_CHECKING:
     from fastimpl.app.files.images import read_image as read_image
     from fastimpl.app.filtering import Sieve as Sieve
     from fastimpl.app.filtering import filter_file as filter_file
+    from fastimpl.app.measuring.features import measure_features as measure_features
+    from fastimpl.app.measuring.objects import measure_objects as measure_objects
+    from fastimpl.app.measuring.objects import measure_sizes as measure_sizes
     from fastimpl.app.retrieval.index import ImageIndex as ImageIndex
     from fastimpl.app.texture.classifier import TextureClassifier as TextureClassifier
     from fastimpl.app.texture.estimators import *  # noqa: F403
     from fastimpl.extensions.inverted_file import *  # noqa: F403
+    from fastimpl.extensions.objects import *  # noqa: F403
     from fastimpl.extensions.region_search import *  # noqa: F403
     from fastimpl.extensions.signatures import *  # noqa: F403
     from fastimpl.morphology import *  # noqa: F403
@@ -33,6 +37,7 @@ _KERNEL_PACKAGES = (
     "fastimpl.extensions.signatures",
     "fastimpl.extensions.region_search",
     "fastimpl.extensions.inverted_file",
+    "fastimpl.extensions.objects",
 )
 _OWN_NAMES = {
     "Duplicate": "fastimpl.app.duplicates.finding",
@@ -41,6 +46,9 @@ _OWN_NAMES = {
     "TextureClassifier": "fastimpl.app.texture.classifier",
     "Sieve": "fastimpl.app.filtering",
     "filter_file": "fastimpl.app.filtering",
+    "measure_features": "fastimpl.app.measuring.features",
+    "measure_objects": "fastimpl.app.measuring.objects",
+    "measure_sizes": "fastimpl.app.measuring.objects",
     "read_image": "fastimpl.app.files.images",
     "read_rasters": "fastimpl.app.files.decoding",
     "thread_limit": "fastimpl.threads",

@@ -23,6 +23,7 @@ COMMANDS = (
     "duplicates",
     "segment",
     "inspect",
+    "measure",
     "filter",
     "show",
 )

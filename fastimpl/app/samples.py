@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageEnhance
 
-from refimpl._common.arrays import Float64s, Uint8s
+from refimpl._common.arrays import Float64s, Int64s, Uint8s
 
 TEXTURES = ("cells", "clouds", "grain", "pebbles", "weave")
 
@@ -37,6 +37,27 @@ def texture(name: str, seed: int, side: int = 128) -> Uint8s:
     field = recipes[name]()
     field = (field - field.mean()) / field.std() * random.uniform(30, 45) + random.uniform(105, 150)
     return np.clip(field + random.normal(0, 2, field.shape), 0, 255).astype(np.uint8)
+
+
+def grains(
+    seed: int, shape: tuple[int, ...] = (256, 256), radii: tuple[float, float] = (4, 12), noise: float = 6
+) -> tuple[Uint8s, Int64s]:
+    """Discs, or balls, of several brightnesses on a noisy ground that slopes by more; and their labels."""
+    random, grid = np.random.default_rng(seed), np.ogrid[tuple(map(slice, shape))]
+    labels, placed = np.zeros(shape, np.int64), np.zeros((0, len(shape) + 1))
+    for _ in range(int(np.prod(shape) / (2 * radii[1]) ** len(shape))):
+        radius = random.uniform(*radii)
+        centre = random.uniform(radius + 2, np.array(shape) - radius - 3)
+        if (np.linalg.norm(placed[:, 1:] - centre, axis=1) > placed[:, 0] + radius + 3).all():
+            placed = np.vstack([placed, [radius, *centre]])
+            box = tuple(slice(int(at - radius), int(at + radius) + 2) for at in centre)
+            squares = sum((axis - at) ** 2 for axis, at in zip(np.ogrid[box], centre, strict=True))
+            labels[box][squares <= radius**2] = len(placed)
+    contrast = np.append(0, random.uniform(50, 90, len(placed)))
+    ground = 20 + 40 * grid[0] / shape[0] + 80 * grid[-1] / shape[-1]
+    return np.rint(ground + contrast[labels] + random.normal(0, noise, shape)).clip(0, 255).astype(
+        np.uint8
+    ), labels
 
 
 def photograph(name: str) -> Image.Image:

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fastimpl.app.commands.options import JobsOption
+from fastimpl.app.commands.measure import with_search_options
+from fastimpl.app.commands.options import (
+    ChannelOption,
+    ExcludeOption,
+    ImagesArgument,
+    IncludeOption,
+    JobsOption,
+    PlaneOption,
+)
 from fastimpl.app.commands.output import tell
 from fastimpl.app.commands.protocols import (
     BySampleOption,
@@ -46,13 +54,21 @@ def bif(
     flatness: Annotated[
         float, typer.Option(help="The epsilon of Eq. 1; more makes more pixels flat.")
     ] = 1e-4,
+    channel: ChannelOption = None,
+    plane: PlaneOption = None,
 ) -> None:
     """The BIF or oBIF code of each pixel."""
     with _drawing(out, image) as (ax, _):
         from fastimpl import bif_codes, read_image
         from fastimpl.app.plots import plot_bif
 
-        codes = bif_codes(read_image(image), sigma, oriented, orientations=orientations, flatness=flatness)
+        codes = bif_codes(
+            read_image(image, channel=channel, plane=plane),
+            sigma,
+            oriented,
+            orientations=orientations,
+            flatness=flatness,
+        )
         plot_bif(codes, oriented, orientations, ax)
 
 
@@ -63,24 +79,32 @@ def regions(
     delta: Annotated[float, typer.Option(help="The margin of stability, in 255ths of the range.")] = 10,
     min_area: Annotated[int, typer.Option(help="In pixels.")] = 50,
     max_area: Annotated[float, typer.Option(help="As a share of the image.")] = 0.2,
+    channel: ChannelOption = None,
+    plane: PlaneOption = None,
 ) -> None:
     """Maximally stable regions and their ellipses."""
     with _drawing(out, image) as (ax, _):
         from fastimpl import mser, read_image
         from fastimpl.app.plots import plot_regions
 
-        grey = read_image(image)
+        grey = read_image(image, channel=channel, plane=plane, masked=True)
         plot_regions(grey, mser(grey, delta, min_area, max_area), ax)
 
 
 @app.command()
-def tree(image: ImageArgument, out: OutArgument, dark: DarkOption = False) -> None:
+def tree(
+    image: ImageArgument,
+    out: OutArgument,
+    dark: DarkOption = False,
+    channel: ChannelOption = None,
+    plane: PlaneOption = None,
+) -> None:
     """A component tree beside its level sets. A large tree is cut down to its main nodes."""
     with _drawing(out, image) as (ax, _):
         from fastimpl import read_image
         from fastimpl.app.plots import plot_tree, small_tree
 
-        grey = read_image(image)
+        grey = read_image(image, channel=channel, plane=plane, masked=True)
         drawn = small_tree(grey, bright=not dark)
         if (drawn.level[drawn.node_of_pixel] != grey).any():
             tell(f"note: {image}: only the {len(drawn)} largest components on a few grey levels are drawn")
@@ -88,14 +112,47 @@ def tree(image: ImageArgument, out: OutArgument, dark: DarkOption = False) -> No
 
 
 @app.command()
-def spectrum(image: ImageArgument, out: OutArgument, dark: DarkOption = False) -> None:
+def spectrum(
+    image: ImageArgument,
+    out: OutArgument,
+    dark: DarkOption = False,
+    ground: Annotated[
+        bool, typer.Option("--ground", help="Count the shapes that touch the image's edge too.")
+    ] = False,
+    channel: ChannelOption = None,
+    plane: PlaneOption = None,
+) -> None:
     """The shape-size pattern spectrum."""
     with _drawing(out, image) as (ax, _):
         from fastimpl import pattern_spectrum, spectrum_edges
-        from fastimpl.app.plots import plot_spectrum
+        from fastimpl.app.plots import plot_inner_spectrum, plot_spectrum
 
-        nodes = _tree_of(image, dark)
-        plot_spectrum(pattern_spectrum(nodes), spectrum_edges(nodes), ax=ax)
+        nodes = _tree_of(image, dark, channel, plane)
+        if ground:
+            plot_spectrum(pattern_spectrum(nodes), spectrum_edges(nodes), ax=ax)
+        else:
+            plot_inner_spectrum(nodes, *_pixel_area(image), ax=ax)
+
+
+@app.command()
+@with_search_options
+def sizes(
+    images: ImagesArgument,
+    out: OutArgument,
+    search: dict[str, Any],
+    include: IncludeOption = None,
+    exclude: ExcludeOption = None,
+    jobs: JobsOption = None,
+) -> None:
+    """The size distributions of one or more images, together."""
+    with running(jobs, None, include, exclude) as run:
+        from fastimpl import measure_sizes
+        from fastimpl.app.plots import plot_sizes
+        from fastimpl.app.plots.canvas import picture_file
+
+        files = run.images(images)
+        with picture_file(out, files) as ax:
+            plot_sizes(measure_sizes(files, runner=run.each, **search), ax)
 
 
 @app.command()
@@ -107,13 +164,15 @@ def detail(
         typer.Option("--bin", metavar="SIZE,SHAPE", help="Area bin 0 to 9, and noncompactness bin 0 to 5."),
     ],
     dark: DarkOption = False,
+    channel: ChannelOption = None,
+    plane: PlaneOption = None,
 ) -> None:
     """The image detail behind one bin of the spectrum."""
     position = numbers_in(index, int, "--bin")
     with _drawing(out, image) as (ax, _):
         from fastimpl.app.plots import plot_detail
 
-        plot_detail(_tree_of(image, dark), position, ax=ax)
+        plot_detail(_tree_of(image, dark, channel, plane), position, ax=ax)
 
 
 @app.command()
@@ -186,7 +245,15 @@ def _drawing(out: Path, *inputs: Path, jobs: int | None = None) -> Iterator[tupl
             yield ax, run
 
 
-def _tree_of(image: Path, dark: bool) -> "ComponentTree":
+def _tree_of(image: Path, dark: bool, channel: str | None, plane: int | None) -> "ComponentTree":
     from fastimpl import max_tree, min_tree, read_image
 
-    return (min_tree if dark else max_tree)(read_image(image))
+    return (min_tree if dark else max_tree)(read_image(image, channel=channel, plane=plane, masked=True))
+
+
+def _pixel_area(image: Path) -> tuple[float, str]:
+    from fastimpl.app.files.decoding import open_image
+
+    with open_image(image) as file:
+        size, unit = file.stacks[0].calibration.pixel_size, file.stacks[0].calibration.unit
+    return (1, "pixels") if size is None else (size[0] * size[1], f"{unit}²")

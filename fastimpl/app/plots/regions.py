@@ -1,4 +1,4 @@
-"""Regions over their image, and regions that match between two images."""
+"""Regions over their image."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,15 +9,34 @@ from numpy.typing import ArrayLike
 
 from fastimpl.app.plots.canvas import axes_or_new
 from fastimpl.morphology import Regions, propagate
-from refimpl._common.checks import checked_image
+from refimpl._common.checks import checked_masked_image
 
 _POLARITIES = {"bright": "#ff9f1c", "dark": "#00b4f0"}
 
 
 def plot_regions(image: ArrayLike, regions: Regions, ax: Axes | None = None) -> Axes:
-    """The regions that `mser` found in a grey image: their pixels tinted, and their ellipses."""
-    image = checked_image(image)
-    if image.shape != regions.trees[0].node_of_pixel.shape:
+    """Draw the regions that `mser` found over their image: their pixels tinted, and their ellipses.
+
+    Parameters
+    ----------
+    image : 2-D array
+        It may be masked.
+    regions : Regions
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from fastimpl import mser
+    >>> image = np.pad(np.ones((8, 8)), 20)
+    >>> plot_regions(image, mser(image)).get_legend().get_texts()[0].get_text()
+    '1 bright'
+    """
+    image, _ = checked_masked_image(image, None)
+    if image.shape != regions.trees[0].shape:
         raise ValueError(f"the regions were not found in an image of shape {image.shape}")
     ax = axes_or_new(ax)
     ax.imshow(image, cmap="gray")

@@ -14,7 +14,23 @@ MOST_LEVELS = 8
 
 
 def plot_tree(tree: ComponentTree, ax: Axes | None = None) -> Axes:
-    """A row for each grey level: its level set, and its nodes in the same colours with their areas."""
+    """Draw a row for each grey level: its level set, and its nodes in the same colours with their areas.
+
+    Parameters
+    ----------
+    tree : ComponentTree of a 2-D image
+        Of at most 24 nodes on 8 levels; `small_tree` makes one.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> len(plot_tree(max_tree([[0, 5, 2, 7]])).images)
+    4
+    """
     checked_tree(tree, planar=True)
     levels = np.unique(tree.level)[:: 1 if tree.bright else -1]
     if len(tree) > MOST_NODES or len(levels) > MOST_LEVELS:
@@ -47,11 +63,31 @@ def plot_tree(tree: ComponentTree, ax: Axes | None = None) -> Axes:
 
 
 def small_tree(image: Array, bright: bool = True, levels: int = 5, nodes: int = 16) -> ComponentTree:
-    """The image's tree if `plot_tree` can draw it; else that of its largest components on a few levels."""
+    """The image's tree if `plot_tree` can draw it; else that of its largest components on a few levels.
+
+    Parameters
+    ----------
+    image : 2-D array
+        It may be masked.
+    bright : bool
+        True for the max-tree, and False for the min-tree.
+    levels, nodes : int
+        How many of each to keep, if there are too many.
+
+    Returns
+    -------
+    ComponentTree
+
+    Examples
+    --------
+    >>> len(small_tree(np.arange(100).reshape(10, 10)))
+    5
+    """
     build, sieve = (max_tree, area_opening) if bright else (min_tree, area_closing)
-    if len(np.unique(image)) > MOST_LEVELS:
-        kept = np.unique(np.quantile(image, np.arange(levels) / levels, method="lower"))
-        image = kept[np.searchsorted(kept, image, side="right") - 1]
+    values = np.ma.compressed(image)
+    if len(np.unique(values)) > MOST_LEVELS:
+        kept = np.unique(np.quantile(values, np.arange(levels) / levels, method="lower"))
+        image = np.ma.array(kept[np.searchsorted(kept, image, side="right") - 1], mask=np.ma.getmask(image))
     tree = build(image)
     if len(tree) <= MOST_NODES:
         return tree

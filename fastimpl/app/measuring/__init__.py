@@ -1,0 +1,1 @@
+"""Tables of objects, sizes and features, from image files."""
