@@ -24,6 +24,9 @@ from refimpl.morphology.moments import ball_radius
 SIGNIFICANT, SHORT = 3, 6
 # An outline is faint below this share of the typical mean step, and slight below this one of the typical sum.
 FAINT, SLIGHT = 1 / 4, 1 / 25
+# A shape that is far from an ellipse, such as a fibre or a ring, is not marked down any further than this.
+LEAST_FILL = 0.7
+STEPS_TO_PEAK = 2
 MOST_LEVELS = 4096
 MOST_SMOOTHING = 16
 
@@ -179,11 +182,13 @@ def _scores(
     """Eq. O4. A node that spans all the rows and columns is the ground, and scores nothing."""
     axes, boxes = len(tree.shape), loops.morphology.bounding_box(tree, np.append(0, nodes))
     is_ground = (boxes[1:] == boxes[0])[:, [axes - 2, axes - 1, -2, -1]].all(axis=1)
-    fill = ellipse_fill(area[nodes], loops.morphology.covariance(tree, nodes))
+    fill = np.maximum(ellipse_fill(area[nodes], loops.morphology.covariance(tree, nodes)), LEAST_FILL)
+    # An outline just under its peak is a ripple on something larger, such as the ridge of a fibre.
+    rise = np.minimum(loops.morphology.height(tree)[nodes] / STEPS_TO_PEAK, step[nodes])
     # A ragged outline earns no more than a round one.
     smooth_length = np.minimum(length[nodes], _round_length(area[nodes], axes))
-    size = smooth_length * np.sqrt(ball_radius(area[nodes], axes))
-    return np.where(is_ground, 0, step[nodes] ** 2 * (fill * fill * fill) * size)
+    score = rise**2 * (fill * fill * fill) * smooth_length * np.sqrt(ball_radius(area[nodes], axes))
+    return np.where(is_ground, 0, score)
 
 
 def _round_length(area: Int64s, axes: int) -> Float64s:
