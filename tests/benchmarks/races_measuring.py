@@ -40,7 +40,7 @@ def sap_profile(image):
 
 
 def races(sides, kinds):
-    shapes = {512: [((512, 512), (4, 10.5))], 2048: [((2048, 2048), (4, 10.5)), ((160, 160, 160), (4, 7))]}
+    shapes = {512: [((512, 512), (4, 9.8))], 2048: [((2048, 2048), (4, 9.8)), ((160, 160, 160), (4, 7))]}
     for shape, radii in (recipe for side in sides for recipe in shapes.get(side, [])):
         image, count = even_grains(shape, radii)
         for pixels in image, deepened(image, np.uint16):

@@ -5,11 +5,20 @@ from numpy.typing import ArrayLike
 from fastimpl import morphology
 from fastimpl.documentation import twin_of
 from fastimpl.extensions.objects import outlines
+from fastimpl.morphology.passes import paint
 from refimpl._common.tree_arguments import Spacing
 from refimpl.extensions.objects import choosing as oracle
+from refimpl.extensions.objects.loops import Loops
 from refimpl.extensions.objects.records import Objects
 
-_LOOPS = oracle.Loops(morphology, outlines.smoothed, outlines.outline_sums, outlines.outscore_their_parts)
+_LOOPS = Loops(
+    morphology,
+    paint,
+    outlines.smoothed,
+    outlines.outline_sums,
+    outlines.outscore_their_parts,
+    outlines.shapes,
+)
 
 
 @twin_of(oracle.find_objects)

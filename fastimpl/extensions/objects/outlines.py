@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastimpl.instruction_sets import Kernel
+from fastimpl.morphology.moments import measure
 from fastimpl.morphology.passes import tree_pass
 from fastimpl.threads import in_shares
 from refimpl._common.arrays import Array, Bools, Float64s, Int64s
 from refimpl._common.component_tree import ComponentTree
+from refimpl.morphology.moments import second_orders
 
 if TYPE_CHECKING:
     from fastimpl.extensions.objects import _outlines
@@ -38,6 +40,12 @@ def outline_sums(tree: ComponentTree) -> Int64s:
     level = np.concatenate(([0], tree.level), dtype=np.int32)
     _outlines.sum_steps(_as_volume(tree.node_of_pixel), level, own)
     return tree_pass(tree, own[1:], "sum", to_root=True)
+
+
+def shapes(tree: ComponentTree, nodes: Int64s) -> tuple[Int64s, Float64s, Float64s, Int64s]:
+    axes = len(tree.shape)
+    area, centroid, central, box = measure(tree, nodes.astype(np.int32), second_orders(axes), boxes=True)
+    return area, centroid, (central / area[:, None]).reshape(-1, axes, axes), box
 
 
 def outscore_their_parts(tree: ComponentTree, score: Float64s) -> Bools:

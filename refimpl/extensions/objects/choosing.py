@@ -1,9 +1,6 @@
 """Chooses objects among the nodes of a component tree. docs/methods/objects.md has the equations."""
 
 import math
-from collections.abc import Callable, Sequence
-from types import ModuleType
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,11 +11,13 @@ from refimpl._common.checks import checked_choice, checked_masked_image, checked
 from refimpl._common.component_tree import ComponentTree, checked_tree
 from refimpl._common.tree_arguments import Spacing, checked_spacing
 from refimpl.extensions.objects import outlines
+from refimpl.extensions.objects.loops import Loops
 from refimpl.extensions.objects.measuring import ellipse_fill, measured
 from refimpl.extensions.objects.noise import ground_step, noise_step
 from refimpl.extensions.objects.records import Objects
 from refimpl.extensions.objects.splitting import split_clumps
 from refimpl.morphology.moments import ball_radius
+from refimpl.morphology.passes import paint
 
 # An outline of length P needs a mean step of SIGNIFICANT + SHORT / sqrt(P) times the noise's.
 SIGNIFICANT, SHORT = 3, 6
@@ -29,15 +28,6 @@ LEAST_FILL = 0.7
 STEPS_TO_PEAK = 2
 MOST_LEVELS = 4096
 MOST_SMOOTHING = 16
-
-
-class Loops(NamedTuple):
-    """The parts of a package on which `find_objects` runs."""
-
-    morphology: ModuleType
-    smoothed: Callable[[Array, Bools, Sequence[int]], Array]
-    outline_sums: Callable[[ComponentTree], Int64s]
-    outscore_their_parts: Callable[[ComponentTree, Float64s], Bools]
 
 
 def find_objects(
@@ -88,7 +78,14 @@ def find_objects(
     >>> objects.centroid.round().tolist(), objects.equivalent_diameter.round().tolist()
     ([[10.0, 10.0], [10.0, 30.0]], [8.0, 8.0])
     """
-    loops = Loops(morphology, outlines.smoothed, outlines.outline_sums, outlines.outscore_their_parts)
+    loops = Loops(
+        morphology,
+        paint,
+        outlines.smoothed,
+        outlines.outline_sums,
+        outlines.outscore_their_parts,
+        outlines.shapes,
+    )
     return objects_on(loops, image, shapes, min_area, max_area, smoothing, split, mask, spacing)
 
 
@@ -120,11 +117,10 @@ def objects_on(
     nodes = _chosen(loops, tree, least, most, noise, ground_step(levels, counts))
     label = np.zeros(len(tree), np.int32)
     label[nodes] = np.arange(1, len(nodes) + 1)
-    # Pixels outside the mask have node -1, and so read the 0 at the end.
-    labels = np.append(loops.morphology.propagate(tree, label, "max"), np.int32(0)).take(tree.node_of_pixel)
+    labels = loops.paint(tree, loops.morphology.propagate(tree, label, "max"), 0)
     if split:
-        split_clumps(loops.morphology, labels, sides, least)
-    return measured(loops.morphology, labels, image, counts, sides)
+        split_clumps(loops, labels, sides, least)
+    return measured(loops, labels, image, counts, sides)
 
 
 def _as_floats(image: Array, bright: bool) -> Array:
@@ -157,6 +153,7 @@ def _chosen(
     step = flux / length
     is_sharp = step > (SIGNIFICANT + SHORT / np.sqrt(length)) * noise  # Eq. O3
     candidate = is_sharp & (least <= area) & (area <= most)
+    candidate[0] = True  # The root scores nothing, but its box shows which nodes are ground.
     score = np.zeros(len(tree))
     score[candidate] = _scores(loops, tree, np.flatnonzero(candidate), area, step, length)
     first, _ = _outermost(loops, tree, loops.outscore_their_parts(tree, score))
@@ -180,9 +177,10 @@ def _scores(
     loops: Loops, tree: ComponentTree, nodes: Int64s, area: Int64s, step: Float64s, length: Int64s
 ) -> Float64s:
     """Eq. O4. A node that spans all the rows and columns is the ground, and scores nothing."""
-    axes, boxes = len(tree.shape), loops.morphology.bounding_box(tree, np.append(0, nodes))
-    is_ground = (boxes[1:] == boxes[0])[:, [axes - 2, axes - 1, -2, -1]].all(axis=1)
-    fill = np.maximum(ellipse_fill(area[nodes], loops.morphology.covariance(tree, nodes)), LEAST_FILL)
+    _, _, covariance, box = loops.shapes(tree, nodes)
+    axes = len(tree.shape)
+    is_ground = (box == box[0])[:, [axes - 2, axes - 1, -2, -1]].all(axis=1)
+    fill = np.maximum(ellipse_fill(area[nodes], covariance), LEAST_FILL)
     # An outline just under its peak is a ripple on something larger, such as the ridge of a fibre.
     rise = np.minimum(loops.morphology.height(tree)[nodes] / STEPS_TO_PEAK, step[nodes])
     # A ragged outline earns no more than a round one.

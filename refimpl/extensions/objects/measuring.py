@@ -1,11 +1,10 @@
 """Measures the objects of a label image, with the attributes of trees."""
 
-from types import ModuleType
-
 import numpy as np
 
 from refimpl._common.arrays import Array, Bools, Float64s, Int64s
 from refimpl._common.component_tree import ComponentTree, Nodes, private_tree
+from refimpl.extensions.objects.loops import Loops
 from refimpl.extensions.objects.records import Objects
 from refimpl.morphology.moments import ball_radius
 
@@ -27,31 +26,35 @@ def ellipse_fill(area: Int64s, covariance: Float64s) -> Float64s:
     return 1 / np.sqrt((m[:, 0] * np.cross(m[:, 1], m[:, 2])).sum(axis=1))
 
 
-def measured(morphology: ModuleType, labels: Nodes, image: Array, inside: Bools, sides: Float64s) -> Objects:
+def measured(loops: Loops, labels: Nodes, image: Array, inside: Bools, sides: Float64s) -> Objects:
     """The objects of a label image, numbered anew from the top down."""
     tree = flat_tree(labels)
-    nodes = np.arange(1, len(tree))
+    numbers = np.arange(1, len(tree))
+    shapes = loops.shapes(tree, numbers)
+    downwards = np.lexsort(shapes[3][:, : image.ndim].T[::-1])
+    pixels, centroid, covariance, box = (values[downwards] for values in shapes)
+    labels = loops.paint(tree, np.append(0, downwards.argsort() + 1).astype(np.int32), 0)
+
     (covered,) = np.nonzero(labels.ravel() > 0)
     owner, values = labels.take(covered) - 1, image.take(covered)
-    pixels, lowest = np.bincount(owner), np.empty(len(nodes), image.dtype)
+    lowest = np.empty(len(numbers), image.dtype)
     lowest[owner] = values
     highest = lowest.copy()
     np.minimum.at(lowest, owner, values)
     np.maximum.at(highest, owner, values)
-    objects = Objects(
+    return Objects(
         labels=labels,
         spacing=sides,
         searched=float(np.count_nonzero(inside) * sides.prod()),
         area=pixels * sides.prod(),
-        centroid=morphology.centroid(tree, nodes, sides.tolist()),
-        covariance=morphology.covariance(tree, nodes, sides.tolist()),
-        box=morphology.bounding_box(tree, nodes),
-        on_edge=np.isin(nodes, _labels_on_edge(labels, inside)),
+        centroid=centroid * sides,
+        covariance=covariance * np.outer(sides, sides),
+        box=box,
+        on_edge=np.isin(numbers, _labels_on_edge(labels, inside)),
         mean_intensity=np.bincount(owner, values) / pixels,
         min_intensity=lowest,
         max_intensity=highest,
     )
-    return objects[np.lexsort(objects.box[:, : image.ndim].T[::-1])]
 
 
 def _labels_on_edge(labels: Array, inside: Bools) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from refimpl._common.arrays import Array, Bools, Float64s, Int64s
 from refimpl._common.component_tree import OUTSIDE, ComponentTree
-from refimpl.morphology.passes import accumulate
+from refimpl.morphology import accumulate, area, bounding_box, centroid, covariance
 
 
 def neighbours(values: Array, inside: Bools, axis: int) -> Iterator[tuple[Array, Bools]]:
@@ -53,6 +53,11 @@ def outline_sums(tree: ComponentTree) -> Int64s:
             step = (f - other)[exists]
             np.add.at(own, tree.node_of_pixel[exists], np.column_stack([step, np.sign(step)]))
     return accumulate(tree, own)
+
+
+def shapes(tree: ComponentTree, nodes: Int64s) -> tuple[Int64s, Float64s, Float64s, Int64s]:
+    """The area, centroid, covariance and box of distinct nodes, given in rising order."""
+    return area(tree)[nodes], centroid(tree, nodes), covariance(tree, nodes), bounding_box(tree, nodes)
 
 
 def outscore_their_parts(tree: ComponentTree, score: Float64s) -> Bools:

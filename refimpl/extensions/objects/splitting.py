@@ -6,6 +6,7 @@ import numpy as np
 
 from refimpl._common.arrays import Array, Bools, Float64s
 from refimpl._common.component_tree import Nodes, checked_tree
+from refimpl.extensions.objects.loops import Loops
 from refimpl.extensions.objects.measuring import ellipse_fill, flat_tree
 from refimpl.morphology.moments import ball_radius
 
@@ -19,18 +20,16 @@ LEAST_LOBE = 0.4
 ROUNDNESS = 0.7
 
 
-def split_clumps(morphology: ModuleType, labels: Nodes, sides: Float64s, least: float) -> None:
+def split_clumps(loops: Loops, labels: Nodes, sides: Float64s, least: float) -> None:
     """Give new labels, in place, to all but one of the lobes of each clump.        Eq. O8"""
     tree = flat_tree(labels)
     objects, count = np.arange(1, len(tree)), len(tree) - 1
-    fill = ellipse_fill(morphology.area(tree)[objects], morphology.covariance(tree, objects))
-    clumps = objects[fill < CLUMP_FILL]
-    for label, (start, stop) in zip(
-        clumps, morphology.bounding_box(tree, clumps).reshape(-1, 2, labels.ndim), strict=True
-    ):
+    area, _, covariance, boxes = loops.shapes(tree, objects)
+    for label in objects[ellipse_fill(area, covariance) < CLUMP_FILL]:
+        start, stop = boxes[label - 1].reshape(2, -1)
         box = labels[tuple(map(slice, start, stop))]
         clump = box == label
-        lobe = _lobes(morphology, clump, sides / sides.min())
+        lobe = _lobes(loops.morphology, clump, sides / sides.min())
         if lobe.any() and np.bincount(lobe).min() >= max(least, 1):
             box[clump] = np.where(lobe, count + lobe, label)
             count += int(lobe.max())
