@@ -30,9 +30,9 @@ def measured(loops: Loops, labels: Nodes, image: Array, inside: Bools, sides: Fl
     """The objects of a label image, numbered anew from the top down."""
     tree = flat_tree(labels)
     numbers = np.arange(1, len(tree))
-    shapes = loops.shapes(tree, numbers)
-    downwards = np.lexsort(shapes[3][:, : image.ndim].T[::-1])
-    pixels, centroid, covariance, box = (values[downwards] for values in shapes)
+    pixels, centroid, covariance, box = loops.shapes(tree, numbers)
+    downwards = np.lexsort(box[:, : image.ndim].T[::-1])
+    pixels, box = pixels[downwards], box[downwards]
     labels = loops.paint(tree, np.append(0, downwards.argsort() + 1).astype(np.int32), 0)
 
     (covered,) = np.nonzero(labels.ravel() > 0)
@@ -47,8 +47,8 @@ def measured(loops: Loops, labels: Nodes, image: Array, inside: Bools, sides: Fl
         spacing=sides,
         searched=float(np.count_nonzero(inside) * sides.prod()),
         area=pixels * sides.prod(),
-        centroid=centroid * sides,
-        covariance=covariance * np.outer(sides, sides),
+        centroid=centroid[downwards] * sides,
+        covariance=covariance[downwards] * np.outer(sides, sides),
         box=box,
         on_edge=np.isin(numbers, _labels_on_edge(labels, inside)),
         mean_intensity=np.bincount(owner, values) / pixels,
