@@ -35,6 +35,11 @@ cdef extern from * nogil:
         return (IntLanes)((ByteLanes)counts - (ByteLanes)((ByteLanes)a == (ByteLanes)b));
     }
     HELPER IntLanes shift_words(IntLanes a, int bits) { return (IntLanes)((WordLanes)a << bits); }
+    HELPER IntLanes least_words(IntLanes a, IntLanes b) {
+        typedef int64_t SignedWords REGISTER;
+        IntLanes less = (IntLanes)((SignedWords)a < (SignedWords)b);
+        return (less & a) | (~less & b);
+    }
 
     typedef uint64_t UpToFourWords __attribute__((vector_size(VECTOR_BYTES > 16 ? 32 : 16), aligned(8)));
     HELPER void add_four(uint64_t *sums, const uint64_t *more) {
@@ -46,6 +51,7 @@ cdef extern from * nogil:
     IntLanes byte_gaps(IntLanes a, IntLanes b)  # in each 64-bit word, the sum of |a - b| over its bytes
     IntLanes count_equal_bytes(IntLanes counts, IntLanes a, IntLanes b)  # adds 1 to a byte where a == b
     IntLanes shift_words(IntLanes a, int bits)  # each 64-bit word, to the left
+    IntLanes least_words(IntLanes a, IntLanes b)  # the smaller of each pair of signed 64-bit words
     void add_four(uint64_t* sums, const uint64_t* more)  # sums[:4] += more[:4]
 
     int lowest_bit "__builtin_ctz"(unsigned bits)

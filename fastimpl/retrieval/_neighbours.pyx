@@ -16,7 +16,7 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t, uintptr
 from libc.stdlib cimport abs
 from libc.string cimport memcpy, memset
 
-from fastimpl._simd.integers cimport byte_gaps, lowest_bit, shift_words, sign_bits
+from fastimpl._simd.integers cimport byte_gaps, least_words, lowest_bit, shift_words, sign_bits
 from fastimpl._simd.lanes cimport (
     LANES, VECTOR_BYTES, FloatLanes, IntLanes, ints_of, load_ints, store, words_of
 )
@@ -253,6 +253,26 @@ cdef void scan_tiles(
         row += TILE_ROWS
 
 
+cdef void scan_tiles_for_one(
+    const uint8_t* words, Py_ssize_t queries, Rows rows, Py_ssize_t start, Py_ssize_t stop, uint64_t* keys
+) noexcept nogil:
+    """`scan_tiles` for bytes and k = 1, as in k-means. The keys stay in registers, and nothing branches."""
+    cdef IntLanes[2 * TILE_ROWS] sums
+    cdef IntLanes[2] least
+    cdef IntLanes key
+    cdef Py_ssize_t row = start
+    cdef int part
+    memset(least, 0, sizeof(least))
+    memcpy(least, keys, queries * sizeof(uint64_t))
+    while row < stop:
+        measure_tile(words, sums, words, rows, row)
+        for part in range(2 * TILE_ROWS):
+            key = shift_words(sums[part], 32) | words_of(row + part // 2)
+            least[part % 2] = least_words(least[part % 2], key)
+        row += TILE_ROWS
+    memcpy(keys, least, queries * sizeof(uint64_t))
+
+
 cdef inline Py_ssize_t tiled_stop(Rows rows, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     return start + max(0, min(stop, rows.roomy) - start) // TILE_ROWS * TILE_ROWS
 
@@ -269,7 +289,8 @@ def nearest(
     cdef const Value* kind = &queries[0, 0]
     cdef Rows rows = rows_of(&vectors[0, 0], vectors.shape[0], vectors.shape[1])
     cdef Py_ssize_t count = queries.shape[0], across = tile_queries(kind), k = heaps.shape[1]
-    cdef Py_ssize_t end, middle, tile, query
+    cdef Py_ssize_t end, middle, tile, query, own
+    cdef const uint8_t* own_words
     cdef Heap heap
     cdef bint finite
     cdef bytearray room = bytearray()
@@ -281,10 +302,11 @@ def nearest(
             if middle > start:
                 for tile in range((count + across - 1) // across):
                     query = tile * across
-                    scan_tiles(
-                        kind, words + tile * tile_size(kind, rows.size), min(across, count - query), rows,
-                        start, middle, Heap(&heaps[query, 0], k),
-                    )
+                    own_words, own = words + tile * tile_size(kind, rows.size), min(across, count - query)
+                    if Value is uint8_t and k == 1:
+                        scan_tiles_for_one(own_words, own, rows, start, middle, &heaps[query, 0])
+                    else:
+                        scan_tiles(kind, own_words, own, rows, start, middle, Heap(&heaps[query, 0], k))
             finite = middle == start
             if middle < end:
                 for query in range(count):
