@@ -5,14 +5,10 @@ from dataclasses import asdict
 import numpy as np
 
 import fastimpl
-from fastimpl.app.retrieval.auto import Auto
+from fastimpl.app.retrieval.auto import DIRECT, Auto
 from fastimpl.app.retrieval.method import DESCRIPTORS, Ranked
-from refimpl.extensions.region_search.scoring import NEIGHBOURS
 
-
-def plain_votes(query, collection):
-    near = collection.nearest(query[DESCRIPTORS], NEIGHBOURS)
-    return fastimpl.adaptive_votes(near.distances, near.images, near.rows, collection.counts)
+SIFT_NEIGHBOURS = 20
 
 
 def by_score(scores, top):
@@ -33,15 +29,22 @@ class RootSift:
         return {DESCRIPTORS: np.minimum(np.rint(512 * roots), 255).astype(np.uint8)}
 
     def rank(self, query, collection, top):
-        return by_score(plain_votes(query, collection), top)
+        near = collection.nearest(query[DESCRIPTORS], SIFT_NEIGHBOURS)
+        return by_score(fastimpl.adaptive_votes(near.distances, near.images, near.rows, collection.counts), top)
 
 
 class Unverified(Auto):
+    """The scores alone, which is all that the variants below change."""
+
+    budget = DIRECT
+
     def rank(self, query, collection, top):
-        return by_score(self.scores(query, collection), top)
+        (lookup,) = self.lookups(query, [self.budget], collection)
+        similarities = [self.similarity(name, query, collection) for name in ("palette", "spectrum")]
+        return by_score(self.scores(query, lookup, similarities, collection), top)
 
 
-class Without(Auto):
+class Without(Unverified):
     def __init__(self, histogram):
         super().__init__()
         self.histogram = histogram
@@ -50,52 +53,37 @@ class Without(Auto):
         return super().similarity(name, query, collection) * (name != self.histogram)
 
 
-class NoExpansion(Auto):
+class NoExpansion(Unverified):
     def expanded_votes(self, best, collection):
         return np.zeros(len(collection.counts))
 
 
-class NoVotes(Auto):
-    def votes(self, query, collection):
+class NoVotes(Unverified):
+    def votes(self, picture, lookup, collection, by_centrality=False):
         return np.zeros(len(collection.counts))
 
 
-class NoCentrality(Auto):
-    def votes(self, query, collection):
-        return plain_votes(query, collection)
+class NoCentrality(Unverified):
+    def votes(self, picture, lookup, collection, by_centrality=False):
+        return super().votes(picture, lookup, collection)
 
 
-class OneKind(Auto):
-    """Only the upright rows (0) or the turned ones (1). Steps that expect both kinds get them twice."""
+class NoUpright(NoExpansion):
+    budget = DIRECT._replace(upright=0, turned=DIRECT.upright)
 
-    def __init__(self, half):
-        super().__init__()
-        self.half = half
 
-    def describe(self, picture):
-        return self.changed(super().describe(picture), lambda rows: np.split(rows, 2)[self.half])
-
-    def match(self, query, stored):
-        return super().match(self.doubled(query), self.doubled(stored))
-
-    def expanded_votes(self, best, collection):
-        return super().expanded_votes(self.doubled(best), collection)
-
-    def doubled(self, description):
-        return self.changed(description, lambda rows: np.tile(rows, (2, 1)))
-
-    def changed(self, description, change):
-        return description | {name: change(description[name]) for name in (DESCRIPTORS, "frames")}
+class NoTurned(Unverified):
+    budget = DIRECT._replace(turned=0)
 
 
 def with_parameters(**changes):
-    return Auto(asdict(fastimpl.SearchParameters(**changes)))
+    return Unverified(asdict(fastimpl.SearchParameters(**changes)))
 
 
 ABLATIONS = {
-    "The default": Auto(),
-    "No upright patches": OneKind(1),
-    "No turned patches": OneKind(0),
+    "The default's scores, before verification": Unverified(),
+    "No upright patches looked up": NoUpright(),
+    "No turned patches looked up": NoTurned(),
     "No colour in the patches": with_parameters(colour_gain=0),
     "No mean removed from the cells": with_parameters(mean_removed=0),
     "400 regions": with_parameters(max_regions=400),
@@ -104,9 +92,7 @@ ABLATIONS = {
     ),
     "No votes": NoVotes(),
     "No weight on the query's middle": NoCentrality(),
-    "No palette": Without("palette"),
-    "No detail in the palette": with_parameters(detail_edges=()),
+    "No joint colour histogram": Without("palette"),
     "No spectrum": Without("spectrum"),
     "No query expansion": NoExpansion(),
-    "No verification": Unverified(),
 }

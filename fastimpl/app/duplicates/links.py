@@ -17,7 +17,6 @@ from fastimpl.app.retrieval.lookups import Budget
 from fastimpl.app.retrieval.method import GREY, Description
 from refimpl._common.arrays import Bools, Float64s, Int64s, Uint8s
 from refimpl.extensions.region_search.homography import inverse, product, whole_onto_whole
-from refimpl.extensions.region_search.scoring import NEIGHBOURS
 from refimpl.extensions.region_search.verification import SIMILAR_LAYOUTS
 
 _FOR_COPIES = Budget(100, 50), Budget(50, 0, mirrored=True)
@@ -102,13 +101,13 @@ class Linker:
                 if link.relation == "copy" and is_better:
                     return
         is_settled = is_itself | np.isin(np.arange(len(layouts)), [*family, *tried])
-        yield from self._by_votes(picture, is_settled, min(NEIGHBOURS + 2 * len(family), _MOST_NEIGHBOURS))
+        yield from self._by_votes(picture, is_settled, min(2 * len(family), _MOST_NEIGHBOURS))
 
-    def _by_votes(self, picture: _Stored, is_settled: Bools, k: int) -> Iterator[Link]:
+    def _by_votes(self, picture: _Stored, is_settled: Bools, more_neighbours: int) -> Iterator[Link]:
         method, collection = _method(self.other), self.other.collection()[2]
         has_few_regions = len(picture.arrays["frames"]) < 2 * _FEW_REGIONS
         for lookup in method.lookups(
-            picture.arrays, _FOR_SCENES if self.scenes else _FOR_COPIES, collection, k
+            picture.arrays, _FOR_SCENES if self.scenes else _FOR_COPIES, collection, more_neighbours
         ):
             votes = np.where(is_settled, 0, method.votes(picture.arrays, lookup, collection)[self._positions])
             failures = 0

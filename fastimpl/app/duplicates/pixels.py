@@ -44,17 +44,13 @@ def shows_all(kept: str, spare: str, relation: str, homography: Float64s, readin
 def is_crop(grey: Uint8s, homography: Float64s) -> bool:
     """Whether a part, placed in `grey` by the map from a single pixel, was cut from it and not pasted in it.
 
-    A crop's edges run through the picture: there is no seam along any, and some detail crosses one.
+    A crop's edges run through the picture, so detail crosses them and they have no seam. One edge may follow
+    a roof or a post by chance, if two others show that the picture carries on.
     """
-    is_crossed = False
-    for strip in _strips_along_edges(grey, _box(homography)):
-        steps = abs(strip[2:] - strip[:-2]).mean(axis=1)
-        inside, edge, outside = steps[:3].mean(), steps[3:-3].max(), steps[-3:].mean()
-        if edge > 1.5 * max(inside, outside) + 1 or outside < inside / 3 - 0.5:
-            return False
-        before, after = (line - line.mean() for line in strip[[_SEAM_REACH - 2, _SEAM_REACH + 2]])
-        is_crossed |= bool((before * after).mean() > max(0.4 * before.std() * after.std(), 16))
-    return is_crossed
+    strips = list(_strips_along_edges(grey, _box(homography)))
+    seamless = [strip for strip in strips if not _has_seam(strip)]
+    seams = len(strips) - len(seamless)
+    return seams <= 1 and sum(map(_is_crossed, seamless)) > seams
 
 
 def _gives(keeper: Picture, candidate: Picture, homography: Float64s) -> bool:
@@ -139,3 +135,16 @@ def _strips_along_edges(grey: Uint8s, box: Float64s) -> Iterator[Array]:
         for rows in (first - across, last + across):
             if lines.size and rows.min() >= 0 and rows.max() < len(lines):
                 yield lines[rows].astype(np.float32)
+
+
+def _has_seam(strip: Array) -> bool:
+    """Whether most of the edge has a sharper step than the lines beside it, or the detail stops there."""
+    steps = np.median(abs(strip[2:] - strip[:-2]), axis=1)
+    inside, edge, outside = steps[:3].mean(), steps[4:-3].max(), steps[-3:].mean()
+    return bool(edge > 1.5 * max(inside, outside) + 1 or outside < inside / 5 - 0.5)
+
+
+def _is_crossed(strip: Array) -> bool:
+    """Whether the lines to either side of the edge have the same pattern."""
+    before, after = (line - line.mean() for line in strip[[_SEAM_REACH - 2, _SEAM_REACH + 2]])
+    return bool((before * after).mean() > max(0.4 * before.std() * after.std(), 16))

@@ -24,9 +24,10 @@ from refimpl.extensions.region_search.verification import RELATIONS, SIMILAR_LAY
 from refimpl.extensions.region_search.votes import first_of_each
 
 # The rows that are looked up, for a picture of the usual working size.
-DIRECT, MIRRORED, EXPANDED = Budget(600, 300), Budget(100, 60, mirrored=True), Budget(300, 0)
+DIRECT, MIRRORED, EXPANDED = Budget(800, 400), Budget(100, 60, mirrored=True), Budget(300, 0)
 _DETAILED = Budget(200, 200), Budget(50, 20, mirrored=True)
 
+_NEIGHBOURS, _NEIGHBOURS_IN_FORMAT_1 = 10, 20  # an index of format 1 goes on giving the scores that it gave
 _ALWAYS_VERIFIED = 2  # of the best candidates; the others must first look promising
 _PROMISING_PLACES = 4
 _PATIENCE = 12  # verification stops once so many candidates in a row have failed
@@ -45,6 +46,7 @@ class Auto:
         self._backend = backend
         self.parameters = json.loads(json.dumps(asdict(self.settings)))  # as an index will store them
         self.longest_side = self.settings.longest_side
+        self.neighbours = _NEIGHBOURS if self.settings.layout_side else _NEIGHBOURS_IN_FORMAT_1
 
     def describe(self, picture: Picture) -> Description:
         regions = round(self.settings.max_regions * _area_factor(picture.grey.shape))
@@ -91,10 +93,10 @@ class Auto:
         picture: Description,
         budgets: Iterable[Budget],
         collection: Collection,
-        k: int = scoring.NEIGHBOURS,
+        more_neighbours: int = 0,
     ) -> list[Lookup]:
         """A larger picture has larger budgets."""
-        factor = _area_factor(shape_of(picture))
+        factor, k = _area_factor(shape_of(picture)), self.neighbours + more_neighbours
         return looked_up(picture, [one.times(factor) for one in budgets], collection, k, self.settings)
 
     def scores(
@@ -117,7 +119,7 @@ class Auto:
 
     def expanded_votes(self, best: Description, collection: Collection) -> Float64s:
         """Query expansion: the best match's own votes, which reach views that the query misses."""
-        (lookup,) = looked_up(best, [EXPANDED], collection, scoring.NEIGHBOURS, self.settings)
+        (lookup,) = looked_up(best, [EXPANDED], collection, self.neighbours, self.settings)
         return self.votes(best, lookup, collection, by_centrality=True)
 
     def similarity(self, name: str, query: Description, collection: Collection) -> Float64s:

@@ -105,13 +105,22 @@ def refitted(source: Float32s, target: Float32s, inliers: Bools) -> tuple[Bools,
 
 def homography_of(source: Float32s, target: Float32s, stiffness: float = _STIFFNESS) -> Float64s:
     """The map that takes the source frames' centres, and less strictly their axes, to the targets'."""
-    return fitted_homography(*weighted_points(source, target), stiffness)
+    return fitted_homography(*_weighted_points(source, target), stiffness)
 
 
-def weighted_points(source: Float32s, target: Float32s) -> tuple[Float64s, Float64s, Float64s]:
-    """The points of both pictures that a map is fitted to, and their weights."""
-    weights = np.tile([1, _AXIS_WEIGHT, _AXIS_WEIGHT], len(source))
-    return points_of(source).reshape(-1, 2), points_of(target).reshape(-1, 2), weights
+def trimmed_fit(fit: Callable[..., Float64s], source: Float32s, target: Float32s) -> tuple[Float64s, float]:
+    """A map fitted again without its worst third of the pairs, and its median error in the coarser picture."""
+    points, to_points, weights = _weighted_points(source, target)
+
+    def squared_errors(homography: Float64s) -> Float64s:
+        return ((mapped(homography, points[::3]) - to_points[::3]) ** 2).sum(axis=1)
+
+    order = np.argsort(squared_errors(fit(points, to_points, weights)), kind="stable")
+    trimmed = weights.reshape(-1, 3).copy()
+    trimmed[order[len(order) - len(order) // 3 :]] = 0
+    homography = fit(points, to_points, trimmed.ravel())
+    coarseness = max(abs(homography[0, 0] * homography[1, 1] - homography[0, 1] * homography[1, 0]), 1)
+    return homography, float(np.sqrt(np.sort(squared_errors(homography))[len(order) // 2] / coarseness))
 
 
 def follows(homography: Float64s, source: Float64s, target: Float64s, tolerance: float) -> Bools:
@@ -132,6 +141,11 @@ def checked_pairs(source: Float32s, target: Float32s) -> tuple[Float32s, Float32
     if len(source) != len(target):
         raise ValueError(f"there are {len(source)} source frames for {len(target)} target frames")
     return checked_frames(source), checked_frames(target)
+
+
+def _weighted_points(source: Float32s, target: Float32s) -> tuple[Float64s, Float64s, Float64s]:
+    weights = np.tile([1, _AXIS_WEIGHT, _AXIS_WEIGHT], len(source))
+    return points_of(source).reshape(-1, 2), points_of(target).reshape(-1, 2), weights
 
 
 def _squares(vectors: Float64s) -> Float64s:

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Float32s, Float64s, Uint8s
 
-NEIGHBOURS = 20
 SIMILARITY_WEIGHT = 0.05
 EXPANSION_WEIGHT = 0.5
 VERIFIED_BONUS = 1.0

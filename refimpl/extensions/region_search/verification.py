@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from refimpl.extensions.region_search import consensus, description, evidence
 from refimpl.extensions.region_search.cells import mirror_order, mirrored_layout
 from refimpl.extensions.region_search.description import SearchDescription, checked_description
 from refimpl.extensions.region_search.evidence import Probes
-from refimpl.extensions.region_search.frames import determinant, mirrored_frames, points_of
+from refimpl.extensions.region_search.frames import mirrored_frames, points_of
 from refimpl.extensions.region_search.homography import (
     Shape,
     fitted_similarity,
@@ -32,10 +33,10 @@ _FEWEST_PLACES, _SCENE_PLACES, _ENOUGH_PLACES = 3, 10, 12
 _LEVEL = 0.02  # the tangent of an angle
 _CENTRED = 0.005  # of a side
 _SMALLEST_EXTENT = 0.03  # of either picture: less is a logo
-_EDIT_ERROR = 1.5  # pixels; the median error of a map that an editor made
+_EXACT_ERROR, _CROP_ERROR, _EDIT_ERROR = 0.3, 0.85, 1.5  # a map's median errors, in pixels
 _PARTNER_ERROR = 3  # pixels
 _ALIKE, _VERY_ALIKE, _IDENTICAL = 0.85, 0.97, 0.985  # cosines
-_SOME, _MOST, _NEARLY_ALL = 0.3, 0.6, 0.85  # weighted shares
+_SOME, _HALF, _MOST, _NEARLY_ALL = 0.3, 0.5, 0.6, 0.85  # weighted shares
 _SAME_HISTOGRAMS = 0.97
 
 
@@ -164,8 +165,8 @@ class _Comparison:
 
     def verdict(self) -> Verification:
         """The closest relation that the evidence bears out."""
-        edit = self._edit() if self.places >= _FEWEST_PLACES else None
-        relation = None if edit is None else self._relation_under(edit)
+        edit, error = self._edit()
+        relation = None if edit is None else self._relation_under(edit, error)
         if edit is not None and relation in ("copy", "part"):
             return self._verified(edit, relation)
         whole = whole_onto_whole(self.query.shape, self.stored.shape, self.mirrored)
@@ -176,20 +177,20 @@ class _Comparison:
             return self._verified(homography, "scene")
         return self.unverified
 
-    def _edit(self) -> Float64s | None:
-        """The map as an editor makes them, by turning, resizing and shifting, if one fits the inliers."""
-        points = consensus.weighted_points(self.source, self.target)
-        edits = [fitted_similarity(*points, self.mirrored)]
-        if self.places >= _ENOUGH_PLACES:  # with fewer, a stretch would make one row of blobs fit any other
-            edits.append(fitted_stretch(*points))
-        coarseness = max(np.median(abs(determinant(self.target) / determinant(self.source))), 1)
-        misses = (mapped(edit, points[0][::3]) - points[1][::3] for edit in edits)
-        errors = [np.median((miss * miss).sum(axis=1)) / coarseness for miss in misses]
-        if min(errors) > _EDIT_ERROR**2:
-            return None
-        return edits[0] if errors[0] <= 2 * min(errors) + 0.01 else edits[1]
+    def _edit(self) -> tuple[Float64s | None, float]:
+        """The map as an editor makes them, by turning, resizing and shifting, if one fits; and its error."""
+        if self.places < _FEWEST_PLACES:
+            return None, np.inf
+        fit_similarity = partial(fitted_similarity, mirrored=self.mirrored)
+        edit, error = consensus.trimmed_fit(fit_similarity, self.source, self.target)
+        # With few places, a stretch would make one row of blobs fit any other.
+        if self.places >= _SCENE_PLACES and error > _EXACT_ERROR:
+            stretch, its_error = consensus.trimmed_fit(fitted_stretch, self.source, self.target)
+            if its_error < 0.7 * error:
+                edit, error = stretch, its_error
+        return edit if error <= _EDIT_ERROR else None, error
 
-    def _relation_under(self, edit: Float64s) -> Relation | None:
+    def _relation_under(self, edit: Float64s, error: float) -> Relation | None:
         """None unless the pictures agree where they overlap, or would but for something laid over one."""
         has_enough = self.places >= _ENOUGH_PLACES
         probes = None if self.query.grey is None else self._probed(edit)
@@ -199,14 +200,15 @@ class _Comparison:
             agree = False
         elif has_enough:
             where_strong = probes.share_above(_ALIKE, probes.query_contrast**2)
-            agree = _all_agree(probes, _ALIKE) or (where_strong >= _MOST and self._is_explained(edit))
+            agree = _all_agree(probes, _ALIKE) or (where_strong >= _HALF and self._is_explained(edit))
         else:
             in_both = probes.share_above(_IDENTICAL, probes.query_contrast * probes.stored_contrast)
-            agree = in_both >= _MOST and self._is_explained(edit)
+            agree = in_both >= _NEARLY_ALL and self._is_explained(edit)
         if not agree:
             return None
         relation = _by_outlines(edit, self.query.shape, self.stored.shape)
-        if relation == "part" and probes is not None and probes.share_above(_VERY_ALIKE) < _SOME:
+        is_exact = error <= _CROP_ERROR and (probes is None or probes.share_above(_VERY_ALIKE) >= _SOME)
+        if relation == "part" and not is_exact:
             relation = "scene"  # a closer shot
         return relation if has_enough or relation != "scene" else None
 
@@ -231,7 +233,7 @@ class _Comparison:
                 return _all_agree(cells, _VERY_ALIKE)
         probes = None if query.grey is None else self._probed(whole)
         if probes is not None and probes.reach_the_middle:
-            return _all_agree(probes, _ALIKE) and probes.share_above(_VERY_ALIKE) >= _SOME
+            return _all_agree(probes, _ALIKE) and probes.share_above(_VERY_ALIKE) >= _HALF
         histograms = (query.palette, stored.palette), (query.spectrum, stored.spectrum)
         return all(bray_curtis_similarity(l1, a[None], b[None]) >= _SAME_HISTOGRAMS for a, b in histograms)
 
