@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 from fastimpl import ImageIndex, find_duplicates
 from fastimpl.app import samples
 from fastimpl.app.duplicates import links
+from tests.app.pictures import scene
 from tests.command import error_of, morphotex, rows_of
 
 PHOTO = samples.photograph("china").crop((20, 40, 420, 340))
@@ -41,7 +42,9 @@ def groups(found):
 
 def written_on(image, text, place=(20, 255), size=30):
     image = image.copy()
-    ImageDraw.Draw(image).text(place, text, "white", ImageFont.load_default(size), stroke_width=1, stroke_fill=0)
+    ImageDraw.Draw(image).text(
+        place, text, "white", ImageFont.load_default(size), stroke_width=1, stroke_fill=0
+    )
     return image
 
 
@@ -54,7 +57,7 @@ def test_lesser_copies_and_crops_are_spare_and_a_picture_with_no_match_has_no_ro
         photo_png=PHOTO,
         same_jpg=PHOTO,
         small_jpg=PHOTO.resize((160, 120)),
-        grey_png=PHOTO.convert("L"),
+        grey_png=PHOTO.convert("L").reduce(2),
         flipped_png=ImageOps.mirror(PHOTO).reduce(2),
         crop_png=PHOTO.crop((60, 80, 300, 260)),
         other_png=OTHER,
@@ -105,6 +108,12 @@ def test_a_poor_jpeg_in_a_larger_file_does_not_make_the_original_spare():
     assert not spare(find_duplicates(saved(original_jpg=PHOTO, poor_bmp=Image.open("poor.jpg"))))
 
 
+def test_a_lossless_file_is_not_spared_for_a_jpeg_with_more_bytes():
+    drawing = Image.fromarray(scene(0, 300, 400))
+    found = find_duplicates(saved(drawing_png=drawing, resaved_jpg=drawing))
+    assert found[0].image.endswith("jpg") and "drawing" not in spare(found)
+
+
 def test_a_white_margin_is_no_sign_of_a_crop():
     page = ImageOps.expand(PHOTO, 20, "white")
     assert not spare(find_duplicates(saved(page_png=page, wider_png=ImageOps.expand(page, 40, "white"))))
@@ -135,7 +144,9 @@ def test_a_collage_is_listed_with_each_part_and_joins_none():
 
 
 def test_other_shots_are_grouped_only_on_request_and_are_kept():
-    tilted = PHOTO.transform(PHOTO.size, Image.Transform.QUAD, (30, 20, -20, 290, 380, 330, 350, -10), Image.BICUBIC)
+    tilted = PHOTO.transform(
+        PHOTO.size, Image.Transform.QUAD, (30, 20, -20, 290, 380, 330, 350, -10), Image.BICUBIC
+    )
     folder = saved(photo_png=PHOTO, tilted_png=tilted)
     assert find_duplicates(folder) == []
     assert [(one.relation, one.keep) for one in find_duplicates(folder, scenes=True)] == [("scene", True)] * 2
@@ -191,7 +202,10 @@ def test_the_command_names_a_bad_file_and_writes_a_page():
     saved(**{"<b>_png": PHOTO, "small_jpg": PHOTO.reduce(2), "skipped_png": PHOTO})
     rows = rows_of("duplicates", "pictures", "--exclude", "skip*", "--html", "page.html")
     assert list(rows[0]) == ["group", "image", "relation", "width", "height", "bytes", "keep", "match"]
-    assert [(row["image"], row["keep"]) for row in rows] == [("pictures/<b>.png", True), ("pictures/small.jpg", False)]
+    assert [(row["image"], row["keep"]) for row in rows] == [
+        ("pictures/<b>.png", True),
+        ("pictures/small.jpg", False),
+    ]
     page = Path("page.html").read_text()
     assert "<b>" not in page and page.index(">keep<") < page.index(">spare<") and "400 x 300" in page
     Path("pictures/empty.png").touch()

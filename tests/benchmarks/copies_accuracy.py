@@ -45,7 +45,9 @@ def index_of(images, **options):
 def verified(index, queries, top=100):
     """For each query, the relation of each verified match by its key."""
     for matches in index.search_each(queries, top):
-        yield {} if isinstance(matches, Failure) else {one.key: one.relation for one in matches if one.verified}
+        yield (
+            {} if isinstance(matches, Failure) else {one.key: one.relation for one in matches if one.verified}
+        )
 
 
 def tally(flags):
@@ -76,9 +78,15 @@ def families_table(half, random):
         pictures = list(map(saved, pictures))
         found = verified(index_of(pictures), pictures)
         print_row(name, tally(bool(matches.keys() - {str(n)}) for n, matches in enumerate(found)))
-    tiles = [path for folder in sorted((data_folder() / "brodatz").iterdir())[half::2] for path in files_of(folder)[:4]]
+    tiles = [
+        path
+        for folder in sorted((data_folder() / "brodatz").iterdir())[half::2]
+        for path in files_of(folder)[:4]
+    ]
     found = zip(tiles, verified(index_of(tiles), tiles), strict=True)
-    others = [{relation for key, relation in matches.items() if key != key_of(tile)} for tile, matches in found]
+    others = [
+        {relation for key, relation in matches.items() if key != key_of(tile)} for tile, matches in found
+    ]
     print_row("A Brodatz texture: called a copy", tally("copy" in relations for relations in others))
     print_row("A Brodatz texture: called a part", tally("part" in relations for relations in others))
 
@@ -101,13 +109,17 @@ def large_table(half, random):
 
     print_head("Sought", "Within", "Verified")
     (found,) = verified(index_of(photographs), [collage], 500)
-    print_row("Stored photographs", "A collage of 8 x 8, as the query", tally(key_of(p) in found for p in parts))
+    print_row(
+        "Stored photographs", "A collage of 8 x 8, as the query", tally(key_of(p) in found for p in parts)
+    )
     found = list(verified(index_of(covers), mosaics))
     flags = (key_of(cover) in found[n // 16] for n, cover in enumerate(shown))
     print_row("Stored covers", "A mosaic of 4 x 4 photos, as the query", tally(flags))
     index = index_of([collage, *mosaics, *map(opened, large)], longest_side=2560)
     index.add(photographs[1 - half :: 2])
-    print_row("A photograph", "That collage, stored at 2560", tally("0" in one for one in verified(index, parts)))
+    print_row(
+        "A photograph", "That collage, stored at 2560", tally("0" in one for one in verified(index, parts))
+    )
     flags = (str(1 + n // 16) in one for n, one in enumerate(verified(index, shown)))
     print_row("A cover", "That mosaic, stored at 2560", tally(flags))
     for share in (0.1, 0.04, 0.01):

@@ -30,7 +30,9 @@ class RootSift:
 
     def rank(self, query, collection, top):
         near = collection.nearest(query[DESCRIPTORS], SIFT_NEIGHBOURS)
-        return by_score(fastimpl.adaptive_votes(near.distances, near.images, near.rows, collection.counts), top)
+        return by_score(
+            fastimpl.adaptive_votes(near.distances, near.images, near.rows, collection.counts), top
+        )
 
 
 class Unverified(Auto):

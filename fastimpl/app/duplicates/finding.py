@@ -3,15 +3,15 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from fastimpl.app.batches import described
 from fastimpl.app.duplicates.entries import Entry, entries_of
 from fastimpl.app.duplicates.groups import Group, groups_of
-from fastimpl.app.duplicates.links import Link, Linker, link_between
-from fastimpl.app.duplicates.pixels import shows_all
+from fastimpl.app.duplicates.links import Link, Linker
+from fastimpl.app.duplicates.spares import first_spare, spares_of
 from fastimpl.app.failures import Failure
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import find_images, key_of
@@ -30,7 +30,6 @@ Pictures: TypeAlias = FilePath | Iterable[FilePath] | ImageIndex
 
 _PICTURES_PER_TASK = 32
 _SMALL_SIDE = 256  # a JPEG is quickest to decode at a fraction of its size
-_MOST_KEEPERS_TRIED = 6  # for each picture, which keeps a large group from costing its square
 
 
 @dataclass(frozen=True)
@@ -121,10 +120,7 @@ def find_duplicates(
         )
     links = job.links(Linker(index, other, candidates, scenes), entries) if candidates else []
     links = [link for link in links if scenes or link.relation != "scene"]
-    if against is None:
-        spares = job.spares_within(index, groups_of(links, scenes=False), links)
-    else:
-        spares = job.spares_against(index, links)
+    spares = job.spares_within(index, links) if against is None else job.spares_against(index, links)
     groups = groups_of([*links, *spares.values()], scenes)
     shapes = job.exact_shapes(index, {entry for link in links for entry in (link.one, link.other)})
     return list(_rows(groups, links, spares, job.paths, shapes))
@@ -159,36 +155,28 @@ class _Job:
         batches = [entries[at : at + _PICTURES_PER_TASK] for at in range(0, len(entries), _PICTURES_PER_TASK)]
         return [link for links in self._each("Matching", linker.links_of, batches) for link in links]
 
-    def spares_within(self, index: ImageIndex, groups: list[Group], links: list[Link]) -> dict[Entry, Link]:
-        """In each round, a group's best undecided picture is kept, and the others are compared with it."""
-        known = {(link.one, link.other): link for one in links for link in (one, one.reversed())}
-        files = [entry for group in groups for entry in group.members if entry.has_file]
-        first_of = {entry.digest or entry: entry for entry in reversed(files)}
-        undecided = [
-            [one for one in group.members if first_of.get(one.digest or one) is one] for group in groups
-        ]
-        spares: dict[Entry, Link] = {}
-        for _ in range(_MOST_KEEPERS_TRIED):
-            pairs = [(one, members[0]) for members in undecided for one in members[1:]]
-            spares |= self._spares(index, [known.get(pair, pair) for pair in pairs])
-            undecided = [[one for one in members[1:] if one not in spares] for members in undecided]
-        twins = [(one, first) for one in files if (first := first_of[one.digest or one]) is not one]
-        for one, link in self._spares(index, twins).items():
-            spares[one] = replace(spares.get(link.other, link), one=one)
-        return spares
+    def spares_within(self, index: ImageIndex, links: list[Link]) -> dict[Entry, Link]:
+        groups = [group.members for group in groups_of(links, scenes=False)]
+        number_of = {member: number for number, members in enumerate(groups) for member in members}
+        links_in = defaultdict(list)
+        for link in links:
+            links_in[number_of.get(link.one)].append(link)
+        tasks = [(members, links_in[number]) for number, members in enumerate(groups)]
+        return self._spares(partial(spares_of, index), tasks)
 
     def spares_against(self, index: ImageIndex, links: list[Link]) -> dict[Entry, Link]:
-        usable = [link for link in links if link.one.has_file and link.other.has_file]
-        return self._spares(index, sorted(usable, key=_closeness, reverse=True))
+        links_from = defaultdict(list)
+        for link in sorted(links, key=_closeness):
+            links_from[link.one].append(link)
+        return self._spares(partial(first_spare, index), list(links_from.values()))
 
     def exact_shapes(self, index: ImageIndex, entries: Iterable[Entry]) -> dict[str, tuple[int, int]]:
         """An index knows a reduced picture's shorter side only to within a few pixels."""
         keys = [entry.key for entry in entries if entry.has_file and entry.is_reduced]
         return dict(self._each("Measuring", partial(_key_and_shape, index.reading), keys))
 
-    def _spares(self, index: ImageIndex, pairs: Sequence[Link | tuple[Entry, Entry]]) -> dict[Entry, Link]:
-        found = self._each("Comparing", partial(_link_if_spare, index), pairs) if pairs else []
-        return {link.one: link for link in found if link}
+    def _spares(self, work: Callable[[Any], list[Link]], tasks: Sequence[Any]) -> dict[Entry, Link]:
+        return {link.one: link for links in self._each("Comparing", work, tasks) for link in links}
 
     def _each(self, description: str, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         with self._progress(description, len(items)) as advance:
@@ -203,15 +191,6 @@ class _Job:
 def _key_and_shape(reading: Reading, key: str) -> tuple[str, tuple[int, int] | None]:
     with collecting_notes():
         return key, as_picture(key, _SMALL_SIDE, False, reading).source_shape
-
-
-def _link_if_spare(index: ImageIndex, pair: Link | tuple[Entry, Entry]) -> Link | None:
-    link = pair if isinstance(pair, Link) else link_between(index, *pair)
-    if link is None or link.relation == "scene" or link.shared[0] < link.shared[1] - 0.05:
-        return None
-    with collecting_notes():  # describing the pictures has given them already
-        is_spare = shows_all(link.other.key, link.one.key, link.relation, link.homography, index.reading)
-    return link if is_spare else None
 
 
 def _rows(
@@ -232,7 +211,7 @@ def _rows(
             or min((link for link in links_from[one] if link.other in pictures), key=_closeness)
             for one in sorted(group.members, key=spares.__contains__)
         ]
-        for link in members + [link for link in group.holders if link.one not in spares]:
+        for link in members + [spares.get(link.one, link) for link in group.holders]:
             one, other = link.one, link.other
             height, width = shapes.get(one.key, one.shape)
             corners = tuple(map(tuple, (mapped(link.reversed().homography, outline((1, 1))) + 0.5).tolist()))

@@ -90,7 +90,7 @@ def _groups(partition: _Partition, entries: Iterable[Entry], pasted: Sequence[Li
         groups.setdefault(partition.root(entry), Group([])).members.append(entry)
     seen = set()
     for link in pasted:
-        if (pair := (partition.root(link.one), link.other)) not in seen:
+        if (pair := (partition.root(link.one), partition.root(link.other))) not in seen:
             seen.add(pair)
             groups[pair[0]].holders.append(link.reversed())
     return [group for group in groups.values() if len(group.members) + len(group.holders) > 1]

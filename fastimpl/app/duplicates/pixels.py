@@ -6,9 +6,10 @@ People delete what is not kept, so every doubt is settled in favour of keeping.
 import filecmp
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
-from PIL import Image, ImageChops, ImageFilter
+from PIL import Image, ImageChops, ImageFilter, UnidentifiedImageError
 
 from fastimpl.app.files.images import Picture, Reading, as_picture
 from refimpl._common.arrays import Array, Float64s, Uint8s
@@ -18,6 +19,7 @@ _COMPARED_SIDE = 2000
 _SAME_SCALE = 0.99  # allows for the error of a fit
 _CLEARLY_FINER = 1.25
 _LEVEL = 0.003  # the tangent of an angle
+_LOSSY_FORMATS = ("WEBP", "AVIF", "HEIF", "JPEG2000")
 _SEAM_REACH = 6  # pixels to either side of an edge
 
 
@@ -38,7 +40,8 @@ def shows_all(kept: str, spare: str, relation: str, homography: Float64s, readin
         return False
     # The fit is a little off for an exact copy, and exact for one that was trimmed by a few pixels.
     maps = [whole_onto_whole((1, 1), (1, 1), is_mirrored)] * (relation == "copy") + [homography]
-    return any(_gives(keeper, candidate, one) for one in maps)
+    is_coarser = _compression_step(kept) > _compression_step(spare)
+    return any(_gives(keeper, candidate, one, is_coarser) for one in maps)
 
 
 def is_crop(grey: Uint8s, homography: Float64s) -> bool:
@@ -53,7 +56,8 @@ def is_crop(grey: Uint8s, homography: Float64s) -> bool:
     return seams <= 1 and sum(map(_is_crossed, seamless)) > seams
 
 
-def _gives(keeper: Picture, candidate: Picture, homography: Float64s) -> bool:
+def _gives(keeper: Picture, candidate: Picture, homography: Float64s, is_coarser: bool) -> bool:
+    """`shows_all` under one map. `is_coarser` says that the keeper is the more compressed."""
     assert keeper.source_shape is not None and candidate.source_shape is not None
     if max(abs(homography[0, 1] / homography[1, 1]), abs(homography[1, 0] / homography[0, 0])) > _LEVEL:
         return False
@@ -62,10 +66,11 @@ def _gives(keeper: Picture, candidate: Picture, homography: Float64s) -> bool:
     slack = 1 + np.ptp(box, axis=0) / 1000
     if (box[0] < -slack).any() or (box[1] > shape + slack).any():
         return False
-    # Nothing tells which of two pictures was mirrored or squashed, unless one is much smaller.
+    # Nothing tells which of two pictures was mirrored, squashed or tinted, unless one is much smaller.
     scales = abs(np.diag(homography)[:2]) * keeper.source_shape / candidate.source_shape
-    is_reshaped = homography[1, 1] < 0 or max(scales) > 1.02 * min(scales)
-    if min(scales) < (_CLEARLY_FINER if is_reshaped else _SAME_SCALE):
+    is_greyer = candidate.colour is None and keeper.colour is not None
+    is_edited = homography[1, 1] < 0 or max(scales) > 1.02 * min(scales) or is_greyer
+    if min(scales) < (_CLEARLY_FINER if is_edited or is_coarser else _SAME_SCALE):
         return False
     has_margins = (box[0] > slack).any() or (box[1] < shape - slack).any()
     if has_margins and not is_crop(keeper.grey, in_keeper):
@@ -79,6 +84,15 @@ def _gives(keeper: Picture, candidate: Picture, homography: Float64s) -> bool:
     return candidate.colour is None or _have_like_colours(
         view(keeper.grey if keeper.colour is None else keeper.colour), Image.fromarray(candidate.colour)
     )
+
+
+def _compression_step(path: str) -> float:
+    """A JPEG's mean quantisation step, 1 for the other lossy formats, and 0 for a lossless one."""
+    with suppress(UnidentifiedImageError), Image.open(path) as image:
+        if tables := getattr(image, "quantization", None):
+            return float(np.mean(tables[min(tables)]))
+        return float(image.format in _LOSSY_FORMATS)
+    return 0
 
 
 def _box(homography: Float64s) -> Float64s:

@@ -38,7 +38,7 @@ class Tile:
     outline: Sequence[tuple[float, float]] = ()
     """The (row, column) corners of an area to mark, from 0 to 1 within the picture."""
     badge: str = ""
-    """A word above the caption, which the page's style may colour."""
+    """A word before the file's name, which the page's style may colour."""
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,8 @@ def _figure(tile: Tile, picture_class: str) -> str:
     folder = f"<small>{escape(str(path.parent))}</small>" if path.parent.name else ""
     return (
         f"<figure><i{picture_class}>{drawing if points and picture_class else ''}</i><figcaption>"
-        f"{_mark(tile.badge)}{escape(tile.caption)}<cite>{escape(path.name)}</cite>{folder}</figcaption></figure>"
+        f"<cite>{_mark(tile.badge)}{escape(path.name)}</cite>{escape(tile.caption)}{folder}"
+        "</figcaption></figure>"
     )
 
 

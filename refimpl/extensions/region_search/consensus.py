@@ -109,7 +109,7 @@ def homography_of(source: Float32s, target: Float32s, stiffness: float = _STIFFN
 
 
 def trimmed_fit(fit: Callable[..., Float64s], source: Float32s, target: Float32s) -> tuple[Float64s, float]:
-    """A map fitted again without its worst third of the pairs, and its median error in the coarser picture."""
+    """A map refitted without its worst third of the pairs, and its median error in the coarser picture."""
     points, to_points, weights = _weighted_points(source, target)
 
     def squared_errors(homography: Float64s) -> Float64s:

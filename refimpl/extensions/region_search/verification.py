@@ -262,7 +262,8 @@ def _by_outlines(edit: Float64s, query: Shape, stored: Shape) -> Relation:
         return "copy" if all(inside) else "part"
     # A picture that was straightened in its own frame has lost its corners, but kept its centre.
     drift = (mapped(edit, np.subtract(query, 1) / 2) + 0.5) / stored - 0.5
-    return "copy" if abs(drift).max() < _CENTRED else "scene"
+    shares = evidence.shared(edit, query, stored), evidence.shared(inverse(edit), stored, query)
+    return "copy" if abs(drift).max() < _CENTRED and min(shares) >= _NEARLY_ALL else "scene"
 
 
 def _all_agree(probes: Probes, cosine: float) -> bool:
