@@ -1,5 +1,6 @@
 """The one rule that puts deep values on the grey scale."""
 
+import imagecodecs
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,10 +10,12 @@ from scipy import ndimage
 import fastimpl
 import refimpl
 from fastimpl.app import samples
-from fastimpl.app.files.eight_bits import Scale, scale_of
+from fastimpl.app.files.eight_bits import Scale, scale_of, shared_scale
 from fastimpl.app.files.images import Reading, as_picture, reading_for
 from fastimpl.app.files.rasters import Raster
 from fastimpl.app.notes import Note
+from refimpl._common.component_tree import checked_tree
+from refimpl._common.grey_scale import tree_grey_scale
 from refimpl._common.value_range import robust_range, without_outliers
 from refimpl.testing import assert_identical
 
@@ -175,3 +178,24 @@ def test_the_queries_of_a_format_1_store_are_read_as_its_pictures_were():
     assert as_picture(values, reading=old).grey.tolist() == [[0, 62, 250]]
     assert as_picture(values + 30000, reading=old).grey.tolist() == [[117, 121, 132]]
     assert as_picture(np.int16([[-10, 0, 30]]), reading=old).grey.tolist() == [[0, 64, 255]]
+    colour = imagecodecs.png_encode(np.dstack([values] * 3))
+    assert as_picture(colour, reading=old).grey.tolist() == [[0, 3, 15]]
+
+
+def test_a_shared_scale_runs_from_the_lowest_low_to_the_highest_high():
+    assert shared_scale([Scale(500, 900, 1), Scale(-30, 600, 1), Scale(0, 1, 1 / 255)]) == Scale(-30, 900, 1)
+
+
+def test_a_copy_keeps_the_specks_of_its_original():
+    specked = CLOUDS // 4 + 50
+    specked[5, 5], specked[9, 9] = 255, 0
+    assert_identical(as_picture(specked * np.uint16(16)).grey, specked)
+
+
+def test_pixels_outside_the_mask_are_not_outliers_and_back_up_none():
+    image, mask = camera(CLOUDS, 2, 100), np.ones(CLOUDS.shape, bool)
+    image[:20], mask[:20] = 9000, False
+    image[20, 50] = 9000
+    assert_identical(without_outliers(image, 100, 620, mask)[:20], image[:20])
+    tree = checked_tree(fastimpl.min_tree(image, mask=mask))
+    assert tree_grey_scale(tree, None).highest < 620

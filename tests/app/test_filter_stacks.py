@@ -325,3 +325,11 @@ def test_every_scientific_sample_opens_in_gdal_as_it_did(data):
             assert [(one.axes, one.shape) for one in after.series] == [
                 (one.axes, one.shape) for one in before.series
             ]
+
+
+@pytest.mark.parametrize(("ink", "shapes"), [(0, "dark"), (255, "bright")])
+def test_a_drawing_loses_its_specks_and_stays_transparent(ink, shapes):
+    alpha = np.uint8([[255, 0, 255, 255, 255, 255, 255, 0]])
+    Image.fromarray(np.dstack([np.full_like(alpha, ink), alpha])).save("in.png")
+    filter_file("in.png", "out.png", Sieve(lowest=5, shapes=shapes))
+    assert imagecodecs.imread("out.png")[..., 1].tolist() == [[0, 0, 255, 255, 255, 255, 255, 0]]

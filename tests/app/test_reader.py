@@ -371,3 +371,20 @@ def test_labels_come_back_with_their_numbers_and_their_sources_calibration(tmp_p
 def test_colours_are_not_labels():
     with pytest.raises(ValueError, match="not colours"):
         read_labels(encoded(np.dstack([GREY, GREY, ~GREY])))
+
+
+def test_a_transparent_part_of_a_label_image_is_unlabelled():
+    assert read_labels(encoded(np.uint8([[[7, 0], [7, 255], [2, 255]]]))).tolist() == [[0, 7, 2]]
+
+
+def test_a_turned_jpeg_that_is_decoded_small_knows_its_upright_size():
+    exif = Image.Exif()
+    exif[274] = 6
+    picture = as_picture(encoded(np.kron(GREY, np.ones((8, 8), np.uint8)), "JPEG", exif=exif), 16)
+    assert (picture.grey.shape, picture.source_shape, picture.reduction) == ((16, 12), (128, 96), 8)
+
+
+def test_a_turned_map_has_the_pixel_size_of_its_matrix():
+    # A step of one column goes 3 east and 4 north, and one of a row goes 8 east and 6 south.
+    matrix = (3, 8, 0, 5e5, 4, -6, 0, 4e6, 0, 0, 0, 0, 0, 0, 0, 1)
+    assert only(tiff(GREY, extratags=[(34264, "d", 16, matrix, True)])).spacing == (10, 5)
