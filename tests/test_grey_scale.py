@@ -195,7 +195,8 @@ def test_a_copy_keeps_the_specks_of_its_original():
 def test_pixels_outside_the_mask_are_not_outliers_and_back_up_none():
     image, mask = camera(CLOUDS, 2, 100), np.ones(CLOUDS.shape, bool)
     image[:20], mask[:20] = 9000, False
-    image[20, 50] = 9000
-    assert_identical(without_outliers(image, 100, 620, mask)[:20], image[:20])
+    image[20, 50], image[50, 50], image[70, 70], mask[70, 70] = 9000, 0, 9000, False
+    assert_identical(without_outliers(image, 100, 620, mask)[~mask], image[~mask])
     tree = checked_tree(fastimpl.min_tree(image, mask=mask))
-    assert tree_grey_scale(tree, None).highest < 620
+    scale = tree_grey_scale(tree, None)
+    assert 100 <= scale.lowest < scale.highest < 620
