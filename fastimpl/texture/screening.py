@@ -23,13 +23,13 @@ ROUNDING = 2.0**-24  # the relative error of one float32 operation
 
 
 class Screen:
+    """A dictionary in float32, without its zeros if they are most of it."""
+
     def __init__(self, atoms: Array) -> None:
         self.atoms = atoms.astype(np.float32, copy=False)
         self.squares = np.vecdot(self.atoms, self.atoms)
         self.longest = float(np.sqrt(self.squares.max())) + 1e-15  # the addition covers underflow
-        filled = sum(
-            np.count_nonzero(self.atoms[span] != 0) for span in spans(len(atoms), 64 * atoms.shape[1])
-        )
+        filled = sum(np.count_nonzero(self.atoms[span] != 0) for span in spans(*atoms.shape))
         self.sparse = filled <= DENSEST_SPARSE * atoms.size
         self.terms = atoms.shape[1]  # of a product, at most
         if self.sparse:
