@@ -100,8 +100,7 @@ def _steps_in(span: Fraction, levels: Array) -> int:
     """How many of the usual gaps between neighbouring levels make up the span; 0 if there are no levels."""
     if not levels.size:
         return 0
-    shares = np.diff(GreyScale(levels[0].item(), levels[-1].item(), span).ticks(levels)) / (
-        255 * TICKS_PER_STEP
-    )
-    usual = shares[shares <= 1.5 * np.median(shares)].mean()
-    return round(1 / usual) if usual else 0
+    gaps = np.diff(GreyScale(levels[0].item(), levels[-1].item(), span).ticks(levels))
+    # A wider gap is one where the sample skips a level.
+    usual = gaps[gaps <= 1.5 * np.median(gaps)].mean()
+    return round(255 * TICKS_PER_STEP / usual) if usual else 0

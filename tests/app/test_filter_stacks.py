@@ -13,7 +13,9 @@ from rasterio.transform import Affine
 
 import fastimpl
 from fastimpl import Sieve, area_closing, area_opening, filter_file
+from fastimpl.app.files import tiff_reading
 from fastimpl.app.filtering import filter_folder
+from fastimpl.app.notes import Note
 from tests.command import morphotex
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -333,3 +335,24 @@ def test_a_drawing_loses_its_specks_and_stays_transparent(ink, shapes):
     Image.fromarray(np.dstack([np.full_like(alpha, ink), alpha])).save("in.png")
     filter_file("in.png", "out.png", Sieve(lowest=5, shapes=shapes))
     assert imagecodecs.imread("out.png")[..., 1].tolist() == [[0, 0, 255, 255, 255, 255, 255, 0]]
+
+
+def test_a_makers_own_axes_are_written_as_ome(monkeypatch):
+    """tifffile writes no LSM, so a file with its layout, channels as planar samples, is passed off as one."""
+    stack = noise(5, 2, 9, 11)
+    tifffile.imwrite(
+        "in.tif", stack, photometric="minisblack", planarconfig="separate", metadata={"axes": "ZCYX"}
+    )
+    declared = tiff_reading._declared_series
+
+    def as_lsm(tiff):
+        (series,) = declared(tiff)
+        series.kind = "lsm"
+        return [series]
+
+    monkeypatch.setattr(tiff_reading, "_declared_series", as_lsm)
+    with pytest.warns(Note, match="LSM metadata"):
+        filter_file("in.tif", "out.tif", SIEVE)
+    with tifffile.TiffFile("out.tif") as out:
+        assert out.series[0].kind == "ome"
+        np.testing.assert_array_equal(out.asarray(), opened_along(stack, "ZCYX", "ZYX"))

@@ -103,15 +103,13 @@ def shared_scale(scales: Sequence[Scale]) -> Scale | None:
 def eight_bit(raster: Raster, own: Scale | None, shared: Scale | None = None) -> Raster:
     """The picture from 0 to 255. `own` is its `scale_of`."""
     if own is None:
-        return _with_levels(
-            raster, raster.pixels * np.uint8(255) if raster.pixels.dtype == bool else raster.pixels
-        )
+        return _with_levels(raster, raster.pixels * np.uint8(255 if raster.pixels.dtype == bool else 1))
     black, white = own.bounds_within(shared)
     planes, mask = _planes(raster)
     if mask is not None:
-        planes = np.where(mask, planes, np.array(own.low / 2 + own.high / 2).astype(planes.dtype))
+        planes = np.where(mask, planes, np.array(own.low).astype(planes.dtype))
     # A copy of an 8-bit picture keeps its specks, as the original does.
-    planes = without_outliers(planes, *((0, 256 * own.step) if own.is_copy else (own.low, own.high)))
+    planes = without_outliers(planes, *((0, 256 * own.step) if own.is_copy else (own.low, own.high)), mask)
     levels = (planes - np.float64(black)) * (255 / (white - black or 1))
     return _with_levels(raster, np.moveaxis(np.rint(levels.clip(0, 255, out=levels), out=levels), 0, -1))
 
@@ -153,9 +151,8 @@ def _planes(raster: Raster) -> tuple[Array, Bools | None]:
         mask = raster.alpha > 0 if mask is None else mask & (raster.alpha > 0)
     if mask is None:
         return planes, None
-    return planes, mask & (
-        np.ones(planes.shape, bool) if raster.has_data is None else np.moveaxis(raster.has_data, -1, 0)
-    )
+    has_data = True if raster.has_data is None else np.moveaxis(raster.has_data, -1, 0)
+    return planes, np.broadcast_to(mask & has_data, planes.shape)
 
 
 def _step(levels: Array) -> float:

@@ -20,6 +20,7 @@ from fastimpl.app.files.tiff_metadata import (
     X_RESOLUTION,
     gdal_metadata,
 )
+from fastimpl.app.notes import note
 from refimpl._common.arrays import Array, Uint8s
 
 # A classic TIFF ends at 4 GB, and needs room for its directories.
@@ -32,7 +33,7 @@ _UNCOMPRESSED = 1
 
 
 def check_copy(stack: Stack, source: Path, target: Path) -> None:
-    """Raise if `write_like` would lose something."""
+    """Raise if `write_like` would spoil the picture, and note what metadata it would lose."""
     if stack.tiff is None:
         return
     if stack.tiff.pages[0].dtype != stack.dtype and stack.tiff.pages[0].nbytes > stack.tiff.pages[0].size:
@@ -40,6 +41,8 @@ def check_copy(stack: Stack, source: Path, target: Path) -> None:
     # The files of an OME set find each other by name, and a renamed one would show the old pixels.
     if stack.tiff.file.is_ome and stack.tiff.series is None and source.name != target.name:
         raise ValueError("is one file of an OME set, so it must keep its name; filter it into another folder")
+    if stack.tiff.series is not None and (maker := stack.tiff.series.kind) not in ("imagej", "ome", "shaped"):
+        note(f"{source}: its axes are kept, but not the rest of its {maker.upper()} metadata")
 
 
 def write_like(
@@ -50,9 +53,8 @@ def write_like(
     Whatever was compressed is compressed without loss.
     """
     source = stacks[0].tiff
-    is_big = sum(math.prod(stack.shape) * stack.dtype.itemsize for stack in stacks) > _CLASSIC_BYTES
-    if source is not None and source.file.is_bigtiff:
-        is_big = True
+    size = sum(math.prod(stack.shape) * stack.dtype.itemsize for stack in stacks)
+    is_big = size > _CLASSIC_BYTES or (source is not None and source.file.is_bigtiff)
     # Tags are copied as bytes, so they need the byte order that they had.
     with TiffWriter(file, bigtiff=is_big, byteorder=source.file.byteorder if source else None) as tiff:
         for stack, description in zip(stacks, _descriptions(stacks), strict=True):
