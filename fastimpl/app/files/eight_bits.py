@@ -109,7 +109,7 @@ def eight_bit(raster: Raster, own: Scale | None, shared: Scale | None = None) ->
     if mask is not None:
         planes = np.where(mask, planes, np.array(own.low).astype(planes.dtype))
     # A copy of an 8-bit picture keeps its specks, as the original does.
-    planes = without_outliers(planes, *((0, 256 * own.step) if own.is_copy else (own.low, own.high)), mask)
+    planes = without_outliers(planes, *((0, 256 * own.step) if own.is_copy else (own.low, own.high)))
     levels = (planes - np.float64(black)) * (255 / (white - black or 1))
     return _with_levels(raster, np.moveaxis(np.rint(levels.clip(0, 255, out=levels), out=levels), 0, -1))
 
