@@ -6,11 +6,11 @@ import pytest
 from fastimpl import ImageIndex
 from fastimpl.app.notes import Note
 from fastimpl.app.retrieval import inverted_file, list_building, stored
-from fastimpl.app.retrieval.collection import InMemory
 from fastimpl.app.storage import array_files
 from fastimpl.app.storage.store import Entry
 from refimpl.testing import assert_identical
 from tests.app.pictures import scene, view_of
+from tests.in_memory import InMemory
 
 ROWS = 100
 
@@ -79,6 +79,18 @@ def test_the_scan_and_a_probe_of_every_list_equal_the_plain_search(index, monkey
     monkeypatch.setattr(inverted_file, "LISTS_PROBED", 1000)
     monkeypatch.setattr(stored, "SPARE_CANDIDATES", 8000)
     assert_identical(collection(index).nearest(near(50)[:20], 5), expected)
+
+
+def test_images_with_few_or_no_rows_keep_their_numbers_in_any_order_of_writing():
+    random, index = np.random.default_rng(0), ImageIndex(features="si-lps")
+    counts = random.choice([0, 1, 2, ROWS], 120)
+    grow(index, random.permutation(120), lambda number: descriptors(number)[: counts[number]])
+    index.remove(index.keys()[::7])
+    kept = [descriptors(int(key))[: counts[int(key)]] for key in index]
+    for exact in False, True:
+        found = collection(index, exact).nearest(np.concatenate(kept), 1)
+        expected = [(image, row) for image, rows in enumerate(kept) for row in range(len(rows))]
+        assert list(zip(found.images[:, 0], found.rows[:, 0], strict=True)) == expected
 
 
 def test_it_follows_additions_and_removals():

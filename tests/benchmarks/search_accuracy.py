@@ -15,11 +15,11 @@ import fastimpl
 from fastimpl.app.batches import Failure
 from fastimpl.app.files.folders import key_of
 from fastimpl.app.files.images import as_picture
-from fastimpl.app.retrieval.collection import InMemory
 from fastimpl.threads import in_threads
 from tests.benchmarks import search_tasks
 from tests.benchmarks.search_variants import ABLATIONS, RootSift
 from tests.benchmarks.timing import data_folder
+from tests.in_memory import InMemory
 
 # In covers-40, other covers that lie in view beside a photo's own. These are model-labelled, from looking at
 # every photo that was verified against another cover. Counts are printed with and without them.

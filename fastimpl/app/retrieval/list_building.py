@@ -21,8 +21,8 @@ from fastimpl.app.retrieval.inverted_file import (
     stored_rows,
 )
 from fastimpl.app.retrieval.method import DESCRIPTORS
+from fastimpl.app.retrieval.positions import Positions
 from fastimpl.app.retrieval.precision import Precision
-from fastimpl.app.retrieval.stored import Layout
 from fastimpl.app.storage.snapshot import Snapshot
 from fastimpl.app.storage.store import Store
 from fastimpl.app.storage.updates import Progress
@@ -84,7 +84,7 @@ class _SegmentBuilder:
     ) -> None:
         self._snapshot, self._start, self._stop = snapshot, start, stop
         self._precision, self._impl = precision, impl
-        self._file, self._layout = snapshot.opened[DESCRIPTORS], Layout(snapshot)
+        self._file, self._positions = snapshot.opened[DESCRIPTORS], Positions(snapshot)
         self._record = np.dtype([("row", np.uint8, self._file.shape[1:]), ("member", np.uint32)])
         # As many coarse centroids as each has lists, so that the two steps of a search cost alike.
         count = math.isqrt((stop - start) // ROWS_PER_LIST) + 1
@@ -120,7 +120,7 @@ class _SegmentBuilder:
         stop = min(self._stop, first + _ROWS_SORTED_AT_ONCE)
         rows, live = (
             self._file.window(first, stop),
-            np.flatnonzero(self._layout.is_live(np.arange(first, stop))),
+            np.flatnonzero(self._positions.is_live(np.arange(first, stop))),
         )
         nearest = nearest_centroid(self._vectors(rows), self._coarse, self._impl)[live]
         order = live[_grouping(nearest)]

@@ -12,9 +12,10 @@ from fastimpl.app.notes import note
 from fastimpl.app.retrieval.features import method_of
 from fastimpl.app.retrieval.inverted_file import Segment, is_due, segments_of
 from fastimpl.app.retrieval.method import DETAILED, GREY, Description
+from fastimpl.app.retrieval.positions import Positions
 from fastimpl.app.retrieval.precision import precision_of
 from fastimpl.app.retrieval.searcher import Searcher
-from fastimpl.app.retrieval.stored import Layout, Stored
+from fastimpl.app.retrieval.stored import Stored
 from fastimpl.app.storage.catalogue import DamagedStoreError, reading
 from fastimpl.app.storage.snapshot import Snapshot
 from fastimpl.app.storage.store import Store, is_store
@@ -75,10 +76,10 @@ class OpenedIndex:
 
     def collection(self, searcher: Searcher, exact: bool) -> Stored:
         """There must be at least one image."""
-        layout, segments = self._searchable
+        positions, segments = self._searchable
         if not exact and is_due(self.snapshot, segments):
             note(f"{self._path}: the inverted file is not up to date; `morphotex index --check` builds it")
-        return Stored(self.snapshot, layout, self.precision, [] if exact else segments, searcher)
+        return Stored(self.snapshot, positions, self.precision, [] if exact else segments, searcher)
 
     def check_fit(self, query: Description) -> None:
         stored = {name: (file.dtype, file.shape[1:]) for name, file in self.snapshot.opened.items()}
@@ -89,9 +90,9 @@ class OpenedIndex:
             raise DamagedStoreError(self.store.folder, "its arrays do not fit its parameters")
 
     @cached_property
-    def _searchable(self) -> tuple[Layout, list[Segment]]:
+    def _searchable(self) -> tuple[Positions, list[Segment]]:
         self.snapshot.check_layout()
         if len(self.snapshot) < _MOST_IMAGES_CHECKED:
             self.snapshot.check_rows()
         with reading(self.store.folder):
-            return Layout(self.snapshot), segments_of(self.snapshot)
+            return Positions(self.snapshot), segments_of(self.snapshot)

@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from fastimpl.app.retrieval.collection import neighbours_at
 from fastimpl.app.retrieval.inverted_file import Segment, listed_rows
 from fastimpl.app.retrieval.method import DESCRIPTORS, Description, Neighbours
+from fastimpl.app.retrieval.positions import Positions
 from fastimpl.app.retrieval.precision import Precision
 from fastimpl.app.retrieval.searcher import Searcher
 from fastimpl.app.retrieval.windows import NOBODY, images_by_window, merged, packed, scan, unpacked
 from fastimpl.app.storage.catalogue import DamagedStoreError
 from fastimpl.app.storage.snapshot import Snapshot
-from refimpl._common.arrays import Array, Bools, Int64s
+from refimpl._common.arrays import Array, Int64s
 
 SPARE_CANDIDATES = 24  # codes are rough, so this many more rows are measured than are asked for
 
@@ -25,44 +25,21 @@ _SCANNED_AT_ONCE = 2**17
 _MEASURED_BYTES = 2**21
 
 
-class Layout:
-    """Where each image's descriptors lie in the file."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.starts, stops = snapshot.starts[DESCRIPTORS], snapshot.stops[DESCRIPTORS]
-        self.counts = stops - self.starts
-        order = np.lexsort((stops, self.starts))
-        self._starts, self._stops = self.starts[order], stops[order]
-        self._shifts = (np.cumsum(self.counts) - stops)[order]
-        self.has_removed_rows = self.counts.sum() < snapshot.opened[DESCRIPTORS].shape[0]
-        self._rows_are_positions = not self.has_removed_rows and not self._shifts[self._stops > 0].any()
-
-    def positions_of(self, rows: Int64s) -> Int64s:
-        """The position of each stored row, or -1 if its image was removed. Row -1 stays -1."""
-        if self._rows_are_positions:
-            return rows
-        owners = np.searchsorted(self._starts, rows, side="right") - 1
-        return np.where((owners >= 0) & (rows < self._stops[owners]), rows + self._shifts[owners], -1)
-
-    def is_live(self, rows: Int64s) -> Bools:
-        return (self.positions_of(rows) if self.has_removed_rows else rows) >= 0
-
-
 class Stored:
     """Searches the rows that `segments` cover through their lists, and scans the others."""
 
     def __init__(
         self,
         snapshot: Snapshot,
-        layout: Layout,
+        positions: Positions,
         precision: Precision,
         segments: list[Segment],
         searcher: Searcher,
     ) -> None:
-        self.counts = layout.counts
+        self.counts = positions.counts
         self._snapshot = snapshot
         self._file = snapshot.opened[DESCRIPTORS]
-        self._layout = layout
+        self._positions = positions
         self._precision = precision
         self._segments = segments
         self._searcher = searcher
@@ -74,7 +51,7 @@ class Stored:
             lacking = (best[:, -1:] == NOBODY).any(axis=1)
             if lacking.any():
                 best[lacking] = self._nearest(descriptors[lacking], best.shape[1], effort)
-        return neighbours_at(*unpacked(best), self.counts)
+        return self._positions.neighbours(*unpacked(best))
 
     def per_image(self, name: str, measure: Callable[[Array], Array]) -> Array:
         file, starts = self._snapshot.opened[name], self._snapshot.starts[name]
@@ -92,7 +69,7 @@ class Stored:
     def _nearest(self, queries: Array, k: int, effort: int | None) -> Int64s:
         if effort is None:
             return self._scanned(queries, k, 0)
-        count = effort * (k + SPARE_CANDIDATES) * (3 if self._layout.has_removed_rows else 2) // 2
+        count = effort * (k + SPARE_CANDIDATES) * (3 if self._positions.has_removed_rows else 2) // 2
         step = max(1, _CANDIDATES_AT_ONCE // count)
         batches = (queries[start : start + step] for start in range(0, len(queries), step))
         listed = [self._measured(batch, self._candidates(batch, count, effort), k) for batch in batches]
@@ -111,7 +88,7 @@ class Stored:
 
     def _measured(self, queries: Array, rows: Int64s, k: int) -> Int64s:
         """The `k` nearest of each query's candidate rows, by their true distances."""
-        positions = self._layout.positions_of(rows)
+        positions = self._positions.of(rows)
         order = np.argsort(np.where(positions < 0, NOBODY, positions), axis=1)
         rows, positions = (np.take_along_axis(one, order, axis=1) for one in (rows, positions))
         vectors = self._precision.descriptors(self._file.take(np.maximum(rows, 0).ravel()))
@@ -121,7 +98,7 @@ class Stored:
         return packed(distances, np.where(found < 0, -1, positions.take(found)))
 
     def _scanned(self, queries: Array, k: int, first_row: int) -> Int64s:
-        starts, shards = self._layout.starts, self._searcher.shards
+        starts, shards = self._positions.starts, self._searcher.shards
         window_rows = min(_SCANNED_AT_ONCE, (self._file.shape[0] - first_row) // shards + 1)
         windows = images_by_window(starts, self.counts, starts >= first_row, window_rows)
         tasks = [

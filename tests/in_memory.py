@@ -1,4 +1,4 @@
-"""Descriptions held in memory, as a `Collection`."""
+"""Descriptions held in memory, as the plainest `Collection`."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,14 +6,7 @@ import numpy as np
 
 from fastimpl.app.backends import package_of
 from fastimpl.app.retrieval.method import DESCRIPTORS, Description, Neighbours
-from refimpl._common.arrays import Array, Int64s
-
-
-def neighbours_at(distances: Int64s, positions: Int64s, counts: Int64s) -> Neighbours:
-    """A descriptor's position is its row when all images' descriptors are joined in image order."""
-    stops = np.cumsum(counts)
-    images = np.searchsorted(stops, positions, side="right")
-    return Neighbours(distances, images, positions - (stops - counts)[images])
+from refimpl._common.arrays import Array
 
 
 class InMemory:
@@ -25,7 +18,8 @@ class InMemory:
 
     def nearest(self, descriptors: Array, k: int) -> Neighbours:
         distances, positions = package_of(self._backend).nearest_l1(descriptors, self._descriptors, k)
-        return neighbours_at(distances, positions, self.counts)
+        images = np.repeat(np.arange(len(self.counts)), self.counts)[positions]
+        return Neighbours(distances, images, positions - (np.cumsum(self.counts) - self.counts)[images])
 
     def per_image(self, name: str, measure: Callable[[Array], Array]) -> Array:
         return measure(self._joined(name))
