@@ -7,7 +7,7 @@ from matplotlib.patches import Rectangle
 import fastimpl
 from fastimpl.app import samples
 from fastimpl.app.plots.bif import plot_bif
-from fastimpl.app.surfaces.map_pictures import overlay
+from fastimpl.app.surfaces.map_pictures import tinted
 from fastimpl.app.texture.segmenting import segment
 from refimpl.texture.pooling import cell_edges
 
@@ -68,7 +68,7 @@ def texture_map():
     examples = [samples.texture(name, seed) for name in names for seed in range(3)]
     figure, axes = plt.subplots(1, 2, figsize=(4.8, 2.4))
     show(axes[0], image, "image")
-    show(axes[1], overlay(image, segment(image, examples, np.repeat(names, 3))), "overlay")
+    show(axes[1], tinted(image, segment(image, examples, np.repeat(names, 3))), "overlay")
     return figure
 
 

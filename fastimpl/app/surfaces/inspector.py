@@ -27,6 +27,7 @@ CELL = 8
 OCTAVES = 3
 GREY_FEATURES = (ENERGIES + 1) * OCTAVES
 BRIGHTNESS = slice(ENERGIES, GREY_FEATURES, ENERGIES + 1)
+FINEST_WEIGHT = 0.25  # the finest octave shows a camera's noise and focus as much as the surface
 TILE, REACH = 512, 32  # pixels; nothing farther away than REACH changes a cell
 CELLS_AT_ONCE = 2**13
 
@@ -101,11 +102,13 @@ def inspected_cells(impl: ModuleType, picture: Picture, tinted: bool) -> tuple[F
         cells = cells_of(impl, cropped(picture, tile.outer), CELL, OCTAVES, tinted, overlap=True)
         return cells[:, *tile.in_cells(CELL).inner]
 
-    cells = stitched(core_of, picture.grey.shape, TILE, REACH, CELL)
+    cells = stitched(core_of, picture.grey.shape, FINEST_WEIGHT = 0.25  # the finest octave shows a camera's noise and focus as much as the surface
+TILE, REACH, CELL)
     counts = np.ones(cells.shape[1:], bool) if picture.mask is None else whole_cells(picture.mask, CELL)
     if not counts.any():
         raise ValueError(f"the mask leaves no whole cell of {CELL} x {CELL} pixels to inspect")
     cells[BRIGHTNESS] -= np.median(cells[ENERGIES][counts])
+    cells[: ENERGIES + 1] *= FINEST_WEIGHT
     return cells, counts
 
 

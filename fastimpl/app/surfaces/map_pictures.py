@@ -39,9 +39,9 @@ def write_map(labels: Path, overlay: Path, picture: Picture, found: TextureMap, 
         note(f"{labels}: a PNG cannot keep the picture's place or unit; --out writes a TIFF that does")
         calibration = Calibration()
     write_labels(labels, KIND, found.labels, calibration, text=names)
-    drawn = _tinted(picture.grey, found)
+    drawn = tinted(picture.grey, found)
     if with_legend:
-        drawn = np.vstack([drawn, _legend(found, drawn.shape[1])])
+        drawn = np.vstack([drawn, legend(found, drawn.shape[1])])
     write_output(overlay, KIND, png_bytes(drawn, KIND, picture.calibration, text=names))
 
 
@@ -51,7 +51,7 @@ def _blends(count: int) -> Uint8s:
     return (TINT_SHARE * tints[:, None] + (1 - TINT_SHARE) * np.arange(256)[:, None]).round().astype(np.uint8)
 
 
-def _tinted(grey: Uint8s, found: TextureMap) -> Uint8s:
+def tinted(grey: Uint8s, found: TextureMap) -> Uint8s:
     """Pixels that have no class are black."""
     table = np.zeros((max(found.values) + 1, 256, 3), np.uint8)
     table[list(found.values)] = _blends(len(found.values))
@@ -62,7 +62,7 @@ def _tinted(grey: Uint8s, found: TextureMap) -> Uint8s:
     return drawn
 
 
-def _legend(found: TextureMap, width: int) -> Uint8s:
+def legend(found: TextureMap, width: int) -> Uint8s:
     """A strip that gives each class's tint, name and share of the area, in as many lines as that takes."""
     size, areas = max(width // 50, 12), found.pixels
     font, line = ImageFont.load_default(size), size * 3 // 2

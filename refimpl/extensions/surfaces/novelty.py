@@ -16,8 +16,8 @@ REMEMBERED = 3072  # cells
 FIRST_DRAWN = 256  # cells, against which the rarity of the others is measured
 RIDGE = 0.02
 FEW_CELLS = 100
-NEIGHBOURS = 10
-SPACING_POWER = 0.75
+NEIGHBOURS = 30
+SPACING_POWER = 0.9
 LEAST_SPACING = 0.1  # so that cells which repeat exactly do not make every other infinitely strange
 HEAT_RADIUS = 3  # cells
 
