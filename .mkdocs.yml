@@ -26,6 +26,7 @@ nav:
       - classifying.md
       - searching.md
       - filtering.md
+      - inspecting.md
       - segmenting.md
       - evaluating.md
       - pictures.md
@@ -35,6 +36,8 @@ nav:
       - oracle.md
   - Examples:
       - examples/filtering.md
+      - examples/inspecting.md
+      - examples/segmenting.md
       - examples/texture-paper.md
   - Methods:
       - papers.md
@@ -50,6 +53,7 @@ nav:
       - methods/local-spectra.md
       - methods/voting.md
       - methods/search-default.md
+      - methods/surfaces.md
   - Measurements:
       - performance.md
       - accuracy.md

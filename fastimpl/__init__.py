@@ -17,12 +17,16 @@ if TYPE_CHECKING:
     from fastimpl.app.measuring.objects import measure_objects as measure_objects
     from fastimpl.app.measuring.objects import measure_sizes as measure_sizes
     from fastimpl.app.retrieval.index import ImageIndex as ImageIndex
+    from fastimpl.app.surfaces.detector import DefectDetector as DefectDetector
     from fastimpl.app.texture.classifier import TextureClassifier as TextureClassifier
     from fastimpl.app.texture.estimators import *  # noqa: F403
+    from fastimpl.app.texture.segmenting import fit_segmenter as fit_segmenter
+    from fastimpl.app.texture.segmenting import segment as segment
     from fastimpl.extensions.inverted_file import *  # noqa: F403
     from fastimpl.extensions.objects import *  # noqa: F403
     from fastimpl.extensions.region_search import *  # noqa: F403
     from fastimpl.extensions.signatures import *  # noqa: F403
+    from fastimpl.extensions.surfaces import *  # noqa: F403
     from fastimpl.morphology import *  # noqa: F403
     from fastimpl.retrieval import *  # noqa: F403
     from fastimpl.texture import *  # noqa: F403
@@ -38,10 +42,14 @@ _KERNEL_PACKAGES = (
     "fastimpl.extensions.region_search",
     "fastimpl.extensions.inverted_file",
     "fastimpl.extensions.objects",
+    "fastimpl.extensions.surfaces",
 )
 _OWN_NAMES = {
     "Duplicate": "fastimpl.app.duplicates.finding",
     "find_duplicates": "fastimpl.app.duplicates.finding",
+    "DefectDetector": "fastimpl.app.surfaces.detector",
+    "fit_segmenter": "fastimpl.app.texture.segmenting",
+    "segment": "fastimpl.app.texture.segmenting",
     "ImageIndex": "fastimpl.app.retrieval.index",
     "TextureClassifier": "fastimpl.app.texture.classifier",
     "Sieve": "fastimpl.app.filtering",

@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.inspect_accuracy [real|planted|few]
 
-The method was designed on every second test picture, and on the first list of textures. The rest are held out.
+The method was designed on every second test picture, and on the first list of textures. The rest is held out.
 """
 
 import sys
@@ -36,7 +36,10 @@ def image_auroc(sound, flawed):
 
 def sets():
     for folder in sorted((data_folder() / "defects").iterdir()):
-        yield folder, *(sorted((folder / part).iterdir()) for part in ("train/good", "test/good", "test/defect"))
+        yield (
+            folder,
+            *(sorted((folder / part).iterdir()) for part in ("train/good", "test/good", "test/defect")),
+        )
 
 
 def real():
@@ -46,7 +49,9 @@ def real():
         kinds = ["good"] * len(sound) + ["defect"] * len(flawed)
         result = evaluate_defects(folder, good, sound + flawed, kinds, 0.05, Reading(), "fast", every)
         scores, summary = [one.score for one in result.tested], result.summary
-        halves = (image_auroc(scores[half : len(sound) : 2], scores[len(sound) + half :: 2]) for half in (0, 1))
+        halves = (
+            image_auroc(scores[half : len(sound) : 2], scores[len(sound) + half :: 2]) for half in (0, 1)
+        )
         others = (summary[name] for name in ("pixel_auroc", "caught", "false_alarms"))
         print_row(folder.name, summary["image_auroc"], *halves, *others)
         flagged += [one.defective for one in result.tested[: len(sound)]]

@@ -42,7 +42,9 @@ def trial(textures, seed, side, examples_each, classes):
 def micrographs(name, part):
     """The pictures of "train" or "test", and their label images."""
     folder = data_folder() / "micrographs" / name
-    return ([read_image(path) for path in sorted((folder / each).iterdir())] for each in (part, f"{part}-labels"))
+    return (
+        [read_image(path) for path in sorted((folder / each).iterdir())] for each in (part, f"{part}-labels")
+    )
 
 
 def scribbled(labels):

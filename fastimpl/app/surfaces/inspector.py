@@ -102,8 +102,7 @@ def inspected_cells(impl: ModuleType, picture: Picture, tinted: bool) -> tuple[F
         cells = cells_of(impl, cropped(picture, tile.outer), CELL, OCTAVES, tinted, overlap=True)
         return cells[:, *tile.in_cells(CELL).inner]
 
-    cells = stitched(core_of, picture.grey.shape, FINEST_WEIGHT = 0.25  # the finest octave shows a camera's noise and focus as much as the surface
-TILE, REACH, CELL)
+    cells = stitched(core_of, picture.grey.shape, TILE, REACH, CELL)
     counts = np.ones(cells.shape[1:], bool) if picture.mask is None else whole_cells(picture.mask, CELL)
     if not counts.any():
         raise ValueError(f"the mask leaves no whole cell of {CELL} x {CELL} pixels to inspect")

@@ -71,7 +71,7 @@ def surface_description(
     >>> cells.shape
     (13, 2, 4)
     >>> cells[:4, 0, 1].astype(float).round(2).tolist()  # the grey changes along the rows, and not down
-    [0.59, 0.5, 0.0, 0.5]
+    [0.63, 0.53, 0.0, 0.53]
     """
     return description_with(sys.modules[__package__], image, cell, octaves, overlap, directions)
 

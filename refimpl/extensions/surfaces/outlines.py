@@ -14,10 +14,10 @@ from refimpl.extensions.surfaces.description import at_pixels
 
 SURROUNDINGS = 3  # cells around a warm region, which show what the sound surface is like
 MOST_PIXELS = 2**20  # a larger region is outlined by its heat
-AREA_POWER = 0.3
-LEAD = 1.25  # a flaw stands out this many times more than any shape in its surroundings
+AREA_POWER = 0.35
+LEAD = 1.5  # a flaw stands out this many times more than any shape in its surroundings
 SHARE_INSIDE = 0.8
-SHARE_OF_BEST = 0.2  # fainter shapes beside a flaw are its fringes
+SHARE_OF_BEST = 0.25  # fainter shapes beside a flaw are its fringes
 GAP = 9  # pixels; pieces that are nearer than this are one flaw
 
 
@@ -74,7 +74,7 @@ def flaws_of(
 
 def standing_out(impl: ModuleType, levels: Uint8s, warm: Bools, sound: Bools) -> Bools:
     """The dark or bright shapes of the warm region that stand out more than the sound one's (Eq. S11)."""
-    ground = np.median(levels[sound])
+    ground, grain = np.median(levels[sound]), np.std(levels[sound])
     shapes = []
     for tree, sign in (
         (impl.min_tree(levels, 2, warm | sound), -1),
@@ -84,7 +84,7 @@ def standing_out(impl: ModuleType, levels: Uint8s, warm: Bools, sound: Bools) ->
             impl.accumulate(tree, np.bincount(tree.node_of_pixel[where], weights, len(tree)))
             for where, weights in ((warm | sound, None), (warm | sound, levels[warm | sound]), (warm, None))
         )
-        salience = sign * (total / area - ground) * area**AREA_POWER
+        salience = (sign * (total / area - ground) - grain) * area**AREA_POWER
         rival = salience.max(where=area_inside == 0, initial=0)
         shapes.append((tree, np.where(area_inside >= SHARE_INSIDE * area, salience, 0), rival))
     marked = np.zeros_like(warm)
