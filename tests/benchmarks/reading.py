@@ -28,14 +28,14 @@ KINDS = [
 ]
 
 
-def milliseconds(read, path, threads, seconds=0.06):
+def milliseconds(read, path, threads, seconds=0.2):
     """The best of several rounds, for each file."""
     start = time.perf_counter()
     read(path)
-    count = threads * max(1, int(seconds / 6 / (time.perf_counter() - start)))
+    count = threads * max(1, int(seconds / 10 / (time.perf_counter() - start)))
     rounds = []
     with ThreadPoolExecutor(threads) as pool:
-        for _ in range(3):
+        for _ in range(5):
             start = time.perf_counter()
             list(pool.map(lambda _: [read(path).shape for _ in range(count // threads)], range(threads)))
             rounds.append((time.perf_counter() - start) / count)

@@ -21,7 +21,7 @@ from fastimpl.app.files.decoding import (
     open_image,
 )
 from fastimpl.app.files.eight_bits import Scale, eight_bit, eight_bit_of_format_1, scale_of, shared_scale
-from fastimpl.app.files.rasters import LUMA, Calibration, Index, Raster, Stack
+from fastimpl.app.files.rasters import LUMA, Calibration, Index, Raster, Stack, luma
 from fastimpl.app.notes import collecting_notes, note
 from refimpl._common.arrays import Array, Bools, Uint8s
 from refimpl._common.checks import checked_integer
@@ -285,10 +285,9 @@ def _reduced(
 
 
 def _grey(pixels: Image.Image | Array) -> Array:
-    if isinstance(pixels, np.ndarray) and pixels.ndim == 2:
-        return np.ascontiguousarray(pixels)
-    image = _image(pixels)
-    return np.asarray(image if image.mode == "L" else image.convert("L"))
+    if isinstance(pixels, Image.Image):
+        return np.asarray(pixels if pixels.mode == "L" else pixels.convert("L"))
+    return np.ascontiguousarray(pixels) if pixels.ndim == 2 else luma(pixels)
 
 
 def _image(pixels: Image.Image | Array) -> Image.Image:

@@ -30,6 +30,7 @@ _NEARLY = 0.98
 # What is lighter than this share of white would not show on a white ground.
 _TOO_LIGHT = 0.9
 _SAMPLE_SIZE = 1024
+_STRIP_PIXELS = 2**18
 
 
 @dataclass(frozen=True)
@@ -111,8 +112,7 @@ class Raster:
         if shown.shape[-1] == 1:
             return shown[..., 0]
         if self.is_rgb and shown.dtype == np.uint8:
-            rows = Image.fromarray(shown.reshape(-1, *shown.shape[-2:]))
-            return np.array(rows.convert("L")).reshape(shown.shape[:-1])
+            return luma(shown.reshape(-1, *shown.shape[-2:])).reshape(shown.shape[:-1])
         return _rounded(
             shown @ np.array(LUMA) if self.is_rgb else shown.mean(axis=-1, dtype=float), shown.dtype
         )
@@ -213,6 +213,8 @@ class Stack:
 
     @property
     def plane_count(self) -> int:
+        if self.axes in ("YX", "YXS"):
+            return 1
         return math.prod(self.shape) // self.size("YX" + CHANNEL_AXES)
 
     def plain_picture(self) -> Image.Image | Array | None:
@@ -320,6 +322,14 @@ def stack_of(pixels: Array, **description: Any) -> Stack:
         alpha_sample=samples - 1 if samples in (2, 4) else None,
         **description,
     )
+
+
+def luma(rgb: Uint8s) -> Uint8s:
+    """Pillow's grey of an RGB picture. It converts a copy, so it is given strips that stay in the cache."""
+    grey, rows = np.empty(rgb.shape[:2], np.uint8), _STRIP_PIXELS // rgb.shape[1] + 1
+    for top in range(0, len(rgb), rows):
+        grey[top : top + rows] = np.asarray(Image.fromarray(rgb[top : top + rows]).convert("L"))
+    return grey
 
 
 def pixel_limit() -> int:
