@@ -206,7 +206,8 @@ class ImageIndex:
         if damaged := self.store.check():
             note(f"{self.path}: the inverted file is damaged, and is being rebuilt")
             self.store.drop_derived(damaged)
-        self.tidy(progress)
+        if os.access(self.path, os.W_OK):
+            self.tidy(progress)
 
     def search(self, image: OneImage, top: int = 10, **options: Any) -> list[Match]:
         """The stored images most like one query, best first. An empty index has none.

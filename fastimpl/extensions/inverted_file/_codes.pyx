@@ -2,7 +2,7 @@
 """Product codes, made and scanned a register of rows at a time.
 
 A part has only 16 codewords, so its table of distances fits one byte-shuffle instruction, which looks up the
-codes of a whole register of rows at once (Andre et al. 2015). All the arithmetic is on integers, so the bits
+codes of a whole register of rows at once (as in Quicker ADC). All the arithmetic is on integers, so the bits
 are the oracle's.
 
 A heap would cost more than the scan, as its branches cannot be predicted. So rows that may be among the best
