@@ -11,12 +11,13 @@ if TYPE_CHECKING:
     from fastimpl.app.duplicates.finding import find_duplicates as find_duplicates
     from fastimpl.app.files.decoding import read_rasters as read_rasters
     from fastimpl.app.files.images import read_image as read_image
-    from fastimpl.app.filtering import Sieve as Sieve
     from fastimpl.app.filtering import filter_file as filter_file
+    from fastimpl.app.filtering import filter_folder as filter_folder
     from fastimpl.app.measuring.features import measure_features as measure_features
     from fastimpl.app.measuring.objects import measure_objects as measure_objects
     from fastimpl.app.measuring.objects import measure_sizes as measure_sizes
     from fastimpl.app.retrieval.index import ImageIndex as ImageIndex
+    from fastimpl.app.sieving import Sieve as Sieve
     from fastimpl.app.surfaces.detector import DefectDetector as DefectDetector
     from fastimpl.app.texture.classifier import TextureClassifier as TextureClassifier
     from fastimpl.app.texture.estimators import *  # noqa: F403
@@ -52,7 +53,8 @@ _OWN_NAMES = {
     "segment": "fastimpl.app.texture.segmenting",
     "ImageIndex": "fastimpl.app.retrieval.index",
     "TextureClassifier": "fastimpl.app.texture.classifier",
-    "Sieve": "fastimpl.app.filtering",
+    "Sieve": "fastimpl.app.sieving",
+    "filter_folder": "fastimpl.app.filtering",
     "filter_file": "fastimpl.app.filtering",
     "measure_features": "fastimpl.app.measuring.features",
     "measure_objects": "fastimpl.app.measuring.objects",

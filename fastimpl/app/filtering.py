@@ -98,7 +98,7 @@ def filter_folder(
     >>> import pathlib, tempfile, fastimpl
     >>> folder = pathlib.Path(tempfile.mkdtemp())
     >>> _ = (folder / "dots.pgm").write_text("P2 5 1 255  0 90 0 70 70")
-    >>> results = filter_folder(folder, folder / "clean", fastimpl.Sieve("area", lowest=2))
+    >>> results = fastimpl.filter_folder(folder, folder / "clean", fastimpl.Sieve("area", lowest=2))
     >>> [(result.path.name, result.changed) for result in results]
     [('dots.png', 0.2)]
     """

@@ -12,9 +12,8 @@ from rasterio.enums import ColorInterp
 from rasterio.transform import Affine
 
 import fastimpl
-from fastimpl import Sieve, area_closing, area_opening, filter_file
+from fastimpl import Sieve, area_closing, area_opening, filter_file, filter_folder
 from fastimpl.app.files import tiff_reading
-from fastimpl.app.filtering import filter_folder
 from fastimpl.app.notes import Note
 from tests.command import morphotex
 

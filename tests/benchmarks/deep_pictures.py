@@ -11,7 +11,7 @@ import fastimpl
 from fastimpl.app.files.folders import find_examples
 from tests.benchmarks.timing import data_folder
 
-EXAMPLES_A_CLASS, TRIALS = 10, 3
+EXAMPLES_A_CLASS, TRIALS = 10, 2
 
 
 def hot(image, random, share, dead=False):
