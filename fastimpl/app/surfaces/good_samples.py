@@ -15,7 +15,7 @@ from refimpl._common.arrays import Array, Bools, Float32s, Float64s, Int64s
 from refimpl.extensions.surfaces.baseline import baseline_of, parts_of, suspects
 from refimpl.extensions.surfaces.novelty import Memory, heat_of, remember
 
-SAMPLED = 2**15  # cells of all the good pictures, from which the memory is drawn
+SAMPLED = 2**17  # cells of all the good pictures, from which the memory is drawn
 FEWEST_SAMPLED = 64  # from one picture
 OVERLAP = 2  # cells; those that are no farther apart describe some of the same pixels
 PROBES = 512  # pixels by which two pictures are compared

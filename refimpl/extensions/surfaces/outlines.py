@@ -14,7 +14,7 @@ from refimpl.extensions.surfaces.description import at_pixels
 
 SURROUNDINGS = 3  # cells around a warm region, which show what the sound surface is like
 MOST_PIXELS = 2**20  # a larger region is outlined by its heat
-AREA_POWER = 0.35
+AREA_POWER = 0.3
 LEAD = 1.5  # a flaw stands out this many times more than any shape in its surroundings
 SHARE_INSIDE = 0.8
 SHARE_OF_BEST = 0.25  # fainter shapes beside a flaw are its fringes
