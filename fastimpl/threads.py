@@ -99,7 +99,9 @@ def shares(length: int, ns_each: float) -> list[tuple[int, int]]:
     `ns_each` is a rough cost of one item in nanoseconds.
     """
     worthwhile = int(length * ns_each / SMALLEST_SHARE_NS)
-    count = min(thread_count(), worthwhile, length) if worthwhile > 1 else 1
+    if worthwhile < 2:
+        return [(0, length)]
+    count = min(thread_count(), worthwhile, length)
     return list(pairwise(length * share // count for share in range(count + 1)))
 
 

@@ -9,11 +9,12 @@
 
 from numpy import zeros
 
+from libc.math cimport ceil
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from fastimpl._simd.memory cimport prefetch
-from fastimpl.morphology._nesting cimport Levels, climb, levels_of, ticks_between
+from fastimpl.morphology._nesting cimport TICK_BITS, Levels, climb, levels_of, ticks_between
 
 cdef enum:
     BATCH = 256
@@ -227,3 +228,36 @@ def subtree_volumes(
             first += count
         add_small_nodes(nest, &small[0])
         hand_outwards(nest)
+
+
+def rescale_edges(
+    const double[::1] reference, const int64_t[::1] m, double scale, double slack, int64_t[:, ::1] edges
+):
+    # The oracle's `area_edges` for SI-LPS.
+    cdef Py_ssize_t region, i
+    for region in range(m.shape[0]):
+        for i in range(reference.shape[0]):
+            edges[region, i] = <int64_t>ceil(reference[i] * (m[region] / scale) * slack)
+
+
+def list_filled(
+    const int64_t[:, :, ::1] volumes,
+    const uint8_t[:, :, ::1] kept,
+    const int64_t[::1] m,
+    Py_ssize_t row_length,
+    double[::1] filled,
+    int64_t[::1] places,
+):
+    # Lists each bin that is kept and not empty: its volume / m, and its place in the rows. Returns how many.
+    cdef Py_ssize_t bins = volumes.shape[1] * volumes.shape[2], count = 0, region, i
+    cdef const int64_t* volume
+    cdef const uint8_t* keeps = NULL
+    for region in range(m.shape[0]):
+        volume = &volumes[region, 0, 0]
+        if kept is not None:
+            keeps = &kept[min(region, kept.shape[0] - 1), 0, 0]
+        for i in range(bins):
+            filled[count] = <double>volume[i] / (m[region] << TICK_BITS)
+            places[count] = region * row_length + i
+            count += (volume[i] > 0) & (keeps == NULL or keeps[i] != 0)
+    return count

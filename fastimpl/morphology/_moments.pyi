@@ -17,6 +17,7 @@ def measure(
     node_of_pixel: Array,
     nodes: Array,
     tables: object,
+    whole: bool,
     area: Array,
     centroid: Array,
     central: Array,

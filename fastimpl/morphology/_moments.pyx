@@ -6,6 +6,7 @@ moments are summed over the chosen nodes alone. A row has few runs of pixels wit
 node, and each is added whole, from a table of sums of powers; in 128 bits if 64 could overflow.
 """
 
+from libc.math cimport sqrt
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset
@@ -117,24 +118,28 @@ cdef struct Summand:
     int32_t[4] shifts
 
 
+cdef struct Wanted:
+    int32_t order, degree
+
+
 cdef struct Plan:
     # See `_Plan` in moments.py.
     int axes
-    bint narrow
+    bint narrow, narrow_factors
     Py_ssize_t order_count, summand_count, wanted_count, stride
     const Factor* factors
     const Summand* summands
-    const int32_t* wanted
+    const Wanted* wanted
 
 
 cdef Plan plan_of(tables):
     """The caller keeps `tables` alive."""
     cdef Plan plan
     cdef bytes factors, summands, wanted
-    plan.axes, plan.narrow, factors, summands, wanted = tables
+    plan.axes, plan.narrow, plan.narrow_factors, factors, summands, wanted = tables
     plan.factors, plan.order_count = <const Factor*><char*>factors, len(factors) // sizeof(Factor)
     plan.summands, plan.summand_count = <const Summand*><char*>summands, len(summands) // sizeof(Summand)
-    plan.wanted, plan.wanted_count = <const int32_t*><char*>wanted, len(wanted) // sizeof(int32_t)
+    plan.wanted, plan.wanted_count = <const Wanted*><char*>wanted, len(wanted) // sizeof(Wanted)
     plan.stride = rounded_up(plan.order_count, 4 if plan.narrow else 1)
     return plan
 
@@ -155,7 +160,7 @@ cdef void find_owners(const int32_t[::1] parent, const int32_t[::1] nodes, int32
 
 
 cdef inline Py_ssize_t find_runs(
-    const int32_t* nodes, Py_ssize_t columns, const int32_t* owner, int32_t* starts, Run* runs
+    const int32_t* nodes, Py_ssize_t columns, const int32_t* owner, bint whole, int32_t* starts, Run* runs
 ) noexcept nogil:
     """The runs of one row that lie in a region, found without a branch. Returns how many there are."""
     cdef Py_ssize_t x, i, count = 0, kept = 0
@@ -169,7 +174,7 @@ cdef inline Py_ssize_t find_runs(
     for i in range(count):
         region = owner[nodes[starts[i]]]
         runs[kept] = Run(starts[i], starts[i + 1], region)
-        kept += region >= 0
+        kept += region >= <int>whole
     return kept
 
 
@@ -184,18 +189,24 @@ cdef inline void fill_powers(
 
 
 cdef inline void add_run(
-    Sum* sums, const Sum* first, const Sum* last, const Sum* of_row, Py_ssize_t stride
+    Sum* sums, const Plan* plan, const Sum* before, Run run, const Sum* powers
 ) noexcept nogil:
-    cdef narrow_t[4] run
-    cdef Py_ssize_t order, group
+    cdef Py_ssize_t stride = plan.stride, order, group
+    cdef const Sum* first = before + run.start * stride
+    cdef const Sum* last = before + run.stop * stride
+    cdef narrow_t[4] four
+    sums += run.region * stride
     if Sum is narrow_t:
         for group in range(0, stride, 4):
             for order in range(4):
-                run[order] = (last[group + order] - first[group + order]) * of_row[group + order]
-            add_four(<uint64_t*>sums + group, <uint64_t*>run)
+                four[order] = (last[group + order] - first[group + order]) * powers[group + order]
+            add_four(<uint64_t*>sums + group, <uint64_t*>four)
+    elif plan.narrow_factors:
+        for order in range(stride):
+            sums[order] += <Sum><uint64_t>(last[order] - first[order]) * <uint64_t>powers[order]
     else:
         for order in range(stride):
-            sums[order] += (last[order] - first[order]) * of_row[order]
+            sums[order] += (last[order] - first[order]) * powers[order]
 
 
 cdef inline void widen(int64_t* side, int axes, int64_t start, int64_t stop) noexcept nogil:
@@ -204,7 +215,8 @@ cdef inline void widen(int64_t* side, int axes, int64_t start, int64_t stop) noe
 
 
 cdef int sum_runs(
-    const int32_t[:, :, ::1] node_of_pixel, const int32_t* owner, const Plan* plan, Sum* sums, int64_t* boxes
+    const int32_t[:, :, ::1] node_of_pixel, const int32_t* owner, const Plan* plan, bint whole,
+    Sum* sums, int64_t* boxes,
 ) except -1 nogil:
     """Add each region's own pixels to its raw moments, and to its box."""
     cdef Py_ssize_t columns = node_of_pixel.shape[2], stride = plan.stride, x, y, z, order, i, count
@@ -217,7 +229,6 @@ cdef int sum_runs(
     cdef int32_t* starts = <int32_t*>(runs + columns + 1)
     cdef int64_t* box
     cdef int axes = plan.axes
-    cdef Run run
     for x in range(columns):
         fill_powers(powers, plan, x, 1, 1)
         for order in range(stride):
@@ -225,14 +236,12 @@ cdef int sum_runs(
     for z in range(node_of_pixel.shape[0]):
         for y in range(node_of_pixel.shape[1]):
             fill_powers(powers, plan, 1, y, z)
-            count = find_runs(&node_of_pixel[z, y, 0], columns, owner, starts, runs)
+            count = find_runs(&node_of_pixel[z, y, 0], columns, owner, whole, starts, runs)
             for i in range(count):
                 prefetch(sums + runs[min(i + RUNS_AHEAD, count - 1)].region * stride)
-                run = runs[i]
-                add_run(
-                    sums + run.region * stride, before + run.start * stride, before + run.stop * stride,
-                    powers, stride,
-                )
+                add_run(sums, plan, before, runs[i], powers)
+            if whole:
+                add_run(sums, plan, before, Run(0, columns, 0), powers)
             for i in range(count if boxes else 0):
                 box = boxes + 2 * axes * <Py_ssize_t>runs[i].region
                 widen(box + axes - 1, axes, runs[i].start, runs[i].stop)
@@ -248,6 +257,7 @@ cdef void* raw_moments(
     const int32_t[:, :, ::1] node_of_pixel,
     const int32_t[::1] nodes,
     const Plan* plan,
+    bint whole,
     int64_t* boxes,
 ) except NULL nogil:
     """`plan.stride` sums for each of the nodes, for the caller to free. `boxes` may be NULL."""
@@ -265,12 +275,12 @@ cdef void* raw_moments(
             boxes[2 * axes * region + i] = INT64_MAX
             boxes[2 * axes * region + axes + i] = 0
     if plan.narrow:
-        sum_runs(node_of_pixel, owner, plan, <narrow_t*>sums, boxes)
+        sum_runs(node_of_pixel, owner, plan, whole, <narrow_t*>sums, boxes)
     else:
-        sum_runs(node_of_pixel, owner, plan, <wrapping_t*>sums, boxes)
+        sum_runs(node_of_pixel, owner, plan, whole, <wrapping_t*>sums, boxes)
     for region in range(count - 1, 0, -1):
         up = owner[parent[nodes[region]]]
-        if up < 0:
+        if up < <int>whole:
             continue
         for i in range(0, stride if plan.narrow else 0, 4):
             add_four(<uint64_t*>sums + up * stride + i, <uint64_t*>sums + region * stride + i)
@@ -301,6 +311,18 @@ cdef inline void move(
             moved[summand.target * BATCH + i] += term[i]
 
 
+cdef inline void find_divisors(
+    const int64_t* areas, Py_ssize_t count, int degree, double* out
+) noexcept nogil:
+    """A^(1 + degree / 2), multiplied in the oracle's order; or 1 for a negative degree."""
+    cdef Py_ssize_t i, _
+    for i in range(count):
+        out[i] = 1 if degree < 0 else areas[i] * sqrt(areas[i]) if degree % 2 else areas[i]
+    for _ in range(degree // 2):
+        for i in range(count):
+            out[i] *= areas[i]
+
+
 cdef void centre(
     const Sum* raw, Py_ssize_t count, const Plan* plan, int64_t* areas, double* centroids, double* results
 ) noexcept nogil:
@@ -310,16 +332,17 @@ cdef void centre(
     cdef double[MOST_ORDERS * BATCH] floats, central
     cdef double[3 * BATCH] fraction
     cdef Py_ssize_t i, order, axis, at
-    cdef int64_t area, first_moment
+    cdef int64_t area, first_moment, quotient
     for i in range(count):
         area = <int64_t>raw[i * plan.stride]
         areas[i] = area
         for axis in range(plan.axes):
             at = axis * BATCH + i
             first_moment = <int64_t>raw[i * plan.stride + 1 + axis]
-            whole[at] = <Sum>-(first_moment // area)
-            fraction[at] = -(<double>(first_moment % area) / area)
-            centroids[(i + 1) * plan.axes - 1 - axis] = first_moment // area - fraction[at]
+            quotient = first_moment // area
+            whole[at] = <Sum>-quotient
+            fraction[at] = -(<double>(first_moment - quotient * area) / area)
+            centroids[(i + 1) * plan.axes - 1 - axis] = quotient - fraction[at]
     if not plan.wanted_count:
         return
     for order in range(plan.order_count):
@@ -331,8 +354,10 @@ cdef void centre(
             floats[order * BATCH + i] = rounded(near[order * BATCH + i])
     move(&central[0], &floats[0], &fraction[0], plan, count)
     for order in range(plan.wanted_count):
+        at = plan.wanted[order].order * BATCH
+        find_divisors(areas, count, plan.wanted[order].degree, floats)
         for i in range(count):
-            results[i * plan.wanted_count + order] = central[plan.wanted[order] * BATCH + i]
+            results[i * plan.wanted_count + order] = central[at + i] / floats[i]
 
 
 def measure(
@@ -340,19 +365,23 @@ def measure(
     const int32_t[:, :, ::1] node_of_pixel,
     const int32_t[::1] nodes,
     tables,
+    bint whole,
     int64_t[::1] area,
     double[:, ::1] centroid,
     double[:, ::1] central,
     int64_t[:, ::1] box,
 ):
-    """Measure one or more nodes, given in rising order. `box` may be None."""
+    """Measure one or more nodes, given in rising order. `box` may be None.
+
+    With `whole`, the first node is the whole image, and is summed by rows. Its box is not found.
+    """
     cdef Plan plan = plan_of(tables)
     cdef int64_t* boxes = NULL if box is None else &box[0, 0]
     cdef double* mu = NULL
     cdef Py_ssize_t batch, at, count
     cdef void* raw
     with nogil:
-        raw = raw_moments(parent, node_of_pixel, nodes, &plan, boxes)
+        raw = raw_moments(parent, node_of_pixel, nodes, &plan, whole, boxes)
         for batch in range(blocks(nodes.shape[0], BATCH)):
             at = batch * BATCH
             count = min(<Py_ssize_t>BATCH, nodes.shape[0] - at)
@@ -380,7 +409,7 @@ def wide_shapes(
     cdef const wrapping_t* m
     cdef Py_ssize_t node
     with nogil:
-        raw = <wrapping_t*>raw_moments(parent, node_of_pixel, every_node, &plan, NULL)
+        raw = <wrapping_t*>raw_moments(parent, node_of_pixel, every_node, &plan, False, NULL)
         for node in range(area.shape[0]):
             m = raw + node * plan.stride
             area[node] = <int64_t>m[0]

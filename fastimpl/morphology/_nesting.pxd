@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cdef enum:
-    TICK_BITS = 16  # refimpl.morphology.grey_scale.TICKS_PER_STEP
+    TICK_BITS = 16  # refimpl._common.grey_scale.TICKS_PER_STEP
 
 
 # An 8-bit tree's levels are read as they are, which saves converting every node to ticks.

@@ -10,18 +10,25 @@ from numpy.typing import ArrayLike
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.moments import area_and_noncompactness, measure, normalised
-from fastimpl.morphology.spectra import cached_log_edges
 from fastimpl.morphology.stable_regions import for_both_trees, mser, steps_or_ticks
 from fastimpl.morphology.trees import build_tree
-from refimpl._common.arrays import Bools, Float32s
+from refimpl._common.arrays import Bools, Float32s, Float64s, Int64s, Uint8s
 from refimpl._common.component_tree import ComponentTree, Nodes, checked_nodes, checked_tree
-from refimpl._common.grey_scale import TICKS_PER_STEP, GreyScale, ValueRange, grey_scale, tree_grey_scale
+from refimpl._common.grey_scale import GreyScale, ValueRange, grey_scale, tree_grey_scale
 from refimpl._common.lps_settings import SI_LPS, LpsSettings, check_settings
 from refimpl._common.regions import Regions, nodes_by_tree
 from refimpl._common.tree_arguments import checked_crops
 from refimpl.morphology import local_spectra as oracle
-from refimpl.morphology.local_spectra import area_edges, first_power, in_region_order, wide_enough
+from refimpl.morphology.local_spectra import (
+    POW_SLACK,
+    area_edges,
+    first_power,
+    in_region_order,
+    reference_edges,
+    wide_enough,
+)
 from refimpl.morphology.moments import PAPER_ORDERS
+from refimpl.morphology.spectra import log_edges
 
 if TYPE_CHECKING:
     from fastimpl.morphology import _local_spectra
@@ -29,6 +36,7 @@ else:
     _local_spectra = Kernel("fastimpl.morphology._local_spectra")
 
 DESCRIPTION_NS_PER_PIXEL = 4
+_FIVE_MOMENTS = normalised(PAPER_ORDERS)
 
 
 @twin_of(oracle.local_pattern_spectra)
@@ -84,49 +92,52 @@ def mask_spectra(
 def _describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: LpsSettings) -> Float32s:
     """Nodes that share a measurement region share the work. The root is always among these regions."""
     area, noncompactness = area_and_noncompactness(tree)
-    region_of, owners = np.empty(len(nodes), np.int64), np.empty(len(tree) + 1, np.int32)
+    region_of, owners = np.empty(len(nodes), np.int64), np.empty(len(area) + 1, np.int32)
     links = np.zeros((4, len(nodes) + 1), np.int32)
     count = _local_spectra.measurement_regions(
         tree.parent, area, nodes, area.take(nodes).argsort(), settings.growth, region_of, owners, links
     )
-    m, shape_edges = (
-        area.take(links[0, :count]),
-        cached_log_edges(settings.noncompactness_bound, settings.shape_bins),
-    )
+    regions = links[0, :count]
+    m = area.take(regions)
+    edges, shape_edges, kept = _bins(m, settings)
     volumes = np.zeros((count, settings.area_bins, settings.shape_bins), np.int64)
+    powers = first_power(m, settings) if settings.single_pass else None
+    levels = steps_or_ticks(tree, scale)
     _local_spectra.subtree_volumes(
-        tree.parent,
-        area,
-        noncompactness,
-        *steps_or_ticks(tree, scale),
-        owners,
-        links,
-        area_edges(m, settings),
-        shape_edges,
-        first_power(m, settings) if settings.single_pass else None,
-        volumes,
+        tree.parent, area, noncompactness, *levels, owners, links, edges, shape_edges, powers, volumes
     )
-    if settings.drop_thin:
-        volumes *= (
-            _wide_at_any_size(settings) if settings.reference_scale else wide_enough(m, shape_edges, settings)
-        )
 
-    rows, moments = np.zeros((count, settings.length), np.float32), settings.moment_columns
     # Most bins are empty, and the root of 0 is the slowest to take.
-    (filled,) = np.nonzero(volumes.reshape(-1) > 0)
-    region = filled // moments.start
-    spectrum = volumes.take(filled) / (m.take(region) * TICKS_PER_STEP)
-    rows.reshape(-1)[filled + region * (settings.length - moments.start)] = spectrum ** (1 / 5)
+    filled, places = np.empty(volumes.size), np.empty(volumes.size, np.int64)
+    rows = np.zeros((count, settings.length), np.float32)
+    used = _local_spectra.list_filled(volumes, kept, m, rows.shape[1], filled, places)
+    rows.put(places[:used], filled[:used] ** (1 / 5))
     if settings.moment_weights is not None:
-        central = measure(tree, links[0, :count], PAPER_ORDERS).central
-        rows[:, moments] = normalised(central, m, PAPER_ORDERS) * settings.moment_weights
+        moments = measure(tree, regions, _FIVE_MOMENTS, whole=m.item(0) == tree.node_of_pixel.size).central
+        rows[:, settings.moment_columns] = moments * settings.moment_weights
     if settings.indicator is not None and tree.bright:
         rows[:, -1] = settings.indicator
     return rows.take(region_of, axis=0)
 
 
+def _bins(m: Int64s, settings: LpsSettings) -> tuple[Int64s, Float64s, Uint8s | None]:
+    """The regions' area edges, the shape edges, and the bins that the too-thin rule keeps, or None."""
+    reference, shape_edges, kept = _common_bins(settings)
+    if settings.reference_scale is None:
+        edges, kept = area_edges(m, settings), wide_enough(m, shape_edges, settings)
+    elif settings.single_pass:
+        edges = area_edges(m, settings)
+    else:
+        edges = np.empty((len(m), len(reference)), np.int64)
+        _local_spectra.rescale_edges(reference, m, settings.reference_scale, 1 - POW_SLACK, edges)
+    return edges, shape_edges, kept.view(np.uint8) if settings.drop_thin else None
+
+
 @lru_cache(maxsize=16)
-def _wide_at_any_size(settings: LpsSettings) -> Bools:
-    """With a reference scale, the too-thin rule is the same for every region."""
-    shape_edges = cached_log_edges(settings.noncompactness_bound, settings.shape_bins)
-    return wide_enough(np.ones(1, np.int64), shape_edges, settings)
+def _common_bins(settings: LpsSettings) -> tuple[Float64s, Float64s, Bools]:
+    """With a reference scale, these are the same for every region."""
+    any_size, shape_edges = (
+        np.ones(1, np.int64),
+        log_edges(settings.noncompactness_bound, settings.shape_bins),
+    )
+    return reference_edges(any_size, settings)[0], shape_edges, wide_enough(any_size, shape_edges, settings)

@@ -2,9 +2,9 @@
 
 from array import array
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import comb, prod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +32,19 @@ else:
 _NARROW_LIMIT = 2**64
 
 
+# Each order of central moment to find, and a degree d: it is divided by A^(1 + d / 2), unless d is negative.
+Wanted: TypeAlias = tuple[tuple[Order, int], ...]
+
+
+@cache
+def covariances(axes: int) -> Wanted:
+    return tuple((order, 0) for order in second_orders(axes))
+
+
+def normalised(orders: Sequence[Order]) -> Wanted:
+    return tuple((order, sum(order)) for order in orders)
+
+
 class Measures(NamedTuple):
     """One row for each node. `central` has a column for each order, and `box` is None unless asked for."""
 
@@ -46,9 +59,10 @@ class _Plan(NamedTuple):
 
     axes: int
     narrow: bool  # whether 64 bits hold every sum
+    narrow_factors: bool  # whether they hold the two factors of a run's sum
     factors: bytes  # each order is (a lower order) times (the position on one axis)
     summands: bytes  # of the binomial theorem: target, source, coefficient, number of shifts, their four axes
-    wanted: bytes  # the orders to return
+    wanted: bytes  # as `Wanted`
 
 
 @twin_of(oracle.centroid)
@@ -60,8 +74,8 @@ def centroid(tree: ComponentTree, nodes: ArrayLike | None = None, spacing: Spaci
 @twin_of(oracle.covariance)
 def covariance(tree: ComponentTree, nodes: ArrayLike | None = None, spacing: Spacing = None) -> Float64s:
     axes = len(checked_tree(tree).shape)
-    area, _, central, _ = measure_any(checked_tree(tree), nodes, second_orders(axes))
-    matrices, sides = (central / area[:, None]).reshape(-1, axes, axes), checked_spacing(spacing, axes)
+    matrices = measure_any(checked_tree(tree), nodes, covariances(axes)).central.reshape(-1, axes, axes)
+    sides = checked_spacing(spacing, axes)
     return matrices if spacing is None else matrices * np.outer(sides, sides)
 
 
@@ -70,9 +84,7 @@ def normalised_moments(
     tree: ComponentTree, nodes: ArrayLike | None = None, orders: Sequence[Order] = PAPER_ORDERS
 ) -> Float64s:
     tree = checked_tree(tree, planar=True)
-    orders = checked_orders(tree.shape, orders)
-    area, _, central, _ = measure_any(tree, nodes, orders)
-    return normalised(central, area, orders)
+    return measure_any(tree, nodes, normalised(checked_orders(tree.shape, orders))).central
 
 
 @twin_of(oracle.inertia)
@@ -89,49 +101,43 @@ def area_and_noncompactness(tree: ComponentTree) -> tuple[Int64s, Float64s]:
     return _area_and_shape(tree, None, noncompactness=True)
 
 
-def measure(tree: ComponentTree, nodes: Nodes, orders: tuple[Order, ...], boxes: bool = False) -> Measures:
-    """The moments of distinct nodes in rising order, in one pass over the pixels."""
+def measure(
+    tree: ComponentTree, nodes: Nodes, wanted: Wanted, boxes: bool = False, whole: bool = False
+) -> Measures:
+    """The moments of distinct nodes in rising order, in one pass. `whole`: the first has every pixel."""
     pixels, count = tree.node_of_pixel, len(nodes)
     measures = Measures(
         np.empty(count, np.int64),
         np.empty((count, pixels.ndim)),
-        np.empty((count, len(orders))),
+        np.empty((count, len(wanted))),
         np.empty((count, 2 * pixels.ndim), np.int64) if boxes else None,
     )
     if count:
-        plan = _plan(pixels.shape, orders, _NARROW_LIMIT)
-        _moments.measure(tree.parent, pixels if pixels.ndim == 3 else pixels[None], nodes, plan, *measures)
+        plan = _plan(pixels.shape, wanted, _NARROW_LIMIT)
+        _moments.measure(
+            tree.parent, pixels if pixels.ndim == 3 else pixels[None], nodes, plan, whole, *measures
+        )
     return measures
 
 
 def measure_any(
-    tree: ComponentTree, nodes: ArrayLike | None, orders: tuple[Order, ...], boxes: bool = False
+    tree: ComponentTree, nodes: ArrayLike | None, wanted: Wanted, boxes: bool = False
 ) -> Measures:
     """`measure` for nodes as a user gives them."""
     if nodes is None:
-        return measure(tree, checked_nodes(tree, None), orders, boxes)
+        return measure(tree, checked_nodes(tree, None), wanted, boxes)
     distinct, rows = np.unique(checked_nodes(tree, nodes), return_inverse=True)
     return Measures._make(
-        part if part is None else part[rows] for part in measure(tree, distinct, orders, boxes)
+        part if part is None else part[rows] for part in measure(tree, distinct, wanted, boxes)
     )
-
-
-def normalised(central: Float64s, area: Int64s, orders: Sequence[Order]) -> Float64s:
-    """Divide in place by A^(1 + (p + q) / 2). Orders of one degree share that power."""
-    size = area.astype(np.float64)
-    powers = [size, size * np.sqrt(size)]
-    while len(powers) <= max(map(sum, orders), default=0):
-        powers.append(powers[-2] * size)
-    for column, order in zip(central.T, orders, strict=True):
-        column /= powers[sum(order)]
-    return central
 
 
 def _area_and_shape(tree: ComponentTree, spacing: Spacing, noncompactness: bool) -> tuple[Int64s, Float64s]:
     pixels, count = tree.node_of_pixel, len(tree.parent)
     if pixels.ndim == 3 or spacing is not None:
         sides = checked_spacing(spacing, pixels.ndim)
-        area, _, central, _ = measure_any(tree, None, second_orders(pixels.ndim)[:: pixels.ndim + 1])
+        squares = tuple((order, -1) for order in second_orders(pixels.ndim)[:: pixels.ndim + 1])
+        area, _, central, _ = measure_any(tree, None, squares)
         inertia = (central * sides**2).sum(axis=1)
         return area, inertia_over_a_balls(area, inertia, sides) if noncompactness else inertia
     rows, columns = pixels.shape
@@ -139,23 +145,24 @@ def _area_and_shape(tree: ComponentTree, spacing: Spacing, noncompactness: bool)
     if rows * columns * (rows**2 + columns**2) // 3 < _NARROW_LIMIT:
         _moments.shapes(tree.parent, pixels, np.zeros(4 * count + 8, np.uint64), noncompactness, area, shape)
     else:
-        every_node, plan = checked_nodes(tree, None), _plan(pixels.shape, ((2, 0), (0, 2)), 0)
+        every_node, plan = checked_nodes(tree, None), _plan(pixels.shape, normalised([(2, 0), (0, 2)]), 0)
         _moments.wide_shapes(tree.parent, pixels[None], every_node, plan, noncompactness, area, shape)
     return area, shape
 
 
 @lru_cache(maxsize=256)
-def _plan(shape: tuple[int, ...], wanted: tuple[Order, ...], narrow_limit: int) -> _Plan:
+def _plan(shape: tuple[int, ...], wanted: Wanted, narrow_limit: int) -> _Plan:
     if len(shape) == 2:
-        checked_orders(shape, wanted)
+        checked_orders(shape, [order for order, _ in wanted])
     orders, *tables = _tables(len(shape), wanted)
     largest = max(prod(side ** (p + 1) for side, p in zip(shape[::-1], one, strict=True)) for one in orders)
-    return _Plan(len(shape), 2 * largest < narrow_limit, *tables)
+    factor = max(shape) ** (1 + sum(orders[-1]))
+    return _Plan(len(shape), 2 * largest < narrow_limit, factor < narrow_limit, *tables)
 
 
 @lru_cache(maxsize=64)
-def _tables(axes: int, wanted: tuple[Order, ...]) -> tuple[list[Order], bytes, bytes, bytes]:
-    needed = {lower for order in (*wanted, *first_orders(axes)) for lower in orders_up_to(order)}
+def _tables(axes: int, wanted: Wanted) -> tuple[list[Order], bytes, bytes, bytes]:
+    needed = {lower for order in (*dict(wanted), *first_orders(axes)) for lower in orders_up_to(order)}
     orders = sorted(needed, key=lambda order: (sum(order), order[::-1]))
     factors, summands = array("i", [0, 0]), array("i")
     for target, order in enumerate(orders):
@@ -165,4 +172,5 @@ def _tables(axes: int, wanted: tuple[Order, ...]) -> tuple[list[Order], bytes, b
             summands.extend([*shifts, 0, 0, 0, 0][:4])
             if len(shifts) == 1 and len(factors) == 2 * target:
                 factors.extend([orders.index(lower), *shifts])
-    return orders, factors.tobytes(), summands.tobytes(), array("i", map(orders.index, wanted)).tobytes()
+    results = array("i", [number for order, degree in wanted for number in (orders.index(order), degree)])
+    return orders, factors.tobytes(), summands.tobytes(), results.tobytes()

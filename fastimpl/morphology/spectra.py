@@ -37,25 +37,27 @@ _ATTRIBUTES: dict[str, Callable[..., Array]] = {
     one.__name__: one for one in (area, noncompactness, contrast, height, volume, inertia, perimeter, entropy)
 }
 
-cached_log_edges = lru_cache(maxsize=256)(oracle.log_edges)
+_log_edges = lru_cache(maxsize=256)(oracle.log_edges)
 
 
 @twin_of(oracle.pattern_spectrum)
 def pattern_spectrum(
     tree: ComponentTree, attributes: Attributes = SHAPE_SIZE, bins: Bins = None, upper: Bounds = None
 ) -> Float64s:
-    tree, axes = checked_tree(tree), listed(attributes)
+    tree = checked_tree(tree)
     if attributes is SHAPE_SIZE and bins is None and upper is None:
-        edges = _usual_edges(tree.node_of_pixel.size)  # Reading the arguments takes as long as a small image.
+        # On a small image, reading the arguments would take as long as the spectrum.
+        edges, values = _usual_edges(tree.node_of_pixel.size), list(area_and_noncompactness(tree))
+        size = values[0]
     else:
         edges = spectrum_edges(tree, attributes, bins, upper)
-    size, *values = _measured(tree, ["area", *axes])
+        size, *values = _measured(tree, ["area", *listed(attributes)])
     shape = [len(axis) - 1 for axis in edges]
     sums = np.zeros(1 + math.prod(shape))
     for start in range(0, len(size), _NODES_AT_ONCE):
         nodes = slice(start, start + _NODES_AT_ONCE)
         steps = step(tree.level.take(tree.parent[nodes]), tree.level[nodes], tree.bright)
-        floats = [value[nodes].astype(np.float64) for value in values]
+        floats = [np.ascontiguousarray(value[nodes], np.float64) for value in values]
         _spectra.add_to_bins(zip(floats, edges, strict=True), size[nodes], steps, sums)
     return sums[1:].reshape(shape)
 
@@ -65,7 +67,7 @@ def spectrum_edges(
     tree: ComponentTree, attributes: Attributes = SHAPE_SIZE, bins: Bins = None, upper: Bounds = None
 ) -> tuple[Float64s, ...]:
     binnings = tree_arguments.checked_binnings(checked_tree(tree), attributes, bins, upper)
-    return tuple(cached_log_edges(*axis).copy() if isinstance(axis, tuple) else axis for axis in binnings)
+    return tuple(_log_edges(*axis).copy() if isinstance(axis, tuple) else axis for axis in binnings)
 
 
 @twin_of(oracle.spectrum_detail)
@@ -135,8 +137,8 @@ def _sieve_into(
 
 @lru_cache(maxsize=256)
 def _usual_edges(pixels: int) -> tuple[Float64s, ...]:
-    shapes = cached_log_edges(tree_arguments.MAX_NONCOMPACTNESS, tree_arguments.SHAPE_BINS)
-    return cached_log_edges(pixels, tree_arguments.SIZE_BINS), shapes
+    shapes = _log_edges(tree_arguments.MAX_NONCOMPACTNESS, tree_arguments.SHAPE_BINS)
+    return _log_edges(pixels, tree_arguments.SIZE_BINS), shapes
 
 
 def _measured(tree: ComponentTree, attributes: Sequence[Attribute]) -> list[Array]:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
-from fastimpl.morphology.moments import measure
+from fastimpl.morphology.moments import covariances, measure
 from fastimpl.morphology.trees import build_tree
 from fastimpl.threads import Item, Result, in_threads, shares
 from refimpl._common.arrays import Int64s, Uint8s
@@ -17,7 +17,6 @@ from refimpl._common.component_tree import ComponentTree, public_tree
 from refimpl._common.grey_scale import EIGHT_BITS, GreyScale, ValueRange, on_grey_scale
 from refimpl._common.regions import Limits, Regions, TreeRegions, checked_limits, joined
 from refimpl.morphology import stable_regions as oracle
-from refimpl.morphology.moments import second_orders
 
 if TYPE_CHECKING:
     from fastimpl.morphology import _stable_regions
@@ -25,7 +24,6 @@ else:
     _stable_regions = Kernel("fastimpl.morphology._stable_regions")
 
 DETECTION_NS_PER_PIXEL = 12
-_COVARIANCE = second_orders(2)
 
 
 @twin_of(oracle.mser)
@@ -66,14 +64,11 @@ def steps_or_ticks(tree: ComponentTree, scale: GreyScale) -> tuple[Uint8s | None
 def _tree_regions(tree: ComponentTree, scale: GreyScale, limits: Limits) -> TreeRegions:
     """The tree must be sorted by level, as built trees are."""
     # Rows for the regions' nodes and parents, of which few pages are touched, and for one number a node.
-    scratch, variation = np.empty((3, len(tree) + 1), np.int32), np.empty(len(tree))
+    scratch, variation = np.empty((3, len(tree.parent) + 1), np.int32), np.empty(len(tree.parent))
     count, rejected = _stable_regions.select(
         tree.parent, tree.node_of_pixel, *steps_or_ticks(tree, scale), limits, scratch, variation
     )
-    node, parent = scratch[:2, :count].copy()
-    area, centroid, central, box = measure(tree, node, _COVARIANCE, boxes=True)
-    covariance = (central / area[:, None]).reshape(count, 2, 2)
-    level = tree.level.take(node)
-    return TreeRegions(
-        node, parent, level, variation[:count].copy(), area, box, centroid, covariance, rejected
-    )
+    node, parent, q = scratch[0, :count], scratch[1, :count], variation[:count]  # `joined` copies them
+    area, centroid, central, box = measure(tree, node, covariances(2), boxes=True)
+    level, covariance = tree.level.take(node), central.reshape(count, 2, 2)
+    return TreeRegions(node, parent, level, q, area, box, centroid, covariance, rejected)

@@ -143,7 +143,7 @@ def _checked_indices(values: ArrayLike, name: str, axes: tuple[int, ...], lowest
         raise TypeError(f"{name} must hold node numbers, not {array.dtype}")
     if array.size > MAX_PIXELS:
         raise ValueError(f"{name} has {array.size:,} entries; the limit is {MAX_PIXELS:,}")
-    if array.size and not lowest <= int(array.min()) <= int(array.max()) < count:
+    if array.size and not lowest <= array.item(array.argmin()) <= array.item(array.argmax()) < count:
         raise ValueError(f"{name} must lie between {lowest} and {count - 1}, as the tree has {count} nodes")
     return array.astype(np.int32)
 

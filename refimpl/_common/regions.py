@@ -15,6 +15,7 @@ from refimpl._common.grey_scale import SLACK_TICKS, TICKS_PER_STEP, ValueRange
 
 REJECTIONS = ("too_small", "too_large", "too_variable", "not_a_minimum", "too_similar")
 NO_PARENT = -1
+_ROOT = np.zeros(1, np.int32)
 
 
 class Limits(NamedTuple):
@@ -137,8 +138,11 @@ def nodes_by_tree(regions: Regions) -> list[tuple[ComponentTree, Nodes]]:
     if not isinstance(regions, Regions):
         raise TypeError(f"regions must be the result of mser, not a {type(regions).__name__}")
     trees = [checked_tree(tree, planar=True) for tree in regions.trees]
-    chosen = [np.concatenate((regions.node[regions.bright == tree.bright], [0])) for tree in trees]
-    return [(tree, checked_nodes(tree, nodes)) for tree, nodes in zip(trees, chosen, strict=True)]
+    chosen = regions.node[regions.bright], regions.node[~regions.bright]
+    return [
+        (tree, checked_nodes(tree, np.concatenate((nodes, _ROOT))))
+        for tree, nodes in zip(trees, chosen, strict=True)
+    ]
 
 
 def checked_limits(

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastimpl.instruction_sets import Kernel
-from fastimpl.morphology.moments import measure
+from fastimpl.morphology.moments import covariances, measure
 from fastimpl.morphology.passes import tree_pass
 from fastimpl.threads import in_shares
 from refimpl._common.arrays import Array, Bools, Float64s, Int64s
 from refimpl._common.component_tree import ComponentTree
-from refimpl.morphology.moments import second_orders
 
 if TYPE_CHECKING:
     from fastimpl.extensions.objects import _outlines
@@ -44,8 +43,8 @@ def outline_sums(tree: ComponentTree) -> Int64s:
 
 def shapes(tree: ComponentTree, nodes: Int64s) -> tuple[Int64s, Float64s, Float64s, Int64s]:
     axes = len(tree.shape)
-    area, centroid, central, box = measure(tree, nodes.astype(np.int32), second_orders(axes), boxes=True)
-    return area, centroid, (central / area[:, None]).reshape(-1, axes, axes), box
+    area, centroid, central, box = measure(tree, nodes.astype(np.int32), covariances(axes), boxes=True)
+    return area, centroid, central.reshape(-1, axes, axes), box
 
 
 def outscore_their_parts(tree: ComponentTree, score: Float64s) -> Bools:
