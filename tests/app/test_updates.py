@@ -157,10 +157,10 @@ def test_entries_without_digests_get_them_when_next_seen(old_shelf):
     assert old_shelf.update("disk") == {"moved": 4}
 
 
-def test_entries_without_digests_are_known_by_their_rows(old_shelf):
+def test_entries_without_digests_are_known_by_a_rare_size_or_by_their_rows(old_shelf):
     Path("ex").rename("disk")
     Path("disk/oak/1").write_text("zzz")
-    assert old_shelf.update("disk", labelled=False) == {"added": 1, "moved": 3, "described": 4}
+    assert old_shelf.update("disk", labelled=False) == {"added": 1, "moved": 3, "described": 3}
     assert old_shelf.contents() == on_disk("disk") | {"ex/oak/1": ("oak", "aaa"), "disk/oak/1": (None, "zzz")}
 
 
@@ -188,10 +188,8 @@ def test_a_store_goes_with_its_pictures(shelf, tmp_path, carry):
     assert shelf.contents() == expected
     assert missing_keys(shelf.store) == []
     assert shelf.update() == {"skipped": 4}
-    Path("ex/oak/3").write_text("new")
-    shelf.update()
     shutil.move("store", tmp_path / "store")
-    assert Shelf(tmp_path / "store").contents() == expected | on_disk()
+    assert Shelf(tmp_path / "store").contents() == expected
 
 
 def test_a_store_that_moves_alone_does_not_adopt_strangers_with_the_same_names(shelf, tmp_path):

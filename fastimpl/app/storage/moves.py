@@ -1,10 +1,12 @@
 """Finding the entries that a moved picture has left behind."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
 
 from fastimpl.app.files.folders import key_of
 from fastimpl.app.notes import note
-from fastimpl.app.storage.origins import is_gone
+from fastimpl.app.storage.origins import Origin, is_gone
 from fastimpl.app.storage.records import Record
 from fastimpl.app.storage.snapshot import Snapshot
 
@@ -22,6 +24,21 @@ def note_gone(keys: Iterable[str], command: str) -> None:
             f"{len(gone):,} file(s) shown are gone: {named}. Run `morphotex {command}` on their new folder, "
             "or with --drop-missing"
         )
+
+
+def with_digests(records: Collection[Record], found: Mapping[str, Origin]) -> Iterator[tuple[Record, Record]]:
+    """Entries of format 1 that have plainly moved to one of the `found` files, each with that file's digest.
+
+    Plainly means with the same name, time and size, where no other entry has that size. The uncompressed
+    pictures of one archive may agree in all three.
+    """
+    sizes = Counter(record.origin.size for record in records if record.origin)
+    digests = {(Path(key).name, origin.size, origin.modified): origin.digest for key, origin in found.items()}
+    for record in records:
+        if (origin := record.origin) and not origin.digest and sizes[origin.size] == 1:
+            digest = digests.get((Path(record.key).name, origin.size, origin.modified))
+            if digest and has_left(record):
+                yield record, record._replace(origin=origin._replace(digest=digest))
 
 
 def former_selves(snapshot: Snapshot, present: Collection[str]) -> Iterator[tuple[Record, Record]]:

@@ -109,6 +109,14 @@ class Store:
         snapshot.check_rows()
         return [owner for owner, kept in snapshot.derived.items() if not kept.is_intact()]
 
+    def settle(self) -> None:
+        """Write down what readers work out for themselves: the present format, and the keys after a move."""
+        with self._transaction() as database:
+            is_settled = home_of(database) == self.folder
+        if not is_settled:
+            with self._writing():
+                pass
+
     def put(self, entries: Sequence[Entry]) -> None:
         """Add the entries, all or none, in place of any with the same keys."""
         if entries:
@@ -273,7 +281,6 @@ class Store:
                 self._delete_unlisted_files()
 
     def _settle(self, database: sqlite3.Connection) -> None:
-        """Write down what readers work out for themselves: the present format, and the keys after a move."""
         if home_of(database) == self.folder:
             return
         records = Records(database, self.folder)

@@ -19,7 +19,7 @@ from fastimpl.app.failures import Failure, explained
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import key_of
 from fastimpl.app.files.images import Source, is_path
-from fastimpl.app.storage.moves import former_selves, has_left
+from fastimpl.app.storage.moves import former_selves, has_left, with_digests
 from fastimpl.app.storage.origins import Origin, depth_below, digest_of, stamped
 from fastimpl.app.storage.records import Record
 from fastimpl.app.storage.snapshot import Snapshot
@@ -111,6 +111,7 @@ class _Update:
         self.outcomes: dict[str, str] = {}
         self.failures: list[str] = []
         self._store = store
+        store.settle()
         before = store.snapshot(for_mending=True)
         self._records = {record.key: record for record in before.records.all()}
         # Nothing can be added to a file that was cut short, so it is replaced, if that loses nothing.
@@ -138,22 +139,20 @@ class _Update:
         """Read the files that may be stored already, going by their size, unless their stamps say so."""
         stored = {key: one.origin for key, one in self._records.items() if one.origin and one.intact}
         sizes = {origin.size for origin in stored.values()}
-        digests, unread = {}, []
-        for image, origin in pending:
-            known = stored.get(image.key)
-            if origin and known and known.digest and known.stamp == origin.stamp:
-                digests[image.key] = known.digest
-            elif origin and origin.size in sizes:
-                unread.append(image.key)
-        with progress("Recognising", len(unread)) if unread else no_progress("", 0) as advance:
+        origins = {image.key: origin for image, origin in pending if origin}
+        unread = []
+        for key, origin in origins.items():
+            if key in stored and stored[key].digest and stored[key].stamp == origin.stamp:
+                origins[key] = origin._replace(digest=stored[key].digest)
+            elif origin.size in sizes:
+                unread.append(key)
+        with (progress if unread else no_progress)("Recognising", len(unread)) as advance:
             for key, digest in zip(unread, described(digest_of, unread), strict=True):
                 advance()
                 if not isinstance(digest, Failure):  # else describing will fail too, and say why
-                    digests[key] = digest
-        return [
-            _Pending(image, origin and origin._replace(digest=digests.get(image.key)))
-            for image, origin in pending
-        ]
+                    origins[key] = origins[key]._replace(digest=digest)
+        self._store.amend(list(with_digests(self._records.values(), {key: origins[key] for key in unread})))
+        return [_Pending(image, origins.get(image.key)) for image, _ in pending]
 
     def reuse_rows(self, pending: list[_Pending]) -> list[_Pending]:
         """Deal with the files that are unchanged, have moved, or are copies of stored ones."""
@@ -161,35 +160,31 @@ class _Update:
         keys = {image.key for image, _ in pending}
         contents = {origin.content for _, origin in pending if origin and origin.digest}
         own, by_content, vacated = {}, {}, defaultdict(list)
-        for position, record in _reusable(snapshot, keys, contents):
-            assert record.origin
-            own[record.key], by_content[record.origin.content] = record, position
+        for position, record, known in _reusable(snapshot, keys, contents):
+            own[record.key], by_content[known.content] = (record, known), position
             if record.key not in keys and has_left(record):
-                vacated[record.origin.content].append(record)
-        amendments, rest = [], []
-        copies: list[_Pending] = []
+                vacated[known.content].append(record)
+        amendments, copies, rest = [], [], []
         for image, origin in pending:
             if not (origin and origin.digest):
                 rest.append(_Pending(image, origin))
-            elif (old := own.get(image.key)) and old.origin and old.origin.describes(origin):
-                depth = max(origin.depth or 0, old.origin.depth or 0) or None
-                new = old._replace(label=image.label or old.label, origin=origin._replace(depth=depth))
-                self.outcomes[image.key] = "skipped" if new.label == old.label else "refreshed"
-                amendments += [(old, new)] if new != old else []
+            elif image.key in own and own[image.key][1].describes(origin):
+                old, known = own[image.key]
+                depth = (
+                    max(origin.depth or 0, known.depth or 0) or None
+                )  # the widest root that it was seen in
+                amendments.append((old, _relinked(old, image, origin._replace(depth=depth))))
+                self.outcomes[image.key] = "skipped" if image.label in (None, old.label) else "refreshed"
             elif vacated[origin.content]:
                 old = vacated[origin.content].pop()
-                amendments.append(
-                    (old, old._replace(key=image.key, label=image.label or old.label, origin=origin))
-                )
+                amendments.append((old, _relinked(old, image, origin)))
                 self.outcomes[image.key] = "moved"
+            elif origin.content in by_content:
+                copies.append((image, origin, by_content[origin.content]))
             else:
-                (copies if origin.content in by_content else rest).append(_Pending(image, origin))
-        self._store.amend(amendments)
-        self._put(
-            self._entry(image, origin, snapshot.arrays_of(by_content[origin.content]))
-            for image, origin in copies
-            if origin
-        )
+                rest.append(_Pending(image, origin))
+        self._store.amend([(old, new) for old, new in amendments if new != old])
+        self._put(self._entry(image, origin, snapshot.arrays_of(at)) for image, origin, at in copies)
         return rest
 
     def describe(
@@ -238,17 +233,22 @@ class _Update:
         self._store.put(batch)
 
 
-def _reusable(snapshot: Snapshot, keys: set[str], contents: Collection[object]) -> list[tuple[int, Record]]:
+def _reusable(
+    snapshot: Snapshot, keys: set[str], contents: Collection[object]
+) -> list[tuple[int, Record, Origin]]:
     """The entries of files with one of these keys or contents, unless they are outdated or damaged."""
-    found = {
-        position: record
+    found = [
+        (position, record, record.origin)
         for position, record in enumerate(snapshot.records.all())
-        if record.origin and (record.key in keys or record.origin.content in contents)
-        if not record.outdated
-    }
-    for position in snapshot.damaged(found):
-        del found[position]
-    return list(found.items())
+        if record.origin and not record.outdated and (record.key in keys or record.origin.content in contents)
+    ]
+    damaged = set(snapshot.damaged(position for position, _, _ in found))
+    return [entry for entry in found if entry[0] not in damaged]
+
+
+def _relinked(record: Record, image: Wanted, origin: Origin) -> Record:
+    """The record of `image`, on the rows of an older one."""
+    return record._replace(key=image.key, label=image.label or record.label, origin=origin)
 
 
 def _digest_and_arrays(
