@@ -5,6 +5,7 @@ The equations are those of docs/methods/surfaces.md.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from types import ModuleType
 
 import numpy as np
@@ -30,6 +31,10 @@ class Memory:
     cells: Float32s
     spacings: Float32s
 
+    @cached_property
+    def units(self) -> Units:
+        return _units_of(self.cells)
+
     def only(self, kept: Bools) -> "Memory":
         return replace(self, cells=self.cells[kept], spacings=self.spacings[kept])
 
@@ -49,7 +54,7 @@ def remember(impl: ModuleType, cells: Float32s, owners: Int64s) -> tuple[Memory,
 
 def novelty(impl: ModuleType, cells: Float32s, memory: Memory) -> Float32s:
     """Each cell's distance from the nearest remembered cell, over the spacing there (Eq. S7)."""
-    nearest, distance = _nearest(impl, impl.responses(cells, memory.whitening), memory.cells)
+    nearest, distance = _nearest(impl, impl.responses(cells, memory.whitening), memory.units)
     return distance / memory.spacings[nearest]
 
 
@@ -59,18 +64,22 @@ def heat_of(impl: ModuleType, novelties: Float32s) -> Float32s:
     return impl.smoothed(np.pad(novelties, HEAT_RADIUS)[np.newaxis], HEAT_RADIUS)[0, core, core]
 
 
-def _nearest(impl: ModuleType, cells: Float32s, rows: Float32s) -> tuple[Array, Float32s]:
-    """The nearest row to each cell, and how far it is. It is the row b with the greatest b.x - b.b / 2."""
-    nearest = impl.strongest_unit(cells, Units.of(rows, -(rows**2).sum(axis=1) / 2))
-    gaps = cells - rows.T.take(nearest, axis=1)
-    return nearest, np.sqrt((gaps**2).sum(axis=0))
+def _units_of(rows: Float32s) -> Units:
+    """The row b that is nearest to x is the one with the greatest b.x - b.b / 2."""
+    return Units.of(rows, -(rows**2).sum(axis=1) / 2)
+
+
+def _nearest(impl: ModuleType, cells: Float32s, rows: Units) -> tuple[Array, Float32s]:
+    """The nearest row to each cell, and how far it is."""
+    nearest = impl.strongest_unit(cells, rows)
+    return nearest, np.sqrt(((cells - rows.weights[nearest].T) ** 2).sum(axis=0))
 
 
 def _drawn_where_rare(impl: ModuleType, cells: Float32s) -> Int64s:
     """Some cells drawn evenly, and the rest with chances that go as their distance from those, cubed."""
     random = np.random.default_rng(0)
     first = random.permutation(cells.shape[1])[:FIRST_DRAWN]
-    _, distance = _nearest(impl, cells, cells.T[first])
+    _, distance = _nearest(impl, cells, _units_of(cells.T[first]))
     # The earliest of exponential waiting times are a weighted draw without replacement.
     waits = random.exponential(size=len(distance)) / (distance + LEAST_SPACING) ** 3
     waits[first] = 0
