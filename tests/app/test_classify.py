@@ -43,7 +43,10 @@ def test_the_three_formats_carry_the_same_answers(examples, queries):
 
 def test_the_reference_backend_prints_the_same(examples, queries):
     command = ("classify", examples, queries, "--features", "bif", "--scales", "1,2", "--classifier", "nnc")
-    assert rows_of(*command, "--backend", "reference") == rows_of(*command)
+    # The paper's classifiers are twins to 1e-9, as they run on BLAS.
+    assert rows_of(*command, "--backend", "reference") == [
+        pytest.approx(row, abs=1e-9) for row in rows_of(*command)
+    ]
 
 
 def test_bad_images_are_named_and_the_rest_keep_their_labels(examples, queries, tmp_path):
@@ -149,5 +152,5 @@ def test_too_many_pixels_or_bins_are_refused_at_once_under_a_memory_cap(tmp_path
 
     examples = write_textures(tmp_path / "examples", range(1))
     (tmp_path / "huge.pgm").write_bytes(b"P5 60000 60000 255\n" + bytes(100))
-    assert "178956970" in refusal(tmp_path / "huge.pgm")
+    assert "178,956,970" in refusal(tmp_path / "huge.pgm")
     assert f"{2**23:,}" in refusal(examples, "--features", "obif", "--scales", "1,2,3,4,5,6,7")

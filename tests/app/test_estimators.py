@@ -36,7 +36,7 @@ def images():
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "estimator",
-    [*(kind() for kind in CLASSIFIERS.values()), steps.WtaHasher(16, 2), steps.LdaProjection()],
+    [*(kind() for kind in CLASSIFIERS.values()), steps.WtaHasher(), steps.LdaProjection()],
     ids=repr,
 )
 def test_scikit_learns_checks_pass(estimator):
@@ -108,6 +108,28 @@ def test_each_other_parameter_changes_the_result(estimator, change):
     assert not np.array_equal(result(estimator), result(clone(estimator).set_params(**change)))
 
 
+def test_each_transformer_can_give_a_table_and_read_one(images, tmp_path):
+    pandas = pytest.importorskip("pandas")
+    paths = [tmp_path / f"{number}.png" for number in range(len(images))]
+    for path, image in zip(paths, images, strict=True):
+        Image.fromarray(image).save(path)
+    table = pandas.DataFrame({"file": map(str, paths)}, index=range(50, 62))
+    chain = make_pipeline(steps.BifFeatures(scales=(1,)), steps.WtaHasher(8), steps.LdaProjection())
+    expected = clone(chain).fit_transform(images, LABELS)
+    projected = chain.set_output(transform="pandas").fit_transform(table, LABELS)
+    assert projected.columns.tolist() == ["ldaprojection0", "ldaprojection1"]
+    assert projected.index.tolist() == table.index.tolist()
+    assert_identical(projected.to_numpy(), expected)
+    assert chain[0].transform(table).columns.tolist() == [f"biffeatures{bin}" for bin in range(6)]
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_example_of_many_classes_is_not_taken_for_regression():
+    assert steps.NearestNeighbourClassifier().fit(np.eye(30), range(30)).score(np.eye(30), range(30)) == 1
+    pictures = np.random.default_rng(0).integers(256, size=(30, 32, 32), dtype=np.uint8)
+    assert len(fastimpl.TextureClassifier().fit(pictures, range(30)).classes_) == 30
+
+
 def test_every_estimator_is_a_top_level_name():
     assert all(getattr(fastimpl, name) is getattr(steps, name) for name in steps.__all__)
 
@@ -133,7 +155,7 @@ def test_queries_may_have_other_numbers_of_cells_than_the_examples():
         (steps.BifFeatures("auto"), "features must be one of bif, obif"),
         (steps.BifFeatures(scales=[0]), "scale"),
         (steps.BifFeatures(backend="gpu"), "backend"),
-        (steps.WtaHasher(window=4), "window is 4"),
+        (steps.WtaHasher(window=1), "window must be at least 2"),
         (steps.LdaProjection(-1), "regularisation"),
         (steps.SparseClassifier(0), "regularisation"),
     ],

@@ -26,7 +26,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 SEEDS = {"first": 0, "second": 1}
 
 every_fixture = pytest.mark.parametrize(
-    "path", sorted(FIXTURES.glob("*/*-*")), ids=lambda path: "/".join(path.parts[-2:])
+    "path", sorted(FIXTURES.glob("format-*/*-*")), ids=lambda path: "/".join(path.parts[-2:])
 )
 
 
@@ -45,7 +45,16 @@ def answers(store):
 @every_fixture
 def test_a_released_store_gives_its_answers(path, tmp_path):
     expected = json.loads((path.parent / "answers.json").read_text())[path.name]
-    if path.name.startswith("gallery"):  # its scores come from BLAS
+    if path.name == "gallery-auto":
+        # Its signatures are kept, but the default classifier is fitted anew: the scores are today's.
+        fresh = TextureClassifier().fit([scene(seed) for seed in SEEDS.values()], list(SEEDS))
+        loaded = TextureClassifier.load(shutil.copytree(path, tmp_path / "loaded"))
+        assert_identical(loaded.examples_.descriptions, fresh.examples_.descriptions)
+        for row, decision in zip(
+            expected["answers"], fresh.decide(map(view_of, SEEDS.values())), strict=True
+        ):
+            row[2] = decision.score
+    elif path.name.startswith("gallery"):  # its scores come from BLAS
         expected["answers"] = [pytest.approx(row, abs=1e-3) for row in expected["answers"]]
     assert answers(shutil.copytree(path, tmp_path / path.name)) == expected
 

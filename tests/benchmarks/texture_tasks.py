@@ -13,7 +13,7 @@ import fastimpl
 from fastimpl.app.batches import all_described
 from fastimpl.app.files.folders import find_examples
 from fastimpl.app.files.images import as_picture
-from refimpl.extensions.signatures import ridge
+from refimpl.extensions.signatures import familiarity, regression
 
 
 def rotated(pixels, random):
@@ -77,15 +77,14 @@ def closeness(vectors, examples):
 
 def fit_plain_ridge(examples, classes):
     """The peer gets our kernel, and our leave-one-out choice of its settings."""
-    found = ridge.solutions(closeness(examples, examples), np.arange(len(classes)), classes)
-    return examples, min(found, key=lambda solution: ridge.left_out_error(solution.left_out, classes))
+    return examples, regression.best_solution(closeness(examples, examples), np.arange(len(classes)), classes)
 
 
 def plain_ridge_scores(model, vectors):
     examples, solution = model
     similarities = closeness(vectors, examples)
-    scores = ridge.kernel(similarities, solution.gamma) @ solution.coefficients
-    return scores, ridge.familiarity_of(similarities, scores)
+    scores = regression.kernel(similarities, solution.gamma) @ solution.coefficients
+    return scores, familiarity.resemblance(similarities, scores)
 
 
 AUTO = Method(

@@ -13,6 +13,7 @@ from fastimpl.app.commands.options import (
     FormatOption,
     IncludeOption,
     JobsOption,
+    MasksOption,
     SchedulerOption,
 )
 from fastimpl.app.commands.output import progress
@@ -39,6 +40,7 @@ def command(
         str | None,
         typer.Option(metavar="CLASS", help="EXAMPLES are images, or folders of them, of this class."),
     ] = None,
+    masks: MasksOption = None,
     include: IncludeOption = None,
     exclude: ExcludeOption = None,
     listing: ListOption = False,
@@ -67,7 +69,9 @@ def command(
             keys_matching(opened.store, remove or []) + opened.keys_of(remove_class or [])
         )
         # Moved files are followed before missing ones are dropped, and damage is mended before the check.
-        changes = opened.enroll(paths, labels, run.client, progress, examples or []) if paths else Changes()
+        changes = (
+            opened.enroll(paths, labels, run.client, progress, examples or [], masks) if paths else Changes()
+        )
         if drop_missing:
             removed += opened.remove(missing_keys(opened.store))
         damaged_model = check and opened.store.check()

@@ -1,5 +1,6 @@
 """`morphotex evaluate`."""
 
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,8 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fastimpl.app.commands.inspect import FalseAlarmsOption, evaluation_rows
-from fastimpl.app.commands.options import Backend, BackendOption, Format, FormatOption, HtmlOption, JobsOption
-from fastimpl.app.commands.output import print_rows, progress
+from fastimpl.app.commands.options import (
+    Backend,
+    BackendOption,
+    ExcludeOption,
+    Format,
+    FormatOption,
+    HtmlOption,
+    IncludeOption,
+    JobsOption,
+    MasksOption,
+)
+from fastimpl.app.commands.output import print_rows, progress, write_lines
 from fastimpl.app.commands.protocols import (
     BySampleOption,
     Outcome,
@@ -60,6 +71,9 @@ def command(
         Report | None,
         typer.Option(help="Which rows to print.  [default: summary; in a table, also classes and confusion]"),
     ] = None,
+    masks: MasksOption = None,
+    include: IncludeOption = None,
+    exclude: ExcludeOption = None,
     html: HtmlOption = None,
     output: FormatOption = Format.table,
     backend: BackendOption = Backend.fast,
@@ -70,7 +84,16 @@ def command(
         raise typer.BadParameter("--false-alarms needs --defects")
     if ground_truth or defects:
         choice = {name: options.pop(name) for name in ("channel", "plane")}
-        if train or by_sample or test or split or any(value is not None for value in options.values()):
+        if (
+            train
+            or by_sample
+            or test
+            or split
+            or masks
+            or include
+            or exclude
+            or any(value is not None for value in options.values())
+        ):
             raise typer.BadParameter("options for textures do not apply with --ground-truth or --defects")
     if defects:
         if ground_truth or html or features != AnyFeatures.auto or report == Report.confusion:
@@ -88,8 +111,8 @@ def command(
         return
     if report == Report.queries:
         raise typer.BadParameter("--report queries needs --ground-truth or --defects")
-    protocol = Protocol(examples, train, trials, seed, by_sample, test, split)
-    with running(jobs) as run:
+    protocol = Protocol(examples, train, trials, seed, by_sample, test, split, masks)
+    with running(jobs, None, include, exclude) as run:
         from fastimpl.app.files.reports import check_report
         from fastimpl.app.surfaces.evaluation import has_defect_layout
         from fastimpl.app.texture.settings import Settings
@@ -174,11 +197,11 @@ def _confusion_rows(outcome: Outcome) -> list[dict[str, Any]]:
 
 
 def _print_details(outcome: Outcome) -> None:
-    print()
+    write_lines(sys.stdout, [""])
     print_rows(_class_rows(outcome), Format.table, ("class", "tested", "accuracy", "most_taken_for"))
     classes = outcome.evaluation.classes
     if len(classes) <= _MOST_CLASSES_IN_A_MATRIX:
-        print()
+        write_lines(sys.stdout, [""])
         matrix = [
             {"class \\ answer": f"{number:>2} {classes[number - 1]}"}
             | {str(at): one for at, one in enumerate(row, 1)}

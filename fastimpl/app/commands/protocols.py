@@ -1,7 +1,7 @@
 """The options that say how `evaluate` and its pictures divide the images, and what they lead to."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fastimpl.app.texture.evaluation import Evaluation
     from fastimpl.app.texture.examples import Examples
     from fastimpl.app.texture.settings import Settings
-    from refimpl._common.arrays import Bools
+    from refimpl._common.arrays import Bools, Int64s
 
 TrainOption = Annotated[
     str | None,
@@ -53,6 +53,7 @@ class Protocol:
     by_sample: bool = False
     test: Path | None = None
     split: Path | None = None
+    masks: Path | None = None
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.train or self.by_sample, self.test, self.split))) > 1:
@@ -64,16 +65,19 @@ class Protocol:
         """The described images, and one outcome for each number of examples."""
         import numpy as np
 
-        from fastimpl.app.commands.describing import examples_of
-        from fastimpl.app.texture.evaluation import evaluate
+        from fastimpl.app.commands.describing import examples_of, masks_of
+        from fastimpl.app.texture.evaluation import counted_once, evaluate
         from fastimpl.app.texture.examples import check_class_count
 
-        paths, labels, roles = self._images()
+        paths, labels, roles = self._images(run)
         check_class_count(labels)
         if roles is None:
             self._drawn(paths, labels)  # a mistake is refused before the long step
         settings = settings.for_examples([path for path in paths if roles is None or roles[path]])
-        images = examples_of(run, paths, labels, settings, backend)
+        masks = masks_of(paths, self.masks)
+        images = examples_of(run, paths, labels, settings, backend, masks)
+        is_example = np.array([roles is None or roles[Path(name)] for name in images.names])
+        images = counted_once(images, _originals(run, images, settings, masks), is_example)
         usable = list(map(Path, images.names))
         splits: dict[int | None, Iterator[Bools]] = {}
         if roles is None:
@@ -87,12 +91,12 @@ class Protocol:
                 outcomes.append(Outcome(train, drawn[0], evaluate(images, drawn, settings, backend, advance)))
         return images, outcomes
 
-    def _images(self) -> tuple[list[Path], list[str], dict[Path, bool] | None]:
+    def _images(self, run: Run) -> tuple[list[Path], list[str], dict[Path, bool] | None]:
         """Paths, classes and, unless the splits are to be drawn, which paths are examples."""
-        from fastimpl.app.files.folders import find_examples, key_of
+        from fastimpl.app.files.folders import key_of
         from fastimpl.app.texture.splits import listed_split
 
-        paths, labels = find_examples(self.folder)
+        paths, labels = run.examples(self.folder)
         if self.split:
             roles = listed_split(self.split, paths)
             return (
@@ -102,7 +106,7 @@ class Protocol:
             )
         if not self.test:
             return paths, labels, None
-        tests, truths = find_examples(self.test)
+        tests, truths = run.examples(self.test)
         if both := set(map(key_of, paths)) & set(map(key_of, tests)):
             raise ValueError(f"{min(both)}: is both an example and a test image")
         if strangers := sorted(set(truths) - set(labels)):
@@ -122,3 +126,16 @@ class Protocol:
             counts = (max(1, min(sizes.values()) // 2),)
         grouping = samples if self.by_sample else None
         return {count: random_splits(labels, count, self.trials, self.seed, grouping) for count in counts}
+
+
+def _originals(
+    run: Run, images: "Examples", settings: "Settings", masks: dict[Path, Path | None]
+) -> "Int64s":
+    """Only signatures show a picture that was saved again, so with the paper's features they are made too."""
+    from fastimpl.app.commands.describing import examples_of
+    from fastimpl.app.texture.settings import Settings
+
+    default = replace(Settings.chosen(), reading=settings.reading)
+    if settings.features != default.features:
+        images = examples_of(run, list(map(Path, images.names)), images.labels, default, "fast", masks)
+    return default.features.originals(images.descriptions)

@@ -1,19 +1,63 @@
-"""Masks that say which pixels of a picture count: finding each picture's mask file, and reading it."""
+"""Masks that say which pixels of a picture count: finding, reading and applying them."""
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import find_images, key_of
-from fastimpl.app.files.images import read_image
+from fastimpl.app.files.images import Picture, Reading, Source, as_picture, is_path, read_image
 from fastimpl.app.notes import note
 from refimpl._common.arrays import Bools
 from refimpl._common.checks import checked_mask
+
+Mask: TypeAlias = FilePath | ArrayLike | None
+
+
+class Masked(NamedTuple):
+    source: Source
+    mask: Mask
+
+
+def with_masks(sources: Sequence[Source], masks: Iterable[Mask] | None) -> list[Source | Masked]:
+    """Pair the sources that have a mask with it."""
+    if is_path(masks):
+        raise TypeError("masks must be a list, with an array, a file or None for each image")
+    masks = [None] * len(sources) if masks is None else list(masks)
+    if len(masks) != len(sources):
+        raise ValueError(f"there are {len(sources)} images but {len(masks)} masks")
+    return [
+        source if mask is None else Masked(portable(source), portable(mask))
+        for source, mask in zip(sources, masks, strict=True)
+    ]
+
+
+def portable(item: Any) -> Any:
+    """A path made absolute, so that a worker on a cluster can follow it. Anything else is left as it is."""
+    return Path(item).absolute() if is_path(item) else item
+
+
+def source_of(item: Source | Masked) -> Source:
+    return item.source if isinstance(item, Masked) else item
+
+
+def picture_of(item: Source | Masked, reading: Reading | None, colour: bool = True) -> Picture:
+    """The picture at its full size. Its mask leaves out what the given one does, and what holds no data."""
+    picture = as_picture(source_of(item), colour=colour, reading=reading)
+    mask = read_mask(item.mask, picture.grey.shape) if isinstance(item, Masked) else None
+    if mask is None:
+        return picture
+    mask = mask if picture.mask is None else mask & picture.mask
+    if not mask.any() or np.ptp(picture.grey[mask]) == 0:
+        name = f"{source!s}: " if is_path(source := source_of(item)) else ""
+        raise ValueError(f"{name}its mask leaves no pixels, or one constant value")
+    return replace(picture, mask=mask)
 
 
 def find_masks(images: Sequence[FilePath], masks: FilePath | None) -> list[Path | None]:
@@ -52,7 +96,7 @@ def find_masks(images: Sequence[FilePath], masks: FilePath | None) -> list[Path 
     return found
 
 
-def read_mask(mask: FilePath | ArrayLike | None, shape: tuple[int, ...]) -> Bools | None:
+def read_mask(mask: Mask, shape: tuple[int, ...]) -> Bools | None:
     """True where a mask, as a file or an array, is not zero. It must have the picture's shape."""
     if not isinstance(mask, str | os.PathLike):
         return checked_mask(mask, shape)

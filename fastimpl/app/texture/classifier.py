@@ -4,18 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from fastimpl.app.batches import Failure, described
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import key_of
 from fastimpl.app.files.images import Source, is_path, listed_sources
+from fastimpl.app.files.masks import Mask, with_masks
+from fastimpl.app.texture.estimators import checked_labels
 from fastimpl.app.texture.examples import Examples, check_class_count
 from fastimpl.app.texture.gallery import Gallery
 from fastimpl.app.texture.model import Decision, Model, in_batches
@@ -24,6 +25,8 @@ from refimpl._common.arrays import Array, Float32s, Float64s
 
 if TYPE_CHECKING:
     from distributed import Client
+
+Masks: TypeAlias = Iterable[Mask] | None
 
 _LABEL_READERS: dict[str, Any] = {"i": int, "u": int, "f": float, "b": ("False", "True").index}
 _LABEL_DTYPES = {"i": np.int64, "u": np.uint64, "f": np.float64, "b": np.bool_}
@@ -36,6 +39,10 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
     share one grey scale with their queries. An option that is None takes its default.
     Options from `scales` to `levels` need the paper's features, and those from
     `regularisation` to `wta_window` need one of its classifiers.
+
+    Transparent pixels, no-data and the masked entries of a NumPy masked array are not described. The methods
+    that take images also take `masks`, a list with an array, a file or None for each image, of which only the
+    pixels that are not zero count; and `client`, a Dask client whose workers then describe the images.
 
     Parameters
     ----------
@@ -64,6 +71,11 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
     plane : int
         One page, slice or time point of each file, from 1. By default the first, or the middle slice.
     backend : "fast" or "reference"
+
+    Attributes
+    ----------
+    classes_ : array
+        The labels, sorted.
 
     Examples
     --------
@@ -109,39 +121,48 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         self.plane = plane
         self.backend = backend
 
-    def fit(self, X: Iterable[Source], y: ArrayLike, client: "Client | None" = None) -> Self:
-        """Describe the examples `X`, whose labels are `y`. With a Dask client, its workers describe them."""
+    def fit(
+        self, X: Iterable[Source], y: ArrayLike, client: "Client | None" = None, *, masks: Masks = None
+    ) -> Self:
+        """Describe the examples `X`, whose labels are `y`. Copies of one picture count once."""
         settings = Settings.chosen(**self.get_params())
-        sources, labels = listed_sources(X), column_or_1d(y, warn=True)
+        sources, labels = listed_sources(X), checked_labels(y)
         if len(sources) != len(labels):
             raise ValueError(f"there are {len(sources)} images but {len(labels)} labels")
-        check_classification_targets(labels)
         texts = [str(label) for label in labels.tolist()]
         check_class_count(texts)
         settings.check_example_count(len(sources))
         settings = settings.for_examples(sources, client)
-        examples = Examples.gathered(_names_of(sources), texts, self._descriptions(settings, sources, client))
+        examples = Examples.gathered(
+            _names_of(sources), texts, self._descriptions(settings, sources, client, masks)
+        )
         return self._adopt(settings, settings.fitted(examples, self.backend), examples, labels.dtype.kind)
 
-    def class_scores(self, X: Iterable[Source], client: "Client | None" = None) -> Float64s:
+    def class_scores(
+        self, X: Iterable[Source], client: "Client | None" = None, *, masks: Masks = None
+    ) -> Float64s:
         """One score for each image and each of `classes_`. Greater is better; they are not probabilities."""
-        batches = self._batches(X, client)
+        batches = self._batches(X, client, masks=masks)
         scores = [self.model_.scores(batch)[0] for batch in batches]
         return np.concatenate([np.empty((0, len(self.classes_))), *scores])[:, self._columns]
 
-    def decision_function(self, X: Iterable[Source], client: "Client | None" = None) -> Float64s:
+    def decision_function(
+        self, X: Iterable[Source], client: "Client | None" = None, *, masks: Masks = None
+    ) -> Float64s:
         """`class_scores`; but for two classes, as scikit-learn has it, the second's lead over the first."""
-        scores = self.class_scores(X, client)
+        scores = self.class_scores(X, client, masks=masks)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
-    def predict(self, X: Iterable[Source], client: "Client | None" = None) -> Array:
+    def predict(self, X: Iterable[Source], client: "Client | None" = None, *, masks: Masks = None) -> Array:
         """The best class for each image."""
-        best = self.class_scores(X, client).argmax(axis=1)
+        best = self.class_scores(X, client, masks=masks).argmax(axis=1)
         return self.classes_[best]
 
-    def decide(self, X: Iterable[Source], client: "Client | None" = None) -> list[Decision]:
+    def decide(
+        self, X: Iterable[Source], client: "Client | None" = None, *, masks: Masks = None
+    ) -> list[Decision]:
         """For each image: the label, the runner-up, the margin between them, and whether it is known."""
-        batches = self._batches(X, client)
+        batches = self._batches(X, client, masks=masks)
         texts = [self.model_.classes[column] for column in self._columns]
         label_of = dict(zip(texts, self.classes_.tolist(), strict=True))
         return [
@@ -185,16 +206,16 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         self.settings_, self.model_, self.examples_ = settings, model, examples
         return self
 
-    def _batches(self, images: Iterable[Source], client: "Client | None") -> Iterator[Float32s]:
+    def _batches(self, images: Iterable[Source], client: "Client | None", masks: Masks) -> Iterator[Float32s]:
         check_is_fitted(self)
-        descriptions = self._descriptions(self.settings_, listed_sources(images), client)
+        descriptions = self._descriptions(self.settings_, listed_sources(images), client, masks)
         return (batch for _, batch in in_batches(descriptions))
 
     def _descriptions(
-        self, settings: Settings, sources: Sequence[Source], client: "Client | None"
+        self, settings: Settings, sources: Sequence[Source], client: "Client | None", masks: Masks
     ) -> Iterator[tuple[int, Float32s]]:
         describe = partial(settings.describe, backend=self.backend)
-        for position, result in enumerate(described(describe, sources, client)):
+        for position, result in enumerate(described(describe, with_masks(sources, masks), client)):
             if isinstance(result, Failure):
                 named = is_path(sources[position])
                 raise ValueError(result.message if named else f"image {position}: {result.message}")

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     assert_all_finite,
@@ -26,7 +26,7 @@ from fastimpl.app.files.images import Source, listed_sources
 from fastimpl.app.texture.features import Features, chosen_features, trial_description
 from fastimpl.app.texture.model import Chain, Model, wta_vectors
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
-from refimpl._common.checks import checked_choice
+from refimpl._common.checks import checked_choice, checked_integer
 
 __all__ = [
     "BifFeatures",
@@ -41,10 +41,30 @@ __all__ = [
 ]
 
 
-class BifFeatures(TransformerMixin, BaseEstimator):
+def checked_labels(y: ArrayLike) -> Array:
+    """One label for each example. Numbers that are not whole are refused, as they are no classes."""
+    labels = column_or_1d(y, warn=True)
+    assert_all_finite(labels, input_name="y")
+    # Given each label twice, scikit-learn does not warn that one example a class looks like regression.
+    check_classification_targets(np.repeat(labels, 2))
+    return labels
+
+
+class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin):
+    """Names its columns, which is what `set_output` needs."""
+
+
+class BifFeatures(_Transformer, BaseEstimator):
     """Square-rooted histograms of BIF or oBIF columns, from paths or arrays of any sizes.
 
-    The parameters are those of `TextureClassifier`, and None means the default.
+    Timofte and Van Gool 2012, Sections 2.1 and 2.2. Transparent and masked pixels are not counted.
+
+    Parameters
+    ----------
+    features : "bif" or "obif"
+    scales, orientations, scaling, leak, pooling, levels
+        As for `TextureClassifier`. None means the default.
+    backend : "fast" or "reference"
 
     Examples
     --------
@@ -85,6 +105,10 @@ class BifFeatures(TransformerMixin, BaseEstimator):
         descriptions = all_described(partial(features.describe, backend=self.backend), listed_sources(X))
         return np.array(descriptions, np.float32).reshape(-1, *shape)
 
+    @property
+    def _n_features_out(self) -> int:
+        return trial_description(self._chosen()).shape[-1]
+
     def _chosen(self) -> Features:
         checked_choice(self.features, "features", ("bif", "obif"))
         package_of(self.backend)
@@ -114,21 +138,21 @@ class _OnVectors(BaseEstimator):
         return validate_data(self, rows, reset=fitting, **options).reshape(count, cells, dimensions)
 
     def _labelled(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Int64s]:
-        vectors, labels = self._vectors(X, fitting=True), column_or_1d(y, warn=True)
-        assert_all_finite(labels, input_name="y")
+        vectors, labels = self._vectors(X, fitting=True), checked_labels(y)
         check_consistent_length(vectors, labels)
-        check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         return vectors, classes
 
 
-class WtaHasher(TransformerMixin, _OnVectors):
+class WtaHasher(_Transformer, _OnVectors):
     """One-hot winner-take-all codes of unit length: a dot product is the share of equal codes.
 
     Parameters
     ----------
     n_hashes, window, seed : int
-        As for `wta_hash`. A vector becomes `n_hashes * window` float32 values.
+        As for `wta_hash`. A vector becomes `n_hashes * window` float32 values. A window is cut
+        to the length of shorter vectors.
+    backend : "fast" or "reference"
 
     Examples
     --------
@@ -143,7 +167,8 @@ class WtaHasher(TransformerMixin, _OnVectors):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Note the length of the vectors, and check the parameters against it."""
-        self._hashed(self._vectors(X, fitting=True, ensure_min_features=2)[:1])
+        first = self._vectors(X, fitting=True, ensure_min_features=2)[:1]
+        self._n_features_out = self._hashed(first).shape[-1]
         return self
 
     def transform(self, X: ArrayLike) -> Float32s:
@@ -151,7 +176,8 @@ class WtaHasher(TransformerMixin, _OnVectors):
         return self._hashed(self._vectors(X, fitting=False))
 
     def _hashed(self, vectors: Array) -> Float32s:
-        return wta_vectors(vectors, self.n_hashes, self.window, self.backend, self.seed)
+        window = min(checked_integer(self.window, "window", 2), vectors.shape[-1])
+        return wta_vectors(vectors, self.n_hashes, window, self.backend, self.seed)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -159,8 +185,22 @@ class WtaHasher(TransformerMixin, _OnVectors):
         return tags
 
 
-class LdaProjection(TransformerMixin, _OnVectors):
-    """Regularised LDA to one dimension fewer than there are classes, then unit length. See `fit_lda`."""
+class LdaProjection(_Transformer, _OnVectors):
+    """Regularised LDA to one dimension fewer than there are classes, then unit length.
+
+    It solves S_b v = eta (S_t + lambda I) v, as `fit_lda` does. Timofte and Van Gool 2012, Section 3.4
+
+    Parameters
+    ----------
+    regularisation : float
+        lambda, in the units of the total scatter S_t.
+    backend : "fast" or "reference"
+
+    Examples
+    --------
+    >>> LdaProjection().fit([[0, 0], [0, 9], [1, 0], [1, 9]], [0, 0, 1, 1]).transform([[3, 2]]).tolist()
+    [[1.0]]
+    """
 
     def __init__(self, regularisation: float = 0.001, *, backend: str = "fast") -> None:
         self.regularisation, self.backend = regularisation, backend
@@ -168,6 +208,7 @@ class LdaProjection(TransformerMixin, _OnVectors):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the directions, and keep them in `lda_`."""
         self.lda_ = package_of(self.backend).fit_lda(*self._labelled(X, y), self.regularisation)
+        self._n_features_out = len(self.lda_.directions)
         return self
 
     def transform(self, X: ArrayLike) -> Float64s:
@@ -211,8 +252,6 @@ class _PaperClassifier(ClassifierMixin, _OnVectors):
 
 
 class _Regularised(_PaperClassifier):
-    """`regularisation` is lambda, for vectors of unit length. None means the paper's."""
-
     def __init__(self, regularisation: float | None = None, *, backend: str = "fast") -> None:
         self.regularisation, self.backend = regularisation, backend
 
@@ -226,42 +265,128 @@ class _BySubspaces(_Regularised):
 
 
 class NearestNeighbourClassifier(_PaperClassifier):
-    """NNC: the class of the nearest example. Over bags it is naive Bayes nearest neighbour."""
+    """NNC: the class of the nearest example. Over bags it is naive Bayes nearest neighbour.
+
+    A class scores minus the least ‖y - x‖² among its examples x.
+    Timofte and Van Gool 2012, Section 2.4
+
+    Parameters
+    ----------
+    backend : "fast" or "reference"
+
+    Examples
+    --------
+    >>> model = NearestNeighbourClassifier().fit(np.eye(3), ["cork", "wool", "wool"])
+    >>> model.predict([[0.8, 0.6, 0.0]]).tolist()
+    ['cork']
+    """
 
     _classifier = "nnc"
 
 
 class NearestMeanClassifier(_PaperClassifier):
-    """NMC: the class with the nearest mean."""
+    """NMC: the class with the nearest mean.
+
+    A class scores -‖y - m‖², where m is the mean of its examples.
+    Timofte and Van Gool 2012, Section 2.4
+
+    Parameters
+    ----------
+    backend : "fast" or "reference"
+
+    Examples
+    --------
+    >>> model = NearestMeanClassifier().fit(np.eye(3), ["cork", "wool", "wool"])
+    >>> model.predict([[0.8, 0.6, 0.0]]).tolist()
+    ['cork']
+    """
 
     _classifier = "nmc"
 
 
 class IterativeNeighboursClassifier(_Regularised):
-    """INNC: the class with most weight among neighbours found in turn. `regularisation` defaults to 0.05."""
+    """INNC: the class with most weight among neighbours that are found in turn.
+
+    The k-th neighbour x weighs lambda / (1 + lambda)^k, and moves the query by q += lambda (q - x).
+    Timofte and Van Gool 2012, Section 2.4
+
+    Parameters
+    ----------
+    regularisation : float, optional
+        lambda, for vectors of unit length; 0.05 by default.
+    backend : "fast" or "reference"
+
+    Examples
+    --------
+    >>> model = IterativeNeighboursClassifier().fit(np.eye(3), ["cork", "wool", "wool"])
+    >>> model.predict([[0.8, 0.6, 0.0]]).tolist()
+    ['cork']
+    """
 
     _classifier = "innc"
 
 
 class SparseClassifier(_BySubspaces):
-    """SRC: the class whose part of a lasso fit leaves the least. `regularisation` defaults to 0.05.
+    """SRC: the class whose part of a lasso fit leaves the least.
+
+    The code a minimises ‖y - Xa‖² / 2 + lambda ‖a‖₁, and class c scores -‖y - X_c a_c‖.
+    Timofte and Van Gool 2012, Section 2.4
+
+    Parameters
+    ----------
+    regularisation : float, optional
+        lambda, for vectors of unit length; 0.05 by default.
+    backend : "fast" or "reference"
 
     Examples
     --------
-    >>> SparseClassifier().fit(np.eye(3), ["cork", "wool", "wool"]).predict([[0.6, 0.5, 0.5]]).tolist()
-    ['wool']
+    >>> model = SparseClassifier().fit(np.eye(3), ["cork", "wool", "wool"])
+    >>> model.predict([[0.8, 0.6, 0.0]]).tolist()
+    ['cork']
     """
 
     _classifier = "src"
 
 
 class CollaborativeClassifier(_BySubspaces):
-    """CRC: as SRC, but with one ridge regression on all the examples. `regularisation` defaults to 0.001."""
+    """CRC: as SRC, but with one ridge regression on all the examples.
+
+    The code is a = (X'X + lambda I)^-1 X'y, and the class with the least ‖y - X_c a_c‖ / ‖a_c‖ wins.
+    Timofte and Van Gool 2012, Section 2.4
+
+    Parameters
+    ----------
+    regularisation : float, optional
+        lambda, for vectors of unit length; 0.001 by default.
+    backend : "fast" or "reference"
+
+    Examples
+    --------
+    >>> model = CollaborativeClassifier().fit(np.eye(3), ["cork", "wool", "wool"])
+    >>> model.predict([[0.8, 0.6, 0.0]]).tolist()
+    ['cork']
+    """
 
     _classifier = "crc"
 
 
 class LinearRegressionClassifier(_BySubspaces):
-    """LRC: the class whose own ridge regression leaves the least. `regularisation` defaults to 0.001."""
+    """LRC: the class whose own ridge regression leaves the least.
+
+    Class c scores -‖y - X_c a‖, with a = (X_c'X_c + lambda I)^-1 X_c'y.
+    This one is not in the paper.
+
+    Parameters
+    ----------
+    regularisation : float, optional
+        lambda, for vectors of unit length; 0.001 by default.
+    backend : "fast" or "reference"
+
+    Examples
+    --------
+    >>> model = LinearRegressionClassifier().fit(np.eye(3), ["cork", "wool", "wool"])
+    >>> model.predict([[0.8, 0.6, 0.0]]).tolist()
+    ['cork']
+    """
 
     _classifier = "lrc"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from fastimpl.app.notes import note
 from fastimpl.app.texture.examples import Examples
 from fastimpl.app.texture.settings import Settings
 from fastimpl.threads import in_threads, thread_count, thread_limit
@@ -32,6 +33,21 @@ class Evaluation:
         return float(self.accuracies.std(ddof=1)) if len(self.accuracies) > 1 else 0.0
 
 
+def counted_once(images: Examples, originals: Int64s, is_example: Bools) -> Examples:
+    """One copy of each picture, so that none is on both sides of a split. Examples come before tests."""
+    images.name_copies_in_two_classes(originals)
+    order = np.argsort(~is_example, kind="stable")
+    pictures, firsts = np.unique(originals[order], return_index=True)
+    kept = order[firsts][np.searchsorted(pictures, originals)]
+    if len(copies := np.flatnonzero(kept != np.arange(len(images)))):
+        copy, original = images.names[copies[0]], images.names[kept[copies[0]]]
+        note(f"{len(copies):,} image(s) are copies of others, and are left out, as {copy} is of {original}")
+    distinct = images.subset(np.unique(kept))
+    if lost := sorted(set(images.classes) - set(distinct.classes)):
+        raise ValueError(f"these classes hold only copies of other classes' pictures: {', '.join(lost)}")
+    return distinct
+
+
 def evaluate(
     images: Examples,
     splits: Iterable[Bools],
@@ -48,7 +64,8 @@ def evaluate(
             raise ValueError(f"there are images to test but no examples of: {lacking}")
         if len(truth) == 0:
             raise ValueError("no images are left to test")
-        answers = settings.fitted(examples, backend).scores(images.descriptions[~split])[0].argmax(axis=1)
+        model = settings.model(examples.classes, backend).fit(examples.descriptions, examples.class_numbers)
+        answers = model.scores(images.descriptions[~split])[0].argmax(axis=1)
         advance()
         return np.array([truth, answers])
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fastimpl.app.notes import note
 from refimpl._common.arrays import Array, Float32s, Int64s
 
 
@@ -43,7 +44,15 @@ class Examples:
         number_of = {label: number for number, label in enumerate(self.classes)}
         return np.array([number_of[label] for label in self.labels], np.int64)
 
+    def name_copies_in_two_classes(self, originals: Int64s) -> None:
+        """`originals` gives the position of the first copy of each picture."""
+        for at in np.flatnonzero(self.class_numbers != self.class_numbers[originals]).tolist():
+            one, other = (f"{self.names[k]} ({self.labels[k]})" for k in (int(originals[at]), at))
+            note(f"{one} and {other} are copies of one picture, but in two classes")
+
     def subset(self, positions: Array) -> "Examples":
+        if np.array_equal(positions, range(len(self))):
+            return self  # the descriptions may fill much of the memory
         chosen = positions.tolist()
         names, labels = [self.names[at] for at in chosen], [self.labels[at] for at in chosen]
         return Examples(names, labels, self.descriptions[positions])

@@ -6,10 +6,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from fastimpl.app.backends import package_of
-from fastimpl.app.files.images import Picture, Reading, Source, as_picture
-from refimpl._common.arrays import Array, Float32s
+from fastimpl.app.files.images import Picture, Reading, Source
+from fastimpl.app.files.masks import Masked, picture_of
+from refimpl._common.arrays import Array, Float32s, Int64s
 from refimpl._common.checks import checked_choice
-from refimpl.extensions.signatures import SignatureParameters
+from refimpl.extensions.signatures import SignatureParameters, copies
+from refimpl.extensions.signatures.signature import checked_texture
 
 NAMES = ("auto", "bif", "obif")
 _SCALES = {"bif": (1, 2, 4, 8), "obif": (1, 4)}
@@ -28,10 +30,13 @@ class Features(Protocol):
     def options(self) -> dict[str, Any]:
         """The options that apply to these features, with their values."""
 
-    def describe(self, source: Source, backend: str, reading: Reading | None = None) -> Float32s: ...
+    def describe(self, source: Source | Masked, backend: str, reading: Reading | None = None) -> Float32s: ...
 
     def as_vectors(self, descriptions: Array) -> Array:
         """Unit vectors, or bags of them, as the paper's classifiers expect."""
+
+    def originals(self, descriptions: Array) -> Int64s:
+        """For each description, the first one of the same picture: itself, unless it is a later copy."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +56,14 @@ class Signatures:
         vectors = descriptions.reshape(len(descriptions), -1)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(np.finfo(np.float32).tiny)
 
-    def describe(self, source: Source, backend: str, reading: Reading | None = None) -> Float32s:
-        picture = as_picture(source, reading=reading)  # never reduced: that would change the texture's scale
-        return package_of(backend).texture_signature(picture.grey, picture.colour, self.parameters)
+    def describe(self, source: Source | Masked, backend: str, reading: Reading | None = None) -> Float32s:
+        picture = picture_of(source, reading)  # never reduced: that would change the texture's scale
+        return package_of(backend).texture_signature(
+            picture.grey, picture.colour, self.parameters, mask=picture.mask
+        )
+
+    def originals(self, descriptions: Array) -> Int64s:
+        return copies.originals(descriptions)
 
 
 @dataclass(frozen=True)
@@ -88,10 +98,12 @@ class Histograms:
     def as_vectors(self, descriptions: Array) -> Array:
         return descriptions
 
-    def describe(self, source: Source, backend: str, reading: Reading | None = None) -> Float32s:
-        impl = package_of(backend)
+    def describe(self, source: Source | Masked, backend: str, reading: Reading | None = None) -> Float32s:
+        impl, picture = package_of(backend), picture_of(source, reading, colour=False)
+        grey, _, inside = checked_texture(picture.grey, None, picture.mask)
         counts = impl.pooled_histograms(
-            as_picture(source, colour=False, reading=reading).grey,
+            grey,
+            mask=inside,
             scales=self.scales,
             oriented=self.features == "obif",
             levels=self.levels,
@@ -104,6 +116,11 @@ class Histograms:
             raise ValueError("every pixel is flat at some scale, so there is no texture to recognise")
         cells = impl.root_normalised(counts).astype(np.float32)
         return cells if self.pooling == "regions" else cells.ravel() / np.float32(np.sqrt(len(cells)))
+
+    def originals(self, descriptions: Array) -> Int64s:
+        """Exact copies alone: one histogram cannot tell a picture saved again from another like it."""
+        first: dict[int, int] = {}
+        return np.array([first.setdefault(hash(one.tobytes()), at) for at, one in enumerate(descriptions)])
 
 
 def chosen_features(features: str = "auto", **given: Any) -> Features:

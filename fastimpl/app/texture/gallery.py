@@ -13,6 +13,7 @@ from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.eight_bits import shared_scale
 from fastimpl.app.files.folders import key_of
 from fastimpl.app.files.images import Source, reading_for
+from fastimpl.app.files.masks import Masked, find_masks
 from fastimpl.app.storage.catalogue import reading
 from fastimpl.app.storage.origins import Origin, is_gone
 from fastimpl.app.storage.records import Record
@@ -77,8 +78,11 @@ class Gallery:
         client: "Client | None" = None,
         progress: Progress = no_progress,
         roots: Sequence[FilePath] = (),
+        masks: FilePath | None = None,
     ) -> Changes:
-        wanted = [Wanted(key_of(path), path, label) for path, label in zip(paths, labels, strict=True)]
+        wanted = list(map(Wanted, map(key_of, paths), paths, labels, find_masks(paths, masks)))
+        if masks is None:
+            self._refuse_to_unmask(wanted)
         self.settings.check_example_count(len({image.key for image in wanted}.union(self.store.labels())))
         self._fit_grey_scale(wanted, client)
         outdated = [one.key for one in self.store.records() if one.outdated and _file_of(one)]
@@ -149,6 +153,13 @@ class Gallery:
         parameters = self.store.parameters | {"reading": self.settings.reading.to_json()}
         self.store.set_parameters(parameters, outdated=stored if ours.scale else ())
 
+    def _refuse_to_unmask(self, wanted: Sequence[Wanted]) -> None:
+        masked = {one.key for one in self.store.records() if one.origin and one.origin.mask_digest}
+        if keys := masked.intersection(one.key for one in wanted):
+            raise ValueError(
+                f"{min(keys)}: was enrolled with a mask. Give --masks again, or first --remove the example"
+            )
+
     def _refuse(self, conflicts: list[str]) -> None:
         if conflicts:
             raise ValueError(
@@ -163,8 +174,8 @@ def _file_of(record: Record) -> str | None:
     return record.key if is_enough and not is_gone(record.key) else None
 
 
-def _rows_of(settings: Settings, backend: str, source: Source) -> dict[str, Array]:
-    return {_ROWS: settings.describe(source, backend)[None]}
+def _rows_of(settings: Settings, backend: str, source: Source, mask: str | None = None) -> dict[str, Array]:
+    return {_ROWS: settings.describe(Masked(source, mask), backend)[None]}
 
 
 def _basis(model: Model) -> list[Any]:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from fastimpl.app.files.images import Reading, Source, reading_for
+from fastimpl.app.files.masks import Masked
 from fastimpl.app.texture.examples import Examples, check_class_count
 from fastimpl.app.texture.features import (
     Features,
@@ -16,6 +17,7 @@ from fastimpl.app.texture.features import (
 )
 from fastimpl.app.texture.model import Chain, Model
 from refimpl._common.arrays import Float32s
+from refimpl.extensions.signatures.copies import first_in_each_class
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -84,7 +86,7 @@ class Settings:
         """With the grey scale that these examples share, if any are deep."""
         return replace(self, reading=reading_for(examples, self.reading, client))
 
-    def describe(self, source: Source, backend: str) -> Float32s:
+    def describe(self, source: Source | Masked, backend: str) -> Float32s:
         return self.features.describe(source, backend, self.reading)
 
     def check_example_count(self, count: int) -> None:
@@ -104,7 +106,14 @@ class Settings:
         return Model(classes, self.chain, backend, self.features.as_vectors)
 
     def fitted(self, examples: Examples, backend: str) -> Model:
-        return self.model(examples.classes, backend).fit(examples.descriptions, examples.class_numbers)
+        """The model of these examples, in which copies of a picture count once."""
+        model, originals = (
+            self.model(examples.classes, backend),
+            self.features.originals(examples.descriptions),
+        )
+        examples.name_copies_in_two_classes(originals)
+        examples = examples.subset(first_in_each_class(originals, examples.class_numbers))
+        return model.fit(examples.descriptions, examples.class_numbers)
 
 
 def asked_reading(options: Mapping[str, Any]) -> Reading:

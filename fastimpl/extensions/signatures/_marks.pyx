@@ -99,7 +99,7 @@ cdef void mark_row(const JetRows* scales, const Rules* rules, Row* row, uint8_t*
     for block in range(blocks(width, LANES)):
         mark_block(scales, rules, block * LANES, row)
     for x in range(width):
-        headings[x] = <uint8_t><int>row.headings[x]
+        headings[x] |= <uint8_t><int>row.headings[x]
     for histogram in range(AT_PIXEL):
         for x in range(width):
             row.whole_bins[histogram][x] = <uint16_t><int>row.bins[histogram][x]

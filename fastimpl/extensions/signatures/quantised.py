@@ -7,7 +7,7 @@ import numpy as np
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.tables import directions
 from fastimpl.threads import in_threads, shares
-from refimpl._common.arrays import Array, Int64s
+from refimpl._common.arrays import Array, Bools, Int64s
 from refimpl.extensions.signatures.recipe import (
     GREY_LENGTH,
     ORIENTATION_BINS,
@@ -24,10 +24,10 @@ else:
 NS_A_PIXEL = 10
 
 
-def quarter_counts(image: Array, parameters: SignatureParameters) -> Int64s:
+def quarter_counts(image: Array, inside: Bools | None, parameters: SignatureParameters) -> Int64s:
     """The grey histograms of each quarter of a checked image, end to end."""
     tables, axes = tables_of(parameters), (directions(4), directions(ORIENTATION_BINS // 2))
-    orientations = np.empty(image.shape, np.uint8)
+    orientations = np.zeros(image.shape, np.uint8) if inside is None else ~inside * np.uint8(ORIENTATION_BINS)
     bands = shares(len(image), image.shape[1] * NS_A_PIXEL)
     counts = np.zeros((len(bands), QUARTERS, GREY_LENGTH), np.int32)
     numbers = range(len(bands))

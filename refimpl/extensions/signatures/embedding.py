@@ -1,123 +1,120 @@
-"""From signatures to unit vectors whose dot product says how alike two textures are.
+"""From signatures to unit vectors, and from those to how alike two textures are.
 
 A texture varies between its own quarters, and as it is shrunk. Whatever varies so says little about its
-class, so each histogram is whitened against it. docs/methods/texture-default.md numbers the equations.
+class, so each histogram is whitened against it. docs/methods/texture-default.md has the equations.
 """
-
-from collections.abc import Iterator
 
 import numpy as np
 
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
-from refimpl.extensions.signatures.recipe import LENGTH, PARTS, QUARTERS
+from refimpl.extensions.signatures.histograms import between_quarters, compared, lengths, levels_of, unit
+from refimpl.extensions.signatures.recipe import LENGTH, QUARTERS, end_to_end
 
-BLEND = np.array([3, 2, 2, 1], np.float32) / 8  # the weight of the picture and of each smaller copy
 NOISE_FLOOR = 0.02  # added to every direction's variance, as a share of their mean
 LEAST_WEIGHT = 0.1  # added to every histogram's weight, as a share of their mean
 MOST_COLOUR = 0.25  # so that grey queries can still be answered
-BATCH = 256
+SHIFT_COST = 0.03  # taken from a similarity for each level by which two pictures' scales differ
+BLEND: Array = np.array([[3, 2, 2, 1]], np.float32) / 8  # the weights of the levels, where they are blended
+
+WIDTHS = {name: len(values) for name, values in compared(np.zeros(LENGTH, np.float32)).items()}
+COLUMNS = end_to_end(WIDTHS)
+WIDTH = sum(WIDTHS.values())
 
 
-def unit(vectors: Array) -> Array:
-    """Each row at length 1. A row of zeros stays so."""
-    return vectors / np.maximum(lengths(vectors), np.float32(1e-12))
+def by_level(signatures: Float32s, blend: bool) -> dict[str, Float32s]:
+    """Each histogram as (pictures, levels, bins). With `blend`, a weighted mean is the only level."""
+    histograms = compared(levels_of(signatures))
+    return {name: BLEND @ levels for name, levels in histograms.items()} if blend else histograms
 
 
-def lengths(vectors: Array) -> Array:
-    return np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
-
-
-def batches(count: int) -> Iterator[slice]:
-    return (slice(start, start + BATCH) for start in range(0, count, BATCH))
-
-
-def levels_of(signatures: Float32s) -> Float32s:
-    """The quarters joined into the whole picture's histograms, followed by those of the smaller copies."""
-    quarters = signatures[:, :QUARTERS]
-    whole = np.sqrt(np.einsum("nqi,nqi->ni", quarters, quarters))
-    return np.concatenate([whole[:, None], signatures[:, QUARTERS:]], axis=1)
-
-
-def blended(signatures: Float32s) -> Float32s:
-    """One vector for each signature: a weighted mean of its levels. Eq. T5"""
-    return np.concatenate([BLEND @ levels_of(signatures[batch]) for batch in batches(len(signatures))])
-
-
-def variations(histogram: Float32s) -> Float32s:
-    """How each quarter departs from its share of the whole, and each level from their mean. Eq. T6"""
-    quarters, levels = histogram[:, :QUARTERS], levels_of(histogram)
-    between_quarters = quarters - lengths(quarters) * levels[:, :1]
-    between_levels = (levels - levels.mean(axis=1, keepdims=True)) / 3
-    return np.concatenate([between_quarters, between_levels], axis=1)
-
-
-def nuisance_axes(rows: Float32s) -> Float64s:
-    """A, such that I - A'A is the inverse root of rows' rows + floor I, scaled to spare quiet directions.
-
-    The floor is NOISE_FLOOR times the mean eigenvalue. Eq. T7
-    """
-    few = len(rows) < rows.shape[1]
+def inverse_root(rows: Float32s) -> Float64s:
+    """(N / f + I)^(-1/2), where N = rows' rows and f is NOISE_FLOOR times N's mean eigenvalue."""
+    few = len(rows) < rows.shape[1]  # then rows rows' is smaller than N, and has the same eigenvalues
     variances, axes = np.linalg.eigh((rows @ rows.T if few else rows.T @ rows).astype(np.float64))
     variances = variances.clip(0)
     floor = NOISE_FLOOR * variances.sum() / rows.shape[1] + 1e-9
     kept = np.sqrt(floor / (variances + floor))
-    if few:
-        # These axes have length sqrt(variance), and (1 - kept) / variance is written without dividing by it.
-        return (axes / np.sqrt((1 + kept) * (variances + floor))).T @ rows
-    return (axes * np.sqrt(1 - kept)).T
+    if not few:
+        return axes * kept @ axes.T
+    # These axes have length sqrt(variance), and (1 - kept) / variance is written without dividing by it.
+    axes = rows.T @ axes
+    return np.eye(len(axes)) - axes / ((1 + kept) * (variances + floor)) @ axes.T
 
 
 def fitted_whitening(signatures: Float32s, balance: Float64s) -> tuple[Float32s, Float32s]:
-    """The mean, and every histogram's nuisance axes side by side. `balance` weighs the examples."""
-    vectors, mean, axes = blended(signatures), np.zeros(LENGTH, np.float32), []
-    for part in PARTS.values():
-        present = balance * vectors[:, part].any(axis=1)
-        mean[part] = present @ vectors[:, part] / (present.sum() or 1)
-        rows = variations(signatures[:, :, part]) * np.sqrt(balance, dtype=np.float32)[:, None, None]
-        axes.append(nuisance_axes(rows.reshape(-1, rows.shape[2])))
-    most = max(map(len, axes))
-    return mean, np.hstack([np.pad(a, [(0, most - len(a)), (0, 0)]) for a in axes], dtype=np.float32)
+    """The mean, and the histograms' whitening matrices side by side. `balance` weighs the examples. Eq. T7"""
+    mean, whitening = np.zeros(WIDTH, np.float32), np.zeros((max(WIDTHS.values()), WIDTH), np.float32)
+    all_quarters = compared(signatures[:, :QUARTERS])
+    for name, levels in by_level(signatures, blend=False).items():
+        present = balance * levels.any(axis=(1, 2))
+        if not present.any():
+            continue
+        quarters = all_quarters[name]
+        within = quarters - lengths(quarters) * unit(levels[:, :1])
+        across = (levels - levels.mean(axis=1, keepdims=True)) / 3
+        rows = np.concatenate([within, across], axis=1) * np.sqrt(balance, dtype=np.float32)[:, None, None]
+        mean[COLUMNS[name]] = np.average((BLEND @ levels)[:, 0], axis=0, weights=present)
+        whitening[: WIDTHS[name], COLUMNS[name]] = inverse_root(rows.reshape(-1, WIDTHS[name]))
+    return mean, whitening
 
 
-def whitened(vectors: Float32s, mean: Float32s, nuisance: Float32s) -> Float32s:
-    """Each histogram centred, whitened and brought to length 1; zero if the picture lacks it. Eq. T7"""
-    result = np.empty_like(vectors)
-    for part in PARTS.values():
-        axes = nuisance[: part.stop - part.start, part]
-        centred = (vectors[:, part] - mean[part]) * vectors[:, part].any(axis=1, keepdims=True)
-        result[:, part] = unit(centred - centred @ axes.T @ axes)
-    return result
+def whitened(histograms: dict[str, Float32s], mean: Float32s, whitening: Float32s) -> dict[str, Float32s]:
+    """Each histogram centred, whitened and brought to length 1; zero if the picture lacks it. Eq. T8"""
+    vectors = {}
+    for name, levels in histograms.items():
+        rows = levels.reshape(-1, WIDTHS[name])
+        centred = (rows - mean[COLUMNS[name]]) * rows.any(axis=1, keepdims=True)
+        vectors[name] = unit(centred @ whitening[: WIDTHS[name], COLUMNS[name]]).reshape(levels.shape)
+    return vectors
 
 
-def histogram_weights(vectors: Float32s, classes: Int64s, balance: Float64s) -> Float32s:
-    """More weight for the histograms that set pairs of one class further above other pairs. Eq. T8"""
-    together = classes[:, None] == classes
+def separation(vectors: Float32s, classes: Int64s, balance: Float64s) -> float:
+    """How far one histogram's cosines set the pairs of one class above other pairs. Eq. T9"""
+    rows = vectors.reshape(len(vectors), -1)
+    cosines, together = rows @ rows.T / vectors.shape[1], classes[:, None] == classes
     apart = np.where(together, 0, np.outer(balance, balance))
     alike = np.where(together, balance, 0.0)
     np.fill_diagonal(alike, 0)
     alike *= balance[:, None] / alike.sum(axis=1, keepdims=True).clip(1e-300)
-    separations = np.zeros(len(PARTS))
-    for k, part in enumerate(PARTS.values()):
-        cosines = vectors[:, part] @ vectors[:, part].T
-        usual = np.average(cosines, weights=apart)
-        variance = np.average((cosines - usual) ** 2, weights=apart)
-        separations[k] = max(np.average(cosines, weights=alike) - usual, 0) ** 2 / (variance + 0.005)
+    usual = np.average(cosines, weights=apart)
+    variance = np.average((cosines - usual) ** 2, weights=apart)
+    return float(max(np.average(cosines, weights=alike) - usual, 0) ** 2 / (variance + 0.005))
+
+
+def lone_separations(signatures: Float32s) -> list[float]:
+    """With one example a class: the share of each histogram's variance that its quarters do not explain."""
+    separations = []
+    for quarters in compared(signatures[:, :QUARTERS]).values():
+        noise = (between_quarters(quarters) ** 2).sum() / (QUARTERS - 1) / len(quarters)
+        variance = np.linalg.norm(quarters, axis=1).var(axis=0, ddof=1).sum()
+        separations.append(max(variance - noise, 0) / (variance + 1e-9))
+    return separations
+
+
+def histogram_weights(separations: Float64s, has_colour: bool) -> Float32s:
+    """More weight for the histograms that separate the classes better."""
     weights = separations + (LEAST_WEIGHT * separations.mean() or 1)
-    weights[-1] = min(weights[-1], weights[:-1].sum() * MOST_COLOUR / (1 - MOST_COLOUR))
+    colour = list(WIDTHS).index("colour")
+    most = (weights.sum() - weights[colour]) * MOST_COLOUR / (1 - MOST_COLOUR)
+    weights[colour] = min(weights[colour], most) * has_colour
     return (weights / weights.sum()).astype(np.float32)
 
 
-def lone_weights(signatures: Float32s) -> Float32s:
-    """With no pair of one class: the share of the examples' variance that is not sampling noise."""
-    weights = np.full(len(PARTS), LEAST_WEIGHT / len(PARTS), np.float32)
-    for k, part in enumerate(PARTS.values()):
-        histogram = signatures[:, :, part]
-        noise = (variations(histogram)[:, :QUARTERS] ** 2).sum() / (QUARTERS - 1) / len(histogram)
-        variance = levels_of(histogram)[:, 0].var(axis=0, ddof=1).sum()
-        weights[k] += max(variance - noise, 0) / (variance + 1e-9)
-    return weights / weights.sum()
+def joined(vectors: dict[str, Float32s], weights: Float32s) -> Float32s:
+    """Unit vectors whose dot product is the weighted mean of the histograms' cosines."""
+    parts = [vectors[name] * np.sqrt(weight) for name, weight in zip(WIDTHS, weights, strict=True) if weight]
+    return unit(np.concatenate(parts, axis=-1))
 
 
-def weighted(vectors: Float32s, weights: Float32s) -> Float32s:
-    """Unit vectors whose dot product is the weighted mean of the histograms' cosines. Eq. T9"""
-    return unit(vectors * np.repeat(np.sqrt(weights), [part.stop - part.start for part in PARTS.values()]))
+def matched(queries: Array, examples: Array, shift_cost: float = SHIFT_COST) -> Array:
+    """For each pair of pictures, the mean cosine of their levels under the best shift of scale. Eq. T10"""
+    levels, width = examples.shape[1:]
+    # With the levels first, each pair of levels is one plain matrix.
+    cosines = queries.swapaxes(0, 1).reshape(-1, width) @ examples.reshape(-1, width).T
+    cosines = cosines.reshape(levels, len(queries), len(examples), levels)
+    by_shift = [
+        np.mean([cosines[k, ..., k + shift] for k in range(levels) if 0 <= k + shift < levels], axis=0)
+        - shift_cost * abs(shift)
+        for shift in range(1 - levels, levels)
+    ]
+    return np.max(by_shift, axis=0)

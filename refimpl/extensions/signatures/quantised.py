@@ -79,7 +79,9 @@ def histogram_by_quarter(
     return np.bincount(bins.ravel(), minlength=math.prod(sizes)).reshape(QUARTERS, -1)
 
 
-def quarter_counts(image: Array, parameters: SignatureParameters) -> Int64s:
-    """The grey histograms of each quarter of an image, end to end."""
+def quarter_counts(image: Array, inside: Bools | None, parameters: SignatureParameters) -> Int64s:
+    """The grey histograms of each quarter of an image, end to end. Only pixels `inside` count."""
     features, counted = quantised_features(image, parameters)
+    if inside is not None:
+        counted &= inside
     return np.hstack([histogram_by_quarter(name, features[name], counted) for name in features])

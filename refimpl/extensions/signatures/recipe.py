@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +26,15 @@ HISTOGRAMS = {
     "turns": (ORIENTATION_BINS, ORIENTATION_BINS),
     "colour": (7, 7, 4),
 }
-_BOUNDS = [0, *accumulate(map(math.prod, HISTOGRAMS.values()))]
-PARTS = {name: slice(*bounds) for name, bounds in zip(HISTOGRAMS, pairwise(_BOUNDS), strict=True)}
-GREY_LENGTH, LENGTH = _BOUNDS[-2:]
+
+
+def end_to_end(widths: dict[str, int]) -> dict[str, slice]:
+    """Where each of several named parts lies once they are joined."""
+    return dict(zip(widths, starmap(slice, pairwise([0, *accumulate(widths.values())])), strict=True))
+
+
+PARTS = end_to_end({name: math.prod(bins) for name, bins in HISTOGRAMS.items()})
+GREY_LENGTH, LENGTH = PARTS["colour"].start, PARTS["colour"].stop
 
 
 def bin_names() -> list[str]:

@@ -1,21 +1,28 @@
-"""Kernel ridge on texture signatures. docs/methods/texture-default.md numbers the equations."""
+"""The default texture classifier: kernel ridge regression on whitened signatures, in closed form.
+
+docs/methods/texture-default.md has the equations.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
 from refimpl._common.checks import checked_array, checked_number
-from refimpl.extensions.signatures import embedding
-from refimpl.extensions.signatures.recipe import LENGTH, PARTS, VIEWS
+from refimpl.extensions.signatures import embedding, familiarity, regression
+from refimpl.extensions.signatures.copies import first_in_each_class, originals
+from refimpl.extensions.signatures.embedding import WIDTH, WIDTHS
+from refimpl.extensions.signatures.recipe import LENGTH, LEVELS, VIEWS
 
 MAX_CENTRES = 2000
-GAMMAS = (0.1, 1.0, 3.0)
-RIDGES = (0.01, 0.1, 1.0)
-ONE_EXAMPLE_THRESHOLD = 0.4  # when no class has an example to leave out
+# Past either of these the levels are blended. Matching them one by one costs 16 times as much, and many
+# examples of a class show its scales better than a shift does.
+MAX_CENTRES_BY_LEVEL, MAX_EXAMPLES_BY_LEVEL = 256, 8
+# So that queries may turn, `oriented` keeps only a share of its weight, unless the rest saves some error.
+DAMPED_DIRECTION, WORTH_OF_DIRECTION = 0.25, 0.05
+BATCH = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,58 +31,158 @@ class RidgeModel:
 
     Attributes
     ----------
-    mean, nuisance : (length,) and (axes, length) float32 arrays
-        The centre and the whitening of each histogram.
+    mean, whitening : float32 arrays
+        The centre and the whitening matrix of each histogram, side by side.
     weights : float32 array
         The share of each histogram in a similarity.
-    centres : (k, length) float32 array
+    centres : (k, levels, length) float32 array
         The examples as unit vectors; of more than 2,000, an equal number from each class.
+    tones, structures : float32 arrays
+        The centres' plain histograms, for familiarity. The last two `structures` are white noise.
     coefficients : (k, classes) float64 array
     sharpness : float
         The kernel's gamma: how fast it falls with similarity.
     threshold : float
         A query of lower familiarity is unknown.
+    most_strangeness, least_contrast : float
+        A query beyond either of these has a familiarity under the threshold.
     """
 
     mean: Float32s
-    nuisance: Float32s
+    whitening: Float32s
     weights: Float32s
     centres: Float32s
+    tones: Float32s
+    structures: Float32s
     coefficients: Float64s
     sharpness: float
     threshold: float
+    most_strangeness: float
+    least_contrast: float
 
     def __post_init__(self) -> None:
-        axes = {"mean": 1, "nuisance": 2, "weights": 1, "centres": 2, "coefficients": 2}
-        arrays = {name: checked_array(getattr(self, name), name, [count]) for name, count in axes.items()}
-        for name, array in arrays.items():
-            last = {"weights": len(PARTS), "coefficients": array.shape[-1]}.get(name, LENGTH)
-            if array.dtype.kind != "f" or not array.size or array.shape[-1] != last:
+        count, levels, _ = checked_array(self.centres, "centres", [3]).shape
+        weights = checked_array(self.weights, "weights", [1])
+        if levels not in (1, LEVELS) or len(weights) != len(WIDTHS) or weights.min() < 0:
+            raise ValueError("a ridge model needs 1 or 4 levels, and a weight from 0 up for each histogram")
+        shapes = {
+            "mean": (WIDTH,),
+            "whitening": (max(WIDTHS.values()), WIDTH),
+            "weights": weights.shape,
+            "centres": (count, levels, np.dot(list(WIDTHS.values()), weights > 0)),
+            "tones": (count, levels, sum(WIDTHS[name] for name in familiarity.TONES)),
+            "structures": (count + 2, len(familiarity.STRUCTURE)),
+            "coefficients": (count, *np.shape(self.coefficients)[-1:]),
+        }
+        for name, shape in shapes.items():
+            array = vars(self)[name] = checked_array(getattr(self, name), name, [len(shape)])
+            if array.dtype.kind != "f" or not array.size or array.shape != shape:
                 raise ValueError(f"a ridge model cannot have {array.dtype} {name} of shape {array.shape}")
-        if len(arrays["coefficients"]) != len(arrays["centres"]) or arrays["weights"].min() < 0:
-            raise ValueError("a ridge model needs coefficients for each centre, and no negative weight")
         vars(self).update(
-            arrays,
             sharpness=checked_number(self.sharpness, "sharpness", 0.001, 100),
             threshold=checked_number(self.threshold, "threshold", -np.inf),
+            most_strangeness=checked_number(self.most_strangeness, "most_strangeness", 0),
+            least_contrast=checked_number(self.least_contrast, "least_contrast", 1e-9),
         )
-
-
-class Solution(NamedTuple):
-    gamma: float
-    coefficients: Float64s
-    left_out: Float64s  # each example's scores from a fit to all the others
 
 
 def fit_ridge(signatures: ArrayLike, classes: ArrayLike) -> RidgeModel:
     """Fit the default texture classifier in closed form. It has nothing to tune.
 
+    With K the kernel of the examples' similarities and Y their classes as one-hot rows:
+
+        coefficients = (K + rho I)^-1 Y        Eq. T12 of docs/methods/texture-default.md
+
+    Leaving out one example at a time chooses rho, the kernel's gamma, whether a texture's direction
+    counts, and the threshold of familiarity.
+
     Parameters
     ----------
-    signatures : (n, views, length) array
-        From `texture_signature`. Repeats within a class count once.
+    signatures : (n, 7, 2132) array
+        From `texture_signature`. Copies of one picture within a class count once, also if saved again.
     classes : (n,) integer array
         Numbered from 0, with no gaps. There must be at least two.
+
+    Returns
+    -------
+    RidgeModel
+
+    Examples
+    --------
+    >>> from refimpl import texture_signature
+    >>> stripes = [np.tile(np.arange(32, dtype=np.uint8) % period * 20, (32, 1)) for period in (3, 9)]
+    >>> fit_ridge([texture_signature(picture) for picture in stripes], [0, 1]).coefficients.shape
+    (2, 2)
+    """
+    signatures = _checked_signatures(signatures)
+    classes = _checked_classes(classes, len(signatures))
+    distinct = first_in_each_class(originals(signatures), classes)
+    classes = classes[distinct]
+    chosen = centres_among(classes)
+    examples = signatures[distinct[chosen]]
+    blend = len(chosen) > min(MAX_CENTRES_BY_LEVEL, MAX_EXAMPLES_BY_LEVEL * (classes.max() + 1))
+    balance = 1 / np.bincount(classes[chosen])[classes[chosen]]  # every class weighs the same
+
+    mean, whitening = embedding.fitted_whitening(examples, balance)
+    histograms = embedding.by_level(examples, blend)
+    vectors, tones = embedding.whitened(histograms, mean, whitening), familiarity.tones_of(histograms)
+
+    choices = _weightings(examples, vectors, classes[chosen], balance)
+    centres = [embedding.joined(vectors, choice) for choice in choices]
+
+    similarities = np.empty((len(choices), len(classes), len(chosen)), np.float32)
+    strangeness = np.empty(len(classes))
+    for batch in _batches(len(classes)):
+        some = signatures[distinct[batch]]
+        histograms = embedding.by_level(some, blend)
+        vectors = embedding.whitened(histograms, mean, whitening)
+        for k, choice in enumerate(choices):
+            similarities[k, batch] = embedding.matched(embedding.joined(vectors, choice), centres[k])
+        distances = familiarity.tone_distances(familiarity.tones_of(histograms), tones)
+        distances[:, np.arange(len(classes))[batch, None] == chosen] = np.inf  # each is left out
+        strangeness[batch] = familiarity.strangeness(distances, familiarity.unevenness(some))
+
+    # The examples, each left out in turn, choose the weighting and set the limits of familiarity.
+    found = [regression.best_solution(one, chosen, classes) for one in similarities]
+    k = 0 if found[0].error < found[-1].error - WORTH_OF_DIRECTION else -1
+    gains = regression.size_gains(found[k].left_out, classes)
+    similarities[k, chosen, np.arange(len(chosen))] = -1
+    resemblance = familiarity.resemblance(similarities[k], found[k].left_out * gains)
+    structures = familiarity.example_structures(examples)
+    return RidgeModel(
+        mean,
+        whitening,
+        choices[k],
+        centres[k],
+        tones,
+        structures,
+        found[k].coefficients * gains,
+        found[k].gamma,
+        *familiarity.limits(resemblance, strangeness, classes),
+        familiarity.least_contrast(examples),
+    )
+
+
+def ridge_scores(model: RidgeModel, signatures: ArrayLike) -> tuple[Float64s, Float64s]:
+    """Score signatures against every class, and say how like the examples each is.
+
+        scores = k' coefficients        Eq. T12 of docs/methods/texture-default.md
+
+    where k is the kernel of a query's similarity to each centre. Familiarity is Eq. T18.
+
+    Parameters
+    ----------
+    model : RidgeModel
+        From `fit_ridge`.
+    signatures : (m, 7, 2132) array
+        From `texture_signature`, with the parameters that the examples had.
+
+    Returns
+    -------
+    scores : (m, classes) float64 array
+        Near 1 for a texture like the class's examples, and near 0 for another. They are not probabilities.
+    familiarity : (m,) float64 array
+        Below `model.threshold`, the picture is of no known class.
 
     Examples
     --------
@@ -87,49 +194,22 @@ def fit_ridge(signatures: ArrayLike, classes: ArrayLike) -> RidgeModel:
     [1]
     """
     signatures = _checked_signatures(signatures)
-    classes = _checked_classes(classes, len(signatures))
-    vectors = embedding.blended(signatures)
-    distinct = _distinct(vectors, classes)
-    vectors, classes = vectors[distinct], classes[distinct]
-    chosen = centres_among(classes)
-    balance = 1 / np.bincount(classes[chosen])[classes[chosen]]
-
-    mean, nuisance = embedding.fitted_whitening(signatures[distinct[chosen]], balance)
-    vectors = embedding.whitened(vectors, mean, nuisance)
-    if balance.min() < 1:
-        weights = embedding.histogram_weights(vectors[chosen], classes[chosen], balance)
-    else:
-        weights = embedding.lone_weights(signatures[distinct[chosen]])
-    vectors = embedding.weighted(vectors, weights)
-    centres = vectors[chosen]
-    similarities = vectors @ centres.T
-    del vectors
-
-    best = min(solutions(similarities, chosen, classes), key=lambda s: left_out_error(s.left_out, classes))
-    gains = size_gains(best.left_out, classes)
-    similarities[chosen, np.arange(len(chosen))] = -1
-    threshold = fitted_threshold(familiarity_of(similarities, best.left_out * gains), classes)
-    return RidgeModel(mean, nuisance, weights, centres, best.coefficients * gains, best.gamma, threshold)
-
-
-def ridge_scores(model: RidgeModel, signatures: ArrayLike) -> tuple[Float64s, Float64s]:
-    """Score signatures against every class.
-
-    Returns
-    -------
-    scores : (m, classes) float64 array
-        Near 1 for a texture like the class's examples, and near 0 for another. They are not probabilities.
-    familiarity : (m,) float64 array
-        Below `model.threshold`, the texture is of no known class.
-    """
-    signatures = _checked_signatures(signatures)
-    scores, familiarity = np.empty((len(signatures), model.coefficients.shape[1])), np.empty(len(signatures))
-    for batch in embedding.batches(len(signatures)):
-        vectors = embedding.whitened(embedding.blended(signatures[batch]), model.mean, model.nuisance)
-        similarities = embedding.weighted(vectors, model.weights) @ model.centres.T
-        scores[batch] = kernel(similarities, model.sharpness) @ model.coefficients
-        familiarity[batch] = familiarity_of(similarities, scores[batch])
-    return scores, familiarity
+    scores, familiar = np.empty((len(signatures), model.coefficients.shape[1])), np.empty(len(signatures))
+    for batch in _batches(len(signatures)):
+        histograms = embedding.by_level(signatures[batch], blend=model.centres.shape[1] == 1)
+        vectors = embedding.joined(embedding.whitened(histograms, model.mean, model.whitening), model.weights)
+        similarities = embedding.matched(vectors, model.centres)
+        scores[batch] = regression.kernel(similarities, model.sharpness) @ model.coefficients
+        distances = familiarity.tone_distances(familiarity.tones_of(histograms), model.tones)
+        strangeness = familiarity.strangeness(distances, familiarity.unevenness(signatures[batch]))
+        tests = [
+            familiarity.resemblance(similarities, scores[batch]),
+            model.threshold * model.most_strangeness / strangeness,
+            model.threshold * familiarity.unlike_noise(signatures[batch], model.structures),
+            model.threshold * familiarity.contrast(signatures[batch]) / model.least_contrast,
+        ]
+        familiar[batch] = np.min(tests, axis=0)
+    return scores, familiar
 
 
 def centres_among(classes: Int64s) -> Int64s:
@@ -141,77 +221,21 @@ def centres_among(classes: Int64s) -> Int64s:
     return np.concatenate([m[np.arange(k := min(len(m), quota)) * len(m) // k] for m in members])
 
 
-def kernel(similarities: Float32s, gamma: float) -> Float64s:
-    """k = exp(g (s - 1)) / g: a Gaussian of the distance, with slope 1 at s = 1 for every g. Eq. T10"""
-    values = np.subtract(similarities, 1, dtype=np.float64)
-    values *= gamma
-    return np.divide(np.exp(values, out=values), gamma, out=values)
+def _weightings(
+    examples: Float32s, vectors: dict[str, Float32s], classes: Int64s, balance: Float64s
+) -> list[Float32s]:
+    """The histograms' weights; and, if examples can be left out to choose, the same with direction damped."""
+    has_colour = bool(vectors["colour"].any())
+    if balance.min() == 1:
+        return [embedding.histogram_weights(np.array(embedding.lone_separations(examples)), has_colour)]
+    separations = [embedding.separation(one, classes, balance) for one in vectors.values()]
+    weights = embedding.histogram_weights(np.array(separations), has_colour)
+    damped = np.where(np.equal(list(WIDTHS), "oriented"), weights * DAMPED_DIRECTION, weights)
+    return [weights, damped / damped.sum()]
 
 
-def solutions(similarities: Float32s, chosen: Int64s, classes: Int64s) -> Iterator[Solution]:
-    """Ridge regression onto one-hot classes, at every gamma and ridge. Eqs. T11 and T12
-
-    It runs on orthogonal features that span the centres. If all examples are centres, that is kernel ridge.
-    """
-    targets = np.equal.outer(classes, np.arange(classes.max() + 1)).astype(np.float64)
-    for gamma in GAMMAS:
-        values, axes = np.linalg.eigh(kernel(similarities[chosen], gamma))
-        # Similarities are rounded to float32, so smaller eigenvalues are noise.
-        values, axes = values[values > 1e-5], axes[:, values > 1e-5]
-        basis = axes / np.sqrt(values)
-        features = kernel(similarities, gamma) @ basis
-        if len(chosen) < len(classes):
-            values, axes = np.linalg.eigh(features.T @ features)
-            basis, features = basis @ axes, features @ axes
-        moments = features.T @ targets
-        for ridge in RIDGES:
-            slopes = moments / (values + ridge)[:, None]
-            leverage = np.einsum("ij,ij,j->i", features, features, 1 / (values + ridge))
-            left_out = targets - (targets - features @ slopes) / (1 - leverage)[:, None]
-            yield Solution(gamma, basis @ slopes, left_out)
-
-
-def left_out_error(left_out: Float64s, classes: Int64s) -> float:
-    """A smooth count of mistakes, with classes weighing the same. Lone examples are not counted. Eq. T13"""
-    sizes, rows = np.bincount(classes)[classes], np.arange(len(classes))
-    rivals = left_out.copy()
-    rivals[rows, classes] = -np.inf
-    margins = (left_out[rows, classes] - rivals.max(axis=1)) / (left_out.std() + 1e-9)
-    return float(((1 - np.tanh(margins)) * (sizes > 1) / sizes).sum())
-
-
-def size_gains(left_out: Float64s, classes: Int64s) -> Float64s:
-    """A class of n examples scores its own at about exp(-b / sqrt(n)). Fit b and undo that. Eq. T14"""
-    sizes = np.bincount(classes)
-    own = np.bincount(classes, left_out[np.arange(len(classes)), classes]) / sizes
-    x, y = (sizes[sizes > 1] - 1) ** -0.5, -np.log(own[sizes > 1].clip(0.05))
-    x = x - x.sum() / max(len(x), 1)
-    # Where the sizes are too alike to show it, b is 1.
-    slope = np.clip((x @ y + 0.01) / (x @ x + 0.01), 0, 3)
-    return np.exp(slope * (sizes**-0.5 - sizes.max() ** -0.5))
-
-
-def familiarity_of(similarities: Float32s, scores: Float64s) -> Float64s:
-    """The mean of the similarity to the nearest centre and the best score. Eq. T15"""
-    return (similarities.max(axis=1) + scores.max(axis=1)) / 2
-
-
-def fitted_threshold(left_out_familiarity: Float64s, classes: Int64s) -> float:
-    """A little under the familiarity that 95% of left-out examples reach, with classes weighing the same."""
-    sizes = np.bincount(classes)[classes]
-    if sizes.max() == 1:
-        return ONE_EXAMPLE_THRESHOLD
-    return 0.9 * float(
-        np.quantile(left_out_familiarity, 0.05, method="inverted_cdf", weights=(sizes > 1) / sizes)
-    )
-
-
-def _distinct(vectors: Float32s, classes: Int64s) -> Int64s:
-    """The first of each set of equal examples. With a copy left in, leaving one out would test nothing."""
-    first: dict[tuple[int, bytes], int] = {}
-    for row, (vector, number) in enumerate(zip(vectors, classes.tolist(), strict=True)):
-        first.setdefault((number, vector.tobytes()), row)
-    return np.array(list(first.values()))
+def _batches(count: int) -> Iterator[slice]:
+    return (slice(start, start + BATCH) for start in range(0, count, BATCH))
 
 
 def _checked_signatures(signatures: ArrayLike) -> Float32s:

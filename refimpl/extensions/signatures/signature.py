@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl._common.arrays import Array, Float32s, Int64s, Uint8s
-from refimpl._common.checks import check_oracle_size, checked_array, checked_image
+from refimpl._common.arrays import Array, Bools, Float32s, Int64s, Uint8s
+from refimpl._common.checks import check_oracle_size, checked_array, checked_masked_image
 from refimpl.extensions.signatures.quantised import histogram_by_quarter, quarter_counts
 from refimpl.extensions.signatures.recipe import (
     DEFAULTS,
@@ -24,8 +25,14 @@ from refimpl.texture.shrinking import shrunk
 DARK_OFFSET = 30  # added to R + G + B, so that the noise of dark pixels is not taken for colour
 
 
-def checked_picture(grey: ArrayLike, colour: ArrayLike | None) -> tuple[Uint8s, Uint8s | None]:
-    grey = checked_image(grey)
+class Texture(NamedTuple):
+    grey: Uint8s
+    colour: Uint8s | None
+    inside: Bools | None  # the pixels that count; None for all
+
+
+def checked_texture(grey: ArrayLike, colour: ArrayLike | None, mask: ArrayLike | None) -> Texture:
+    grey, inside = checked_masked_image(grey, mask)
     if colour is not None:
         colour = checked_array(colour, "colour", (3,))
         if colour.shape != (*grey.shape, 3):
@@ -33,25 +40,36 @@ def checked_picture(grey: ArrayLike, colour: ArrayLike | None) -> tuple[Uint8s, 
     for name, array in ("grey", grey), ("colour", colour):
         if array is not None and array.dtype != np.uint8:
             raise TypeError(f"{name} must be uint8, not {array.dtype}: the bins are in 8-bit grey levels")
-    return grey, colour
+    return Texture(grey, colour, None) if inside is None else cut_out(grey, colour, inside)
 
 
-def colour_counts(colour: Uint8s, parameters: SignatureParameters) -> Int64s:
+def cut_out(grey: Uint8s, colour: Uint8s | None, inside: Bools) -> Texture:
+    """The box around the mask, with the mean grey level outside it: the filters see no other pixel there."""
+    rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
+    box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    inside = np.ascontiguousarray(inside[box])
+    mean = int(grey[box].sum(where=inside, dtype=np.int64)) // np.count_nonzero(inside)
+    filled = np.where(inside, grey[box], np.uint8(mean))
+    return Texture(filled, None if colour is None else colour[box], None if inside.all() else inside)
+
+
+def colour_counts(colour: Uint8s, inside: Bools | None, parameters: SignatureParameters) -> Int64s:
     """Red against green, yellow against blue, and brightness, on a sparse grid in each quarter."""
-    step = max(1, math.isqrt(colour.size // 3 // parameters.colour_samples))
+    pixels = colour.size // 3 if inside is None else np.count_nonzero(inside)
+    step = max(1, math.isqrt(pixels // parameters.colour_samples))
     red, green, blue = colour[::step, ::step].transpose(2, 0, 1).astype(np.int32)
     total = red + green + blue
     edges = parameters.chroma_step * np.array([-9, -3, -1, 1, 3, 9])
     red_green = np.searchsorted(edges, (red - green) / (total + DARK_OFFSET))
     yellow_blue = np.searchsorted(edges, ((red + green) / 2 - blue) / (total + DARK_OFFSET))
-    return histogram_by_quarter("colour", (red_green, yellow_blue, total // 192))
+    counted = slice(None) if inside is None else inside[::step, ::step]
+    return histogram_by_quarter("colour", (red_green, yellow_blue, total // 192), counted)
 
 
 def signature_from(
-    count: Callable[[Array, SignatureParameters], Int64s],
+    count: Callable[[Array, Bools | None, SignatureParameters], Int64s],
     shrink: Callable[[Array, float], Float32s],
-    grey: Array,
-    colour: Uint8s | None,
+    texture: Texture,
     parameters: SignatureParameters,
 ) -> Float32s:
     """Square roots of each bin's frequency: in the picture by quarter, then in each smaller copy. Eq. T4"""
@@ -61,19 +79,26 @@ def signature_from(
     def frequencies(counts: Int64s, one_histogram: slice) -> Array:
         return counts / max(counts[..., one_histogram].sum(), 1)
 
+    grey, colour, inside = texture
     views = np.zeros((VIEWS, LENGTH), np.float32)
-    views[:QUARTERS, :GREY_LENGTH] = frequencies(count(grey, parameters), PARTS["growth"])
+    views[:QUARTERS, :GREY_LENGTH] = frequencies(count(grey, inside, parameters), PARTS["growth"])
     for level in range(1, LEVELS):
-        counts = count(shrink(grey, parameters.level_step**level), parameters).sum(axis=0)
+        factor = parameters.level_step**level
+        small_inside = None if inside is None else shrink(inside.view(np.uint8), factor) > 0.5
+        counts = count(shrink(grey, factor), small_inside, parameters).sum(axis=0)
         views[QUARTERS + level - 1, :GREY_LENGTH] = frequencies(counts, PARTS["growth"])
     if colour is not None:
-        views[:QUARTERS, GREY_LENGTH:] = frequencies(colour_counts(colour, parameters), slice(None))
+        views[:QUARTERS, GREY_LENGTH:] = frequencies(colour_counts(colour, inside, parameters), slice(None))
         views[QUARTERS:, GREY_LENGTH:] = views[:QUARTERS, GREY_LENGTH:].sum(axis=0)
     return np.sqrt(views, out=views)
 
 
 def texture_signature(
-    grey: ArrayLike, colour: ArrayLike | None = None, parameters: SignatureParameters = DEFAULTS
+    grey: ArrayLike,
+    colour: ArrayLike | None = None,
+    parameters: SignatureParameters = DEFAULTS,
+    *,
+    mask: ArrayLike | None = None,
 ) -> Float32s:
     """Describe a texture for `fit_ridge` and `ridge_scores`. Nothing in it is trained.
 
@@ -91,6 +116,8 @@ def texture_signature(
         The same picture in RGB. Without it the colour histogram is zero.
     parameters : SignatureParameters
         The scales and the bin edges. Signatures can be compared only if these are equal.
+    mask : (height, width) array, optional
+        Only the pixels where it is not zero are described. The others have no effect.
 
     Returns
     -------
@@ -103,6 +130,8 @@ def texture_signature(
     >>> texture_signature(np.eye(40, dtype=np.uint8) * 200).shape
     (7, 2132)
     """
-    grey, colour = checked_picture(grey, colour)
-    check_oracle_size(grey.size)
-    return signature_from(quarter_counts, shrunk, grey.astype(np.float32), colour, parameters)
+    texture = checked_texture(grey, colour, mask)
+    check_oracle_size(texture.grey.size)
+    return signature_from(
+        quarter_counts, lambda image, by: shrunk(image.astype(np.float32), by), texture, parameters
+    )

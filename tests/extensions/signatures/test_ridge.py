@@ -1,16 +1,16 @@
-"""The default classifier, against its definitions and scikit-learn. It exists once, so it has no twin."""
+"""The default classifier, as a whole. It has no twin, so test_steps.py works its steps by hand."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.linalg import fractional_matrix_power
-from sklearn.kernel_ridge import KernelRidge
+from PIL import Image
 
 from fastimpl import fit_ridge, ridge_scores, texture_signature
 from fastimpl.app.samples import TEXTURES, texture
-from refimpl.extensions.signatures import embedding, ridge
-from refimpl.extensions.signatures.recipe import PARTS
+from refimpl.extensions.signatures import ridge
+from refimpl.extensions.signatures.embedding import WIDTHS
+from tests.extensions.signatures.test_copies import saved_again
 
 EACH = 8
 
@@ -29,42 +29,6 @@ def answers(model, queries):
     return ridge_scores(model, queries)[0].argmax(axis=1).tolist()
 
 
-@pytest.mark.parametrize("count", [5, 40])
-def test_whitening_is_the_inverse_root_of_the_variation(count):
-    rows = np.random.default_rng(0).normal(size=(count, 12)).astype(np.float32)
-    scatter = rows.T.astype(float) @ rows
-    floor = embedding.NOISE_FLOOR * scatter.trace() / 12
-    expected = fractional_matrix_power(scatter / floor + np.eye(12), -0.5)
-    axes = embedding.nuisance_axes(rows)
-    np.testing.assert_allclose(np.eye(12) - axes.T @ axes, expected, atol=1e-4)
-
-
-def test_the_histogram_that_tells_the_classes_apart_gets_the_weight():
-    classes = np.repeat([0, 1, 2], 4)
-    vectors = np.random.default_rng(0).normal(size=(12, PARTS["colour"].stop)).astype(np.float32)
-    vectors[:, PARTS["tone"]] = vectors[classes, PARTS["tone"]]
-    for part in PARTS.values():
-        vectors[:, part] = embedding.unit(vectors[:, part])
-    weights = embedding.histogram_weights(vectors, classes, np.ones(12))
-    assert weights[list(PARTS).index("tone")] > 0.9 and weights.sum() == pytest.approx(1)
-
-
-def test_each_solution_is_kernel_ridge_and_leaves_each_example_out():
-    vectors = embedding.unit(np.random.default_rng(0).normal(size=(9, 20)))
-    similarities, classes = vectors @ vectors.T, np.arange(9) % 3
-    targets, others = np.eye(3)[classes], ~np.eye(9, dtype=bool)
-    solutions = ridge.solutions(similarities, np.arange(9), classes)
-    for solution, alpha in zip(solutions, ridge.RIDGES * len(ridge.GAMMAS), strict=True):
-        gram = ridge.kernel(similarities, solution.gamma)
-        peer = KernelRidge(alpha=alpha, kernel="precomputed")
-        np.testing.assert_allclose(solution.coefficients, peer.fit(gram, targets).dual_coef_, atol=1e-8)
-        left_out = [
-            peer.fit(gram[np.ix_(rest, rest)], targets[rest]).predict(gram[np.ix_(~rest, rest)])[0]
-            for rest in others
-        ]
-        np.testing.assert_allclose(solution.left_out, left_out, atol=1e-7)
-
-
 @pytest.mark.parametrize("examples", [1, 3])
 def test_it_names_new_pieces(signatures, examples):
     model = fitted(*signatures[:, :examples])
@@ -77,10 +41,70 @@ def test_a_texture_with_no_examples_is_the_least_familiar_and_unknown(signatures
     assert familiarity[4] < model.threshold < familiarity[:4].min()
 
 
-def test_copies_of_an_example_count_once(signatures):
+def test_copies_of_an_example_count_once_even_if_saved_again(signatures):
+    again = [texture_signature(saved_again(texture(TEXTURES[0], seed, 96))) for seed in range(3)]
     once = fitted(signatures[0, :3], signatures[1, :3])
-    repeated = fitted(signatures[0, [0, 0, 1, 2, 0]], signatures[1, :3])
-    np.testing.assert_allclose(*(ridge_scores(model, signatures[:, -1])[0] for model in (once, repeated)))
+    repeated = fitted([*signatures[0, [0, 0, 1, 2, 0]], *again], signatures[1, :3])
+    assert repeated.threshold == once.threshold
+    np.testing.assert_array_equal(*(ridge_scores(model, signatures[:, -1])[0] for model in (once, repeated)))
+
+
+@pytest.mark.parametrize("examples", [1, 2, 7])
+def test_noise_blank_frames_and_patchworks_are_unknown(signatures, examples):
+    random, pieces = np.random.default_rng(0), [texture(name, 9, 96) for name in TEXTURES]
+    strangers = [
+        random.integers(256, size=(96, 96)),
+        random.integers(2, size=(96, 96)) * 255,
+        random.normal(128, 12, (200, 200)),
+        random.normal(240, 1, (96, 96)),
+        np.tile(np.linspace(100, 120, 96), (96, 1)),
+        np.block([[pieces[0] // 8, pieces[1]], [pieces[2], 220 + pieces[3] // 8]]),
+    ]
+    model = fitted(*signatures[:, :examples])
+    familiarity = ridge_scores(model, [texture_signature(np.uint8(one)) for one in strangers])[1]
+    assert familiarity.max() < model.threshold <= ridge_scores(model, signatures[:, -1])[1].min()
+
+
+@pytest.mark.parametrize("strength", [1, 30])
+def test_noise_is_known_if_a_class_looks_like_it(signatures, strength):
+    noise = [
+        texture_signature(np.uint8(one))
+        for one in np.random.default_rng(0).normal(128, strength, (5, 96, 96))
+    ]
+    model = fitted(signatures[0, :4], noise[:4])
+    assert ridge_scores(model, noise[4:])[1] >= model.threshold
+
+
+def test_direction_counts_only_where_the_examples_need_it(signatures):
+    turned = [texture_signature(np.rot90(texture("grain", seed, 96))) for seed in range(20, 26)]
+    upright, grain = signatures[:, :4], TEXTURES.index("grain")
+    free, bound = fitted(*upright), fitted(*upright, turned[:4])
+    assert answers(free, turned[4:]) == [grain] * 2
+    assert answers(bound, [*turned[4:], *signatures[grain, -2:]]) == [5, 5, grain, grain]
+    oriented = list(WIDTHS).index("oriented")
+    assert free.weights[oriented] < 0.1 < bound.weights[oriented]
+
+
+def test_one_example_is_matched_at_another_scale(signatures):
+    def enlarged(name):
+        return texture_signature(np.asarray(Image.fromarray(texture(name, 9, 96)).resize((192, 192))))
+
+    model = fitted(*signatures[:, :1])
+    assert answers(model, list(map(enlarged, TEXTURES))) == [0, 1, 2, 3, 4]
+
+
+def test_many_examples_have_their_levels_blended(signatures, monkeypatch):
+    assert fitted(*signatures[:, :3]).centres.shape[:2] == (15, 4)
+    monkeypatch.setattr(ridge, "MAX_EXAMPLES_BY_LEVEL", 2)
+    model = fitted(*signatures[:, :3])
+    assert model.centres.shape[:2] == (15, 1) and answers(model, signatures[:, -1]) == [0, 1, 2, 3, 4]
+
+
+def test_the_size_of_a_batch_changes_nothing(signatures, monkeypatch):
+    whole = ridge_scores(fitted(*signatures[:, :3]), signatures[:, -1])
+    monkeypatch.setattr(ridge, "BATCH", 2)
+    for got, expected in zip(ridge_scores(fitted(*signatures[:, :3]), signatures[:, -1]), whole, strict=True):
+        np.testing.assert_allclose(got, expected, atol=1e-4)
 
 
 def test_past_the_limit_each_class_keeps_the_same_quota_of_centres(signatures, monkeypatch):
@@ -128,7 +152,7 @@ def test_pictures_with_nothing_to_count_get_finite_scores(signatures):
         (lambda two: fit_ridge(two, [0, 2]), "no gaps"),
         (lambda two: fit_ridge(two, [0, 1, 1]), "2 integers"),
         (lambda two: replace(fit_ridge(two, [0, 1]), mean=np.zeros(3)), "mean of shape"),
-        (lambda two: replace(fit_ridge(two, [0, 1]), coefficients=np.ones((5, 2))), "each centre"),
+        (lambda two: replace(fit_ridge(two, [0, 1]), coefficients=np.ones((5, 2))), "coefficients of shape"),
     ],
 )
 def test_bad_input_is_named(signatures, call, cause):

@@ -11,7 +11,7 @@ import fastimpl
 import refimpl
 from fastimpl.app.files.images import as_picture
 from fastimpl.app.samples import texture
-from refimpl.extensions.signatures.embedding import levels_of
+from refimpl.extensions.signatures.histograms import levels_of
 from refimpl.extensions.signatures.quantised import edges_below, orientations_along, quantised_features
 from refimpl.extensions.signatures.recipe import (
     DEFAULTS,
@@ -23,6 +23,7 @@ from refimpl.extensions.signatures.recipe import (
     bin_names,
     tables_of,
 )
+from refimpl.extensions.signatures.signature import checked_texture
 from refimpl.testing import assert_identical, images
 from tests.twins import assert_twins
 
@@ -151,6 +152,43 @@ def test_the_kernel_equals_the_oracle(grey, coloured, parameters):
     assert_twins(lambda impl: impl.texture_signature(grey, colour, parameters))
 
 
+@given(images(["uint8"], max_side=48), st.integers(0, 99), st.sampled_from([0.02, 0.6, 0.98]), PARAMETERS)
+def test_the_kernel_equals_the_oracle_under_a_mask(grey, seed, share, parameters):
+    mask = np.random.default_rng(seed).random(grey.shape) < share
+    mask.flat[seed % mask.size] = True
+    colour = np.dstack([grey, grey[::-1], ~grey])
+    assert_twins(lambda impl: impl.texture_signature(grey, colour, parameters, mask=mask))
+
+
+@pytest.mark.parametrize("impl", [refimpl, fastimpl])
+def test_a_rectangular_mask_is_a_crop(impl):
+    box, mask = np.s_[5:50, 20:61], np.zeros(GREY.shape, np.uint8)
+    mask[box] = 255
+    assert_identical(
+        impl.texture_signature(GREY, COLOUR, mask=mask), impl.texture_signature(GREY[box], COLOUR[box])
+    )
+
+
+@pytest.mark.parametrize("impl", [refimpl, fastimpl])
+def test_pixels_outside_the_mask_have_no_effect_and_are_not_counted(impl):
+    mask = np.ones(GREY.shape, bool)
+    mask[:32, 32:] = False
+    grey, colour = np.where(mask, GREY, 255), np.where(mask[..., None], COLOUR, 0)
+    signature = impl.texture_signature(GREY, COLOUR, mask=mask)
+    assert_identical(impl.texture_signature(grey, colour, mask=mask), signature)
+    assert_identical(impl.texture_signature(np.ma.array(grey, mask=~mask), colour), signature)
+    assert signature[:QUARTERS].any(axis=1).tolist() == [True, False, True, True]
+    # The rarest bin holds one pixel, which shows how many were counted: three quarters of each copy.
+    shapes = signature[QUARTERS:, PARTS["shapes"]]
+    counted = np.where(shapes > 0, shapes, 1).min(axis=1) ** -2
+    assert counted == pytest.approx(0.75 * np.array([45, 32, 23]) ** 2, rel=0.04)
+
+
+def test_the_ground_of_a_cut_out_is_its_mean():
+    grey = np.uint8([[99, 99, 99], [99, 10, 99], [99, 20, 31]])
+    assert checked_texture(grey, None, grey != 99).grey.tolist() == [[10, 20], [20, 31]]
+
+
 def test_the_kernel_equals_the_oracle_across_strips():
     wide = np.tile(texture("pebbles", 0, 61), (1, 19))[:23]
     assert_twins(lambda impl: impl.texture_signature(wide))
@@ -171,6 +209,8 @@ def test_the_kernel_equals_the_oracle_on_real_textures(data, folder):
         (lambda impl: impl.texture_signature(COLOUR), "axes"),
         (lambda impl: impl.texture_signature(GREY, COLOUR[1:]), "to match grey"),
         (lambda impl: impl.texture_signature(GREY, None, {}), "SignatureParameters"),
+        (lambda impl: impl.texture_signature(GREY, mask=GREY[1:]), "mask has shape"),
+        (lambda impl: impl.texture_signature(GREY, mask=0 * GREY), "no pixels"),
         (lambda impl: impl.SignatureParameters(reach=0), "reach"),
     ],
 )
