@@ -15,7 +15,7 @@ from fastimpl.app.texture.features import chosen_features
 from refimpl._common.arrays import Array, Float32s
 from refimpl._common.checks import checked_choice
 from refimpl._common.tree_arguments import MAX_NONCOMPACTNESS, SHAPE_BINS
-from refimpl.extensions.signatures.embedding import levels_of
+from refimpl.extensions.signatures.histograms import levels_of
 from refimpl.extensions.signatures.recipe import bin_names
 from refimpl.morphology.spectra import log_edges
 from refimpl.texture import BIF_NAMES
