@@ -47,7 +47,7 @@ def morphotex(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
     ] = False,
 ) -> None:
-    """Name textures from a few examples, and find pictures of the same object or scene."""
+    """Name textures, find pictures and their copies, inspect surfaces, and filter and measure shapes."""
 
 
 for name in COMMANDS:
