@@ -59,16 +59,14 @@ def bif(
 ) -> None:
     """The BIF or oBIF code of each pixel."""
     with _drawing(out, image) as (ax, _):
+        import numpy as np
+
         from fastimpl import bif_codes, read_image
         from fastimpl.app.plots import plot_bif
 
-        codes = bif_codes(
-            read_image(image, channel=channel, plane=plane),
-            sigma,
-            oriented,
-            orientations=orientations,
-            flatness=flatness,
-        )
+        grey = read_image(image, channel=channel, plane=plane, masked=True)
+        grey = np.ma.filled(grey, np.ma.median(grey))  # no-data is drawn flat
+        codes = bif_codes(grey, sigma, oriented, orientations=orientations, flatness=flatness)
         plot_bif(codes, oriented, orientations, ax)
 
 
@@ -176,12 +174,19 @@ def detail(
 
 
 @app.command()
-def matches(image: ImageArgument, other: ImageArgument, out: OutArgument) -> None:
+def matches(
+    image: ImageArgument,
+    other: ImageArgument,
+    out: OutArgument,
+    channel: ChannelOption = None,
+    plane: PlaneOption = None,
+) -> None:
     """The regions that match between two pictures, and where the first lies in the second."""
     with _drawing(out, image, other) as (ax, _):
+        from fastimpl.app.files.images import Reading
         from fastimpl.app.plots import plot_matches
 
-        plot_matches(image, other, ax)
+        plot_matches(image, other, ax, Reading(channel, plane))
 
 
 @app.command()

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Rectangle
 
-from fastimpl.app.files.images import Picture, Source, as_picture
+from fastimpl.app.files.images import Picture, Reading, Source, as_picture
 from fastimpl.app.plots.canvas import axes_or_new
 from fastimpl.app.retrieval.auto import Auto, corners_of
 from fastimpl.app.retrieval.method import GREY
@@ -16,13 +16,16 @@ _GAP = 16
 _MOST_DRAWN = 40
 
 
-def plot_matches(query: Source, stored: Source, ax: Axes | None = None) -> Axes:
+def plot_matches(
+    query: Source, stored: Source, ax: Axes | None = None, reading: Reading | None = None
+) -> Axes:
     """Two pictures side by side, with the regions that the default search matches between them.
 
-    If the match is verified, a frame shows where the first picture lies in the second.
+    If the match is verified, a frame shows where the first picture lies in the second. `reading` chooses
+    the channel and the plane of the files.
     """
     method = Auto()
-    pictures = [as_picture(source, method.longest_side) for source in (query, stored)]
+    pictures = [as_picture(source, method.longest_side, reading=reading) for source in (query, stored)]
     left, right = map(method.describe, pictures)
     match = method.match({**left, GREY: pictures[0].grey}, right)
     ax = axes_or_new(ax)
