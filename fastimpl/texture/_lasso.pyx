@@ -118,7 +118,10 @@ cdef void correlate_with_residual(Search *search, const double *correlations) no
 
 
 cdef void make_shortlist(Search *search, double limit) noexcept nogil:
-    """List the atoms with |r| over `limit`. If many, a bar at the weakest lane's best leaves some 50."""
+    """List the strongest of the atoms whose |r| is over `limit`, without sorting them.
+
+    The atoms are dealt into 16 lanes. About 50 reach the least of the lanes' maxima, and those are listed.
+    """
     cdef double maxima[SHORTLIST_LANES]
     cdef double bar = INFINITY
     cdef const double *r = search.r

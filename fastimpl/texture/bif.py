@@ -21,10 +21,10 @@ from refimpl._common.bif_settings import (
     checked_image_with_gaps,
     checked_settings,
     checked_sigma,
+    gain,
 )
 from refimpl._common.checks import checked_mask, unmasked
 from refimpl._common.code_checks import checked_levels
-from refimpl.texture.bif import gain
 
 if TYPE_CHECKING:
     from fastimpl.texture import _bif, _columns, _shrinking
@@ -116,13 +116,11 @@ def bif_codes(
     scaling: Scaling = "full",
     leak: float = 0.0,
 ) -> Uint8s:
-    coder = Coder(
-        unmasked(image, "image"),
-        None,
-        _settings([checked_sigma(sigma)], oriented, orientations, flatness, scaling, leak),
-    )
-    codes, (sigma,) = np.empty(coder.image.shape, np.uint8), coder.settings.scales
-    if coder.settings.shrinks(sigma):
+    sigma = checked_sigma(sigma)
+    settings = _settings([sigma], oriented, orientations, flatness, scaling, leak)
+    coder = Coder(unmasked(image, "image"), None, settings)
+    codes = np.empty(coder.image.shape, np.uint8)
+    if settings.shrinks(sigma):
         coder.on_every_band(lambda top, bottom: coder.band(top, bottom).write_codes(codes))
     else:
         coder.on_every_band(

@@ -16,6 +16,7 @@ from refimpl._common.classifier_records import Classifier, checked_queries, chec
 from refimpl._common.vector_checks import checked_dictionary, checked_scores, filled_cells
 
 MAX_GRAM_SIDE = 5000  # 200 MB
+NEAREST = ("nnc", "nmc")
 
 
 @twin_of(texture.fit_classifier)
@@ -42,9 +43,7 @@ def class_scores(model: Classifier, queries: ArrayLike) -> Float64s:
     cells, filled, owners = filled_cells(queries)
     scores = np.zeros((len(queries), model.n_classes))
     # Most methods hold a number for each query and each atom at once.
-    holds_codes = model.method not in ("nnc", "nmc") and not (
-        model.method == "crc" and crc.has_large_class(model)
-    )
+    holds_codes = not crc.has_large_class(model) if model.method == "crc" else model.method not in NEAREST
     width = max(cells.shape[1], model.n_classes, len(model.pool) if holds_codes else 1024)
     with np.errstate(all="ignore"):
         score = _scorer(model)

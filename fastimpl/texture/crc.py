@@ -15,6 +15,7 @@ def ridge_inverse(atoms: Array, regularisation: float) -> Array:
 
 
 def has_large_class(model: Classifier) -> bool:
+    """Whether a class has more atoms than dimensions, so that its codes would be longer than the queries."""
     return bool(np.bincount(model.classes).max() > model.pool.shape[1])
 
 

@@ -49,6 +49,7 @@ def pooled(
     """The histograms of `levels`, from `count_band(grids, top, bottom)` over every band of rows."""
     counted = counted_levels(levels, bins, shape)
     cells = sum([level**2 for level in counted])
+    # Neighbouring pixels often share a bin. Counted in separate copies, they need not wait for each other.
     copies = 4 if bins <= 2048 and math.prod(shape) >= 24 * cells * bins else 1
 
     def count_share(start: int, stop: int) -> Int64s:
@@ -67,6 +68,7 @@ def pooled(
 
 
 def _summed_cells(counts: Int64s, counted: tuple[int, ...], levels: tuple[int, ...]) -> Int64s:
+    """The histograms of each level, as sums over the cells of the coarsest counted grid that refines it."""
     grids, start = {}, 0
     for level in counted:
         grids[level] = counts[start : start + level**2]

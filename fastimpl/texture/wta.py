@@ -39,10 +39,8 @@ def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> U
         array.dtype in FLOATS and array.ndim in (1, 2) and array.flags.c_contiguous and array.flags.aligned
     ):
         array = checked_array(array, "vectors", (1, 2))
-    windows, rows = (
-        hash_windows(*checked_hashing(array.shape[-1], n_hashes, window, seed)),
-        np.atleast_2d(array),
-    )
+    windows = hash_windows(*checked_hashing(array.shape[-1], n_hashes, window, seed))
+    rows = np.atleast_2d(array)
     codes = np.empty((len(rows), len(windows)), np.uint8)
 
     def hash_share(start: int, stop: int) -> bool:
@@ -61,7 +59,7 @@ def nearest_hamming(queries: ArrayLike, codes: ArrayLike, k: int) -> tuple[Int64
     def search_share(start: int, stop: int) -> None:
         for first in range(start, stop, QUERIES_AT_ONCE):
             block = asked[first : min(first + QUERIES_AT_ONCE, stop)]
-            keys = np.empty((len(block), len(stored)), np.int64)
+            keys = np.empty((len(block), len(stored)), np.int64)  # distance x len(stored) + index
             _wta.ranking_keys(block, stored, keys)
             keys.partition(k - 1)
             nearest[first : first + len(block)] = np.sort(keys[:, :k])

@@ -1,5 +1,6 @@
 """The settings that define a set of BIF codes, and the checks of those and of the image."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -78,6 +79,17 @@ def peak(image: Array) -> float:
     return max(-float(image.min()), float(image.max()))
 
 
+def gain(image: Array) -> float:
+    """A power of two that brings the peak near 2^40, so that squared responses fit in float32.
+
+    All seven scores grow with the image, and a power of two rounds nothing, so it changes no code.
+    """
+    if image.dtype.kind != "f" and image.itemsize < 8:
+        return 1.0
+    _, exponent = math.frexp(peak(image))
+    return math.ldexp(1.0, min(40 - exponent, 1023))
+
+
 def checked_jet_image(image: ArrayLike) -> Array:
     """An image whose responses fit in float32."""
     array = checked_image(image)
@@ -89,7 +101,7 @@ def checked_jet_image(image: ArrayLike) -> Array:
 def checked_image_with_gaps(image: ArrayLike, mask: ArrayLike | None) -> tuple[Array, ArrayLike | None]:
     """The image, and a mask that also leaves out its gaps: masked entries, and NaN outside `mask`.
 
-    Filters must see something in a gap. The nearest sound pixel makes no false edge around it.
+    Filters must see something in a gap. The nearest valid pixel makes no false edge around it.
     """
     array = as_array(image)
     values, gaps = np.asarray(array), getattr(array, "mask", False)

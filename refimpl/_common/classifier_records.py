@@ -33,6 +33,13 @@ class Classifier:
         What `fastimpl` works out in advance. For CRC, the inverse of the smaller of X'X + lambda I and
         XX' + lambda I. With at most 5,000 atoms, X'X for SRC and the squared distances for INNC.
         Otherwise, and from `refimpl`, its shape is (0, 0). Either package scores either's model.
+
+    Examples
+    --------
+    >>> from refimpl import fit_classifier
+    >>> model = fit_classifier([[0, 2], [4, 0], [0, 4]], [0, 1, 0], "src")
+    >>> model.regularisation, model.pool.tolist(), model.classes.tolist()
+    (0.05, [[0, 2], [0, 4], [4, 0]], [0, 0, 1])
     """
 
     method: str
@@ -75,6 +82,13 @@ class Lda:
         The mean of the examples.
     directions : (k, d) float64 array
         Of unit length, the best first. One that separates nothing is all zeros.
+
+    Examples
+    --------
+    >>> from refimpl import fit_lda
+    >>> lda = fit_lda([[0, 0], [0, 9], [1, 0], [1, 9]], [0, 0, 1, 1])
+    >>> lda.mean.tolist(), lda.directions.round(6).tolist()
+    ([0.5, 4.5], [[1.0, 0.0]])
     """
 
     mean: Float64s

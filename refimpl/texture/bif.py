@@ -1,6 +1,5 @@
 """Basic Image Features, their columns across scales, and histograms (Timofte and Van Gool, Section 2.1)."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +12,7 @@ from refimpl._common.bif_settings import (
     checked_image_with_gaps,
     checked_settings,
     checked_sigma,
-    peak,
+    gain,
 )
 from refimpl._common.checks import check_oracle_size, checked_image, checked_mask
 from refimpl.texture.jets import gaussian_jet
@@ -52,8 +51,8 @@ def bif_scores(jet: Float32s, flatness: float, leak: float = 0.0) -> Float32s:
 def directions(n: int) -> Float32s:
     """Shape (2, n, 2): cosine and sine of each angle k pi / n, and then of twice that angle.
 
-    The direction nearest to a vector has the greatest dot product with it. Unlike an arctangent, that
-    gives the same bits on every machine.
+    Departure: the paper rounds an arctangent. We take the direction that has the greatest dot product with
+    the vector. That is the same direction, and unlike an arctangent it has the same bits on every machine.
     """
     angles = np.outer([1, 2], np.linspace(0, np.pi, n, endpoint=False))
     # Rounding makes the cosine of a right angle exactly zero.
@@ -79,27 +78,22 @@ def curvature_axis(jet: Float32s, n: int) -> Array:
 
 
 def codes_of_jet(jet: Float32s, flatness: float, n: int, leak: float = 0.0) -> Uint8s:
-    """The first of the greatest scores, and with n orientations the 5 n + 3 oriented codes."""
+    """BIF = argmax r, the first of equals (Eq. 1). With n > 0 orientations, one of the 5 n + 3 oBIF codes."""
     kind = bif_scores(jet, flatness, leak).argmax(axis=0)
     if not n:
         return kind.astype(np.uint8)
-    first_code = np.cumsum([0, 1, 2 * n, 1, 1, n, n])
-    turn = np.select([kind == 1, kind >= 4], [slope_direction(jet, n), curvature_axis(jet, n)])
-    return (first_code[kind] + turn).astype(np.uint8)
-
-
-def gain(image: Array) -> float:
-    """A power of two to multiply by, so that squared responses fit in float32. It changes no code."""
-    if image.dtype.kind != "f" and image.itemsize < 8:
-        return 1.0
-    _, exponent = math.frexp(peak(image))
-    return math.ldexp(1.0, min(40 - exponent, 1023))
+    codes_of_kind = np.array([1, 2 * n, 1, 1, n, n, n])  # in the order of BIF_NAMES
+    first_code = codes_of_kind.cumsum() - codes_of_kind
+    is_slope, is_line_or_saddle = kind == 1, kind >= 4
+    orientation = np.select([is_slope, is_line_or_saddle], [slope_direction(jet, n), curvature_axis(jet, n)])
+    return (first_code[kind] + orientation).astype(np.uint8)
 
 
 def codes_at_scale(image: Array, sigma: float, settings: BifSettings) -> Uint8s:
     """One code for each pixel, from full-size filters or from the shrunken image.
 
-    Departure: the paper always shrinks (Section 3.1). Full-size filters come nearer to its figures.
+    Departure: the paper always shrinks (Section 3.1). By default we enlarge the filters instead, which
+    comes nearer to the accuracies that it reports.
     """
     check_oracle_size(image.size)
     grey = (image.astype(np.float64) * gain(image)).astype(np.float32)
@@ -111,11 +105,15 @@ def codes_at_scale(image: Array, sigma: float, settings: BifSettings) -> Uint8s:
 
 
 def columns_of(image: ArrayLike, mask: ArrayLike | None, settings: BifSettings) -> NDArray[np.int32]:
-    """The codes of each pixel, less one, as the digits of a number; the first scale is the highest digit."""
+    """Each pixel's codes as the digits of one number, the first scale highest.        Section 2.1
+
+    The paper discards flat pixels; we take that to mean flat at any scale. Flat is code 0, so the digit of
+    any other code is one less than the code.
+    """
     array, mask = checked_image_with_gaps(image, mask)
     inside = checked_mask(mask, array.shape)
     codes = np.array([codes_at_scale(array, sigma, settings) for sigma in settings.scales], np.int32)
-    columns = np.ravel_multi_index(tuple(codes - 1), [settings.base] * len(codes), mode="clip")
+    columns = sum((code - 1) * settings.base**place for place, code in enumerate(codes[::-1]))
     counted = codes.all(axis=0) if inside is None else codes.all(axis=0) & inside
     return np.where(counted, columns, NOT_COUNTED).astype(np.int32)
 
@@ -196,8 +194,8 @@ def bif_columns(
     oriented : bool
         Use oBIFs, which split slopes, lines and saddles by their direction.
     mask : (height, width) array, optional
-        Count only where it is not zero. The filters still see the pixels outside it. NaN there, and the
-        masked entries of a NumPy masked array, do not count, and are seen as the nearest sound pixel.
+        Count only where it is not zero, and where a NumPy masked array is not masked. The filters still see
+        the pixels outside it; in place of a NaN or a masked entry, they see the nearest valid pixel.
     orientations, flatness, scaling, leak
         As for `bif_codes`.
 
@@ -241,8 +239,8 @@ def bif_histogram(
     oriented : bool
         Use oBIFs, which split slopes, lines and saddles by their direction.
     mask : (height, width) array, optional
-        Count only where it is not zero. The filters still see the pixels outside it. NaN there, and the
-        masked entries of a NumPy masked array, do not count, and are seen as the nearest sound pixel.
+        Count only where it is not zero, and where a NumPy masked array is not masked. The filters still see
+        the pixels outside it; in place of a NaN or a masked entry, they see the nearest valid pixel.
     orientations, flatness, scaling, leak
         As for `bif_codes`.
 
@@ -288,8 +286,8 @@ def pooled_histograms(
     oriented : bool
         Use oBIFs, which split slopes, lines and saddles by their direction.
     mask : (height, width) array, optional
-        Count only where it is not zero. The filters still see the pixels outside it. NaN there, and the
-        masked entries of a NumPy masked array, do not count, and are seen as the nearest sound pixel.
+        Count only where it is not zero, and where a NumPy masked array is not masked. The filters still see
+        the pixels outside it; in place of a NaN or a masked entry, they see the nearest valid pixel.
     levels : sequence of int
         Level l, from 1 to 256, cuts the image into l x l cells.
     orientations, flatness, scaling, leak

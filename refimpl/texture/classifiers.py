@@ -38,7 +38,7 @@ def fit_classifier(
         CRC's regression on one class at a time, which is not in the paper.
     regularisation : float, optional
         lambda, for vectors of unit length. The paper's is the default: 0.05 for SRC and INNC, and 0.001
-        for CRC and LRC. NNC and NMC have none.
+        for CRC, which LRC follows. NNC and NMC have none.
 
     Returns
     -------
@@ -99,6 +99,7 @@ def class_scores(model: Classifier, queries: ArrayLike) -> Float64s:
 
 @np.errstate(all="ignore")
 def cell_scores(model: Classifier, X: Float64s, Y: Float64s) -> Float64s:
+    """The model's own classifier, on each column of Y."""
     if model.method in ("src", "crc", "innc"):
         return {"src": src, "crc": crc, "innc": innc}[model.method](X, model.classes, Y, model.regularisation)
     return {"nnc": nnc, "nmc": nmc, "lrc": lrc.lrc}[model.method](X, model.classes, Y)

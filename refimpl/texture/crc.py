@@ -23,7 +23,11 @@ def crc(X: Float64s, classes: Int64s, Y: Float64s, lambda_: float) -> Float64s:
 
 
 def projection(X: Float64s, lambda_: float) -> Array:
-    """P = (X'X + lambda I)^-1 X', or the equal X'(XX' + lambda I)^-1 if atoms outnumber dimensions."""
+    """P = (X'X + lambda I)^-1 X', so that a = Py.
+
+    If atoms outnumber dimensions we take the equal X'(XX' + lambda I)^-1: Section 2.4's "transposed data".
+    Departure: a lambda so small that rounding would swallow it is raised.
+    """
     d, n = X.shape
     lambda_ = usable_ridge(lambda_, (X**2).sum())
     if n <= d:

@@ -29,7 +29,10 @@ def innc(X: Float64s, classes: Int64s, Y: Float64s, lambda_: float) -> Float64s:
 
 
 def step_weights(lambda_: float) -> Float64s:
-    """lambda / (1 + lambda)^k for k = 1, 2, ..., until they add up to 0.95 (the code of INNC's authors)."""
+    """lambda / (1 + lambda)^k for k = 1 to K. They add up to 1 - (1 + lambda)^-K.
+
+    The paper gives no K. As in the program of INNC's authors, it is the least at which they reach 0.95.
+    """
     steps = math.ceil(-math.log(0.05) / math.log1p(lambda_))
     return lambda_ / np.cumprod(np.full(steps, 1 + lambda_))
 
@@ -37,9 +40,13 @@ def step_weights(lambda_: float) -> Float64s:
 def iterative_neighbours(between: ArrayLike, distances: ArrayLike, regularisation: float = 0.05) -> Int64s:
     """The atoms that INNC chooses, found from distances alone.
 
-    INNC takes the atom x nearest to q, pushes q away from it by q += lambda (q - x), and repeats. That turns
-    ‖q - z‖² into (1 + lambda) ‖q - z‖² - lambda ‖x - z‖², plus a term that is the same for every atom z.
-    That term and the growth by 1 + lambda change no choice. Timofte and Van Gool 2012, Section 2.4
+    INNC (Timofte and Van Gool 2012, Section 2.4) takes the atom x nearest to q, pushes q away from it by
+    q += lambda (q - x), and repeats. This form of it is ours, not the paper's.
+
+    A push turns ‖q - z‖² into (1 + lambda) ‖q - z‖² - lambda ‖x - z‖², plus a term that is the same for every
+    atom z. Neither that term nor a common factor changes which z is nearest. So step k need only do
+
+        distance(z) -= lambda / (1 + lambda)^k ‖x - z‖²
 
     Parameters
     ----------

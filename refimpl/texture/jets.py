@@ -16,8 +16,10 @@ from refimpl._common.checks import check_oracle_size
 def derivative_taps(sigma: float) -> Float32s:
     """Weights at offsets 0 to ceil(3 sigma) for the Gaussian and its two scale-normalised derivatives.
 
-    Cutting the tails leaves the Gaussian a variance a little under sigma^2. The second derivative uses that
-    variance, so that its weights sum to zero.
+    With u = offset / sigma they are G, u G and (u² - 1) G. At sigma = 1 these are the paper's 7x7 filters.
+
+    Departure: cutting the tails leaves u a variance a little under 1. We put that variance in place of the
+    1, so that the weights of the second derivative sum to zero.
     """
     radius = math.ceil(3 * sigma)
     u = np.arange(-radius, radius + 1) / sigma
@@ -28,7 +30,7 @@ def derivative_taps(sigma: float) -> Float32s:
 
 
 def filtered_down(values: Float32s, taps: Float32s, order: int) -> Float32s:
-    """The derivative of order 0, 1 or 2 down each column, with mirrored borders.
+    """The derivative of order 0, 1 or 2 down each column, with mirrored borders (Section 3.1).
 
     Opposite pixels are paired first, so a constant gives derivatives of exactly zero, and a flipped image
     gives exactly the flipped result.
@@ -42,7 +44,7 @@ def filtered_down(values: Float32s, taps: Float32s, order: int) -> Float32s:
             total += weights[k] * (after + before)
         elif order == 1:
             total += weights[k] * (after - before)
-        else:
+        else:  # the weights sum to zero, so the centre's is minus twice the sum of these
             total += weights[k] * (after + before - (values + values))
     return total
 

@@ -8,9 +8,9 @@ from refimpl._common.checks import checked_number
 from refimpl._common.classifier_records import LOWEST_REGULARISATION
 from refimpl._common.vector_checks import NOT_DOT_PRODUCTS, checked_tables
 
-# The lasso is solved to this share of the size of the terms in its gradient, some 1,000 roundings.
+# Rounding keeps r from ever being exactly optimal. It may miss by this share of the terms that it sums.
 TOLERANCE = 2e-13
-# Enlarging the diagonal by this share lets collinear atoms be active together for one step.
+# Atoms that are multiples of each other make G singular. A diagonal larger by this share keeps it solvable.
 DAMPING = 1e-13
 
 
@@ -61,7 +61,7 @@ def feature_sign_search(G: Float64s, b: Float64s, lambda_: float) -> Float64s:
     a = np.zeros(len(G))
     for _ in range(step_limit(len(G))):
         signs, used = np.sign(a), a != 0
-        r = b - (a[used, None] * G[used]).sum(axis=0)  # unlike BLAS, this treats equal atoms alike
+        r = b - (a[used, None] * G[used]).sum(axis=0)  # b - Ga; `@` might round equal atoms differently
         slack = TOLERANCE * (abs(b).max() + G.diagonal().max() * abs(a).sum())
         if not np.isfinite(r + slack).all():
             break
@@ -75,7 +75,11 @@ def feature_sign_search(G: Float64s, b: Float64s, lambda_: float) -> Float64s:
 
 
 def feature_sign_step(G: Float64s, a: Float64s, r: Float64s, signs: Float64s, lambda_: float) -> Float64s:
-    """Head for the optimum under these signs. Stop there or where a coefficient is 0, whichever is best."""
+    """Head for the optimum under these signs. Stop there or where a coefficient is 0, whichever is best.
+
+    With the signs fixed the cost is quadratic, and its optimum is at a + G^-1 (r - lambda signs).
+    A move by d changes the error ‖y - Xa‖² / 2 by d'(G d / 2 - r).
+    """
     try:
         step = np.linalg.solve(G + DAMPING * np.diag(G.diagonal()), r - lambda_ * signs)
     except np.linalg.LinAlgError:

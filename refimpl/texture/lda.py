@@ -13,7 +13,7 @@ def fit_lda(examples: ArrayLike, classes: ArrayLike, regularisation: float = 0.0
     """Solve S_b v = eta (S_t + lambda I) v for the C - 1 directions that best separate C classes.
 
     S_b is the scatter of the class means, each counted once for each of its examples, and S_t is the scatter
-    of the examples. Timofte and Van Gool 2012, Section 3.4
+    of the examples. Timofte and Van Gool 2012, Section 3.4, which names the method and lambda only.
 
     Parameters
     ----------
@@ -37,7 +37,7 @@ def fit_lda(examples: ArrayLike, classes: ArrayLike, regularisation: float = 0.0
 
     atoms, classes, lambda_ = checked_lda_examples(examples, classes, regularisation)
     mean = atoms.mean(axis=0, dtype=np.float64)
-    # Every direction lies in the span of the examples, so with few of them we work in a basis of it.
+    # A direction outside the span of the examples separates nothing, so we work in a basis of that span.
     basis = np.linalg.qr((atoms - mean).T).Q if len(atoms) < len(mean) else np.eye(len(mean))
     X = basis.T @ (atoms - mean).T
     M = class_means(X, classes)[:, classes]  # each example replaced by the mean of its class
@@ -47,7 +47,11 @@ def fit_lda(examples: ArrayLike, classes: ArrayLike, regularisation: float = 0.0
 
 
 def best_directions(eta: Float64s, directions: Float64s, count: int) -> Float64s:
-    """Those of greatest eta, at unit length. A sign is free, so the largest entry is made positive."""
+    """The `count` directions of greatest eta, at unit length.
+
+    One whose eta is 0 but for rounding separates nothing, and becomes zeros. An eigenvector may have either
+    sign, so we choose the one that makes its largest entry positive.
+    """
     best = np.argsort(-eta, kind="stable")[: min(count, directions.shape[1])]
     separating = directions[best] * (eta[best, None] > 1e-12 * eta.max())
     largest = np.take_along_axis(separating, abs(separating).argmax(axis=1, keepdims=True), axis=1)
@@ -84,5 +88,6 @@ def lda_project(lda: Lda, vectors: ArrayLike) -> Float64s:
 
 
 def unit_length(rows: Float64s) -> Float64s:
+    """Each row divided by its length. A row of zeros stays so."""
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     return rows / np.where(lengths > 0, lengths, 1)

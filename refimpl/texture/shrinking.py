@@ -38,7 +38,10 @@ def mirrored(positions: Int64s, length: int) -> Int64s:
 
 
 def shrunk_down(values: Float32s, factor: float) -> Float32s:
-    """Fewer rows. It sums differences from the first row drawn on, so a constant stays exactly constant."""
+    """`factor` times fewer rows, each a weighted mean of the rows f_0, f_1, ... around it.
+
+    The weights sum to 1, so the mean is f_0 + sum of w_k (f_k - f_0). In that form a constant stays exact.
+    """
     first, weights, _ = shrinking(len(values), factor)
     start = values[mirrored(first, len(values))]
     total = start.copy()

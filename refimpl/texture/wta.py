@@ -21,7 +21,9 @@ def hash_windows(length: int, n_hashes: int, window: int, seed: int) -> NDArray[
 def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> Uint8s:
     """For each hash, which of `window` randomly chosen entries is the greatest; the first wins a tie.
 
-    code_m = argmax over k < window of v[permutation_m[k]]        Timofte and Van Gool 2012, Section 2.3
+    code_m = argmax over k < window of v[permutation_m[k]]
+
+    This is the hash of Yagnik et al. 2011, as used by Timofte and Van Gool 2012, Section 2.3.
 
     Parameters
     ----------
