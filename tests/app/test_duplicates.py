@@ -186,8 +186,8 @@ def test_many_copies_cost_one_verification_each_and_still_find_their_original(mo
     saved(photo_png=PHOTO)
     for quality in range(60, 95):
         PHOTO.crop((60, 80, 300, 260)).save(f"pictures/crop{quality}.jpg", quality=quality)
-    calls, verify = [], links._link
-    monkeypatch.setattr(links, "_link", lambda *arguments: calls.append(1) or verify(*arguments))
+    calls, verify = [], links._verified
+    monkeypatch.setattr(links, "_verified", lambda *arguments: calls.append(1) or verify(*arguments))
     found = find_duplicates("pictures")
     assert len(groups(found)) == 1 and set(spare(found).values()) == {"photo"} and len(spare(found)) == 35
     assert len(calls) < 2.5 * 36
@@ -213,3 +213,19 @@ def test_the_command_names_a_bad_file_and_writes_a_page():
     assert "empty.png" in done.stderr and "small.jpg" in done.stdout
     ImageIndex("paper", "si-lps").add("pictures/small.jpg")
     assert "auto features" in error_of("duplicates", "paper")
+
+
+def test_a_cluster_gives_the_same_rows(cluster):
+    folder = saved(photo_png=PHOTO, crop_jpg=PHOTO.crop((60, 80, 300, 260)), other_png=OTHER)
+    found = find_duplicates(folder, client=cluster.client)
+    assert found == find_duplicates(folder) and spare(found) == {"crop": "photo"}
+
+
+def test_an_index_of_format_1_serves_as_the_library():
+    shutil.copytree(Path(__file__).parent / "fixtures/format-1/index-auto", "old.index")
+    with pytest.warns(UserWarning, match="have no file"):
+        found = find_duplicates(saved(new_png=Image.fromarray(scene(1)[:, ::-1])), against="old.index")
+    assert (groups(found), spare(found)) == ([["new", "second"]], {})
+    ImageIndex("old.index").add(saved("more", photo_png=PHOTO, small_jpg=PHOTO.reduce(2)))
+    with pytest.warns(UserWarning, match="have no file"):
+        assert spare(find_duplicates("old.index")) == {"small": "photo"}

@@ -8,15 +8,15 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from fastimpl.app.batches import described
-from fastimpl.app.duplicates.entries import Entry, entries_of
 from fastimpl.app.duplicates.groups import Group, groups_of
+from fastimpl.app.duplicates.library import Entry, Library
 from fastimpl.app.duplicates.links import Link, Linker
+from fastimpl.app.duplicates.pixels import ONE_PIXEL
 from fastimpl.app.duplicates.spares import first_spare, spares_of
 from fastimpl.app.failures import Failure
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import find_images, key_of
-from fastimpl.app.files.images import Reading, as_picture
-from fastimpl.app.notes import collecting_notes, note
+from fastimpl.app.notes import note
 from fastimpl.app.retrieval.index import ImageIndex
 from fastimpl.app.storage.store import is_store
 from fastimpl.app.storage.updates import Progress, Wanted, no_progress
@@ -107,22 +107,22 @@ def find_duplicates(
     [('flower.png', 'copy', True), ('small.jpg', 'copy', False)]
     """
     job = _Job(progress, fail, options)
-    index = job.index_of(images)
-    entries = entries_of(index)
-    other, candidates = index, entries
+    library = job.library_of(images)
+    entries = library.entries()
+    other, candidates = library, entries
     if against is not None:
         # A file on both sides could otherwise be spared for its copy, and the copy for it.
-        other, own = job.index_of(against), {entry.identity for entry in entries}
-        candidates = [entry for entry in entries_of(other) if entry.identity not in own]
+        other, own = job.library_of(against), {entry.identity for entry in entries}
+        candidates = [entry for entry in other.entries() if entry.identity not in own]
     if absent := sum(not entry.has_file for entry in {*entries, *candidates}):
         note(
             f"{absent} indexed picture(s) have no file, or it has changed: none is spare, or makes another so"
         )
-    links = job.links(Linker(index, other, candidates, scenes), entries) if candidates else []
+    links = job.links(Linker(library, other, candidates, scenes), entries) if candidates else []
     links = [link for link in links if scenes or link.relation != "scene"]
-    spares = job.spares_within(index, links) if against is None else job.spares_against(index, links)
+    spares = job.spares_within(library, links) if against is None else job.spares_against(library, links)
     groups = groups_of([*links, *spares.values()], scenes)
-    shapes = job.exact_shapes(index, {entry for link in links for entry in (link.one, link.other)})
+    shapes = job.exact_shapes(library, {entry for link in links for entry in (link.one, link.other)})
     return list(_rows(groups, links, spares, job.paths, shapes))
 
 
@@ -135,45 +135,45 @@ class _Job:
         self.paths: dict[str, str] = {}
         """Each file's path as it was given, by its key."""
 
-    def index_of(self, pictures: Pictures) -> ImageIndex:
+    def library_of(self, pictures: Pictures) -> Library:
         """The index that was given, or a temporary one."""
         if isinstance(pictures, ImageIndex):
-            return _checked(pictures)
+            return Library(pictures)
         paths = [pictures] if isinstance(pictures, str | os.PathLike) else list(pictures)
         if not all(isinstance(path, str | os.PathLike) for path in paths):
             raise TypeError("duplicates are found among files; add pictures in memory to an ImageIndex")
         if len(paths) == 1 and is_store(paths[0]):
-            return _checked(ImageIndex(paths[0], **self._options))
+            return Library(ImageIndex(paths[0], **self._options))
         files = {key_of(path): path for path in find_images(paths, fail=self._fail)}
         self.paths = {key: str(path) for key, path in files.items()} | self.paths
         index = ImageIndex(**self._options)
         for message in index.update([Wanted(*file) for file in files.items()], self._progress).failures:
             self._fail(message)
-        return index
+        return Library(index)
 
     def links(self, linker: Linker, entries: Sequence[Entry]) -> list[Link]:
         batches = [entries[at : at + _PICTURES_PER_TASK] for at in range(0, len(entries), _PICTURES_PER_TASK)]
         return [link for links in self._each("Matching", linker.links_of, batches) for link in links]
 
-    def spares_within(self, index: ImageIndex, links: list[Link]) -> dict[Entry, Link]:
+    def spares_within(self, library: Library, links: list[Link]) -> dict[Entry, Link]:
         groups = [group.members for group in groups_of(links, scenes=False)]
         number_of = {member: number for number, members in enumerate(groups) for member in members}
         links_in = defaultdict(list)
         for link in links:
             links_in[number_of.get(link.one)].append(link)
         tasks = [(members, links_in[number]) for number, members in enumerate(groups)]
-        return self._spares(partial(spares_of, index), tasks)
+        return self._spares(partial(spares_of, library), tasks)
 
-    def spares_against(self, index: ImageIndex, links: list[Link]) -> dict[Entry, Link]:
+    def spares_against(self, library: Library, links: list[Link]) -> dict[Entry, Link]:
         links_from = defaultdict(list)
         for link in sorted(links, key=_closeness):
             links_from[link.one].append(link)
-        return self._spares(partial(first_spare, index), list(links_from.values()))
+        return self._spares(partial(first_spare, library), list(links_from.values()))
 
-    def exact_shapes(self, index: ImageIndex, entries: Iterable[Entry]) -> dict[str, tuple[int, int]]:
+    def exact_shapes(self, library: Library, entries: Iterable[Entry]) -> dict[str, tuple[int, int]]:
         """An index knows a reduced picture's shorter side only to within a few pixels."""
-        keys = [entry.key for entry in entries if entry.has_file and entry.is_reduced]
-        return dict(self._each("Measuring", partial(_key_and_shape, index.reading), keys))
+        reduced = [entry for entry in entries if entry.has_file and entry.is_reduced]
+        return dict(self._each("Measuring", partial(_key_and_shape, library), reduced))
 
     def _spares(self, work: Callable[[Any], list[Link]], tasks: Sequence[Any]) -> dict[Entry, Link]:
         return {link.one: link for links in self._each("Comparing", work, tasks) for link in links}
@@ -188,9 +188,8 @@ class _Job:
                     yield result
 
 
-def _key_and_shape(reading: Reading, key: str) -> tuple[str, tuple[int, int] | None]:
-    with collecting_notes():
-        return key, as_picture(key, _SMALL_SIDE, False, reading).source_shape
+def _key_and_shape(library: Library, entry: Entry) -> tuple[str, tuple[int, int] | None]:
+    return entry.key, library.picture_of(entry, _SMALL_SIDE).source_shape
 
 
 def _rows(
@@ -214,7 +213,9 @@ def _rows(
         for link in members + [spares.get(link.one, link) for link in group.holders]:
             one, other = link.one, link.other
             height, width = shapes.get(one.key, one.shape)
-            corners = tuple(map(tuple, (mapped(link.reversed().homography, outline((1, 1))) + 0.5).tolist()))
+            corners = tuple(
+                map(tuple, (mapped(link.reversed().homography, outline(ONE_PIXEL)) + 0.5).tolist())
+            )
             image, match = paths.get(one.key, one.key), paths.get(other.key, other.key)
             yield Duplicate(
                 number, image, link.relation, width, height, one.size, one not in spares, match, corners
@@ -223,9 +224,3 @@ def _rows(
 
 def _closeness(link: Link) -> tuple[int, object]:
     return RELATIONS.index(link.relation), link.other.merit
-
-
-def _checked(index: ImageIndex) -> ImageIndex:
-    if index.features != "auto":
-        raise ValueError(f"{index.path}: duplicates need an index with auto features, not {index.features}")
-    return index

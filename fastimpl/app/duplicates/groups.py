@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from fastimpl.app.duplicates.entries import Entry
+from fastimpl.app.duplicates.library import Entry
 from fastimpl.app.duplicates.links import Link
 
 _MAIN_SUBJECT = 0.2  # the share of a picture that another must fill, for the two to be one group
@@ -44,8 +44,9 @@ def groups_of(links: Sequence[Link], scenes: bool) -> list[Group]:
     for link in links:
         if link.relation == "copy":
             partition.join(link.one, link.other)
-    inwards = (link if link.shared[0] >= link.shared[1] else link.reversed() for link in links)
-    parts = sorted((link for link in inwards if link.relation == "part"), key=lambda link: -link.shared[1])
+    parts = sorted(
+        (link.inwards() for link in links if link.relation == "part"), key=lambda link: -link.shared[1]
+    )
     _join_crops(partition, parts)
     pasted = _join_frames(partition, parts)
     if scenes:

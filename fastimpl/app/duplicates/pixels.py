@@ -5,15 +5,19 @@ People delete what is not kept, so every doubt is settled in favour of keeping.
 
 import filecmp
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 from PIL import Image, ImageChops, ImageFilter, UnidentifiedImageError
 
 from fastimpl.app.files.images import Picture, Reading, as_picture
 from refimpl._common.arrays import Array, Float64s, Uint8s
-from refimpl.extensions.region_search.homography import mapped, outline, product, whole_onto_whole
+from refimpl.extensions.region_search.homography import mapped, outline, whole_onto_whole
+
+ONE_PIXEL = (1, 1)
+"""Maps here are between pictures taken as a single pixel each, so that they hold at any size."""
 
 _COMPARED_SIDE = 2000
 _SAME_SCALE = 0.99  # allows for the error of a fit
@@ -26,7 +30,7 @@ _SEAM_REACH = 6  # pixels to either side of an edge
 def shows_all(kept: str, spare: str, relation: str, homography: Float64s, reading: Reading) -> bool:
     """Whether the file `kept`, only cropped and reduced, gives what the file `spare` shows.
 
-    `homography` takes the spare picture to the kept one, each as a single pixel.
+    `homography` takes the spare picture to the kept one.
     """
     if filecmp.cmp(kept, spare, shallow=False):
         return True
@@ -35,22 +39,23 @@ def shows_all(kept: str, spare: str, relation: str, homography: Float64s, readin
     if not candidate.is_whole or homography[0, 0] < 0:
         return False
     side = max(candidate.grey.shape) / min(abs(homography[0, 0]), abs(homography[1, 1]), 1)
-    keeper = as_picture(kept, math.ceil(min(side, 2 * _COMPARED_SIDE)) + 1, True, reading)
+    # With room to spare, since reducing it to near the candidate's size first would blur it twice.
+    keeper = as_picture(kept, math.ceil(2 * min(side, _COMPARED_SIDE)), True, reading)
     if candidate.calibration.georeferencing not in ((), keeper.calibration.georeferencing):
         return False
     # The fit is a little off for an exact copy, and exact for one that was trimmed by a few pixels.
-    maps = [whole_onto_whole((1, 1), (1, 1), is_mirrored)] * (relation == "copy") + [homography]
+    maps = [whole_onto_whole(ONE_PIXEL, ONE_PIXEL, is_mirrored)] * (relation == "copy") + [homography]
     is_coarser = _compression_step(kept) > _compression_step(spare)
     return any(_gives(keeper, candidate, one, is_coarser) for one in maps)
 
 
 def is_crop(grey: Uint8s, homography: Float64s) -> bool:
-    """Whether a part, placed in `grey` by the map from a single pixel, was cut from it and not pasted in it.
+    """Whether a part, which the map places in `grey`, was cut from it and not pasted in it.
 
     A crop's edges run through the picture, so detail crosses them and they have no seam. One edge may follow
     a roof or a post by chance, if two others show that the picture carries on.
     """
-    strips = list(_strips_along_edges(grey, _box(homography)))
+    strips = list(_strips_along_edges(grey, _box(homography) * grey.shape))
     seamless = [strip for strip in strips if not _has_seam(strip)]
     seams = len(strips) - len(seamless)
     return seams <= 1 and sum(map(_is_crossed, seamless)) > seams
@@ -61,8 +66,8 @@ def _gives(keeper: Picture, candidate: Picture, homography: Float64s, is_coarser
     assert keeper.source_shape is not None and candidate.source_shape is not None
     if max(abs(homography[0, 1] / homography[1, 1]), abs(homography[1, 0] / homography[0, 0])) > _LEVEL:
         return False
-    in_keeper = product(whole_onto_whole((1, 1), keeper.grey.shape, False), homography)
-    box, shape = _box(in_keeper), np.array(keeper.grey.shape)
+    shape = np.array(keeper.grey.shape)
+    box = _box(homography) * shape
     slack = 1 + np.ptp(box, axis=0) / 1000
     if (box[0] < -slack).any() or (box[1] > shape + slack).any():
         return False
@@ -73,17 +78,17 @@ def _gives(keeper: Picture, candidate: Picture, homography: Float64s, is_coarser
     if min(scales) < (_CLEARLY_FINER if is_edited or is_coarser else _SAME_SCALE):
         return False
     has_margins = (box[0] > slack).any() or (box[1] < shape - slack).any()
-    if has_margins and not is_crop(keeper.grey, in_keeper):
+    if has_margins and not is_crop(keeper.grey, homography):
         return False
-    view = _viewer(box.clip(0, shape), candidate.grey.shape, bool(homography[1, 1] < 0))
+    view = partial(_view, box=box, shape=candidate.grey.shape, is_mirrored=homography[1, 1] < 0)
     kept, spare = view(keeper.grey), Image.fromarray(candidate.grey)
-    if not _look_alike(kept, spare) or (min(scales) < 2 and _lacks_detail(kept, spare)):
+    if not _look_alike(kept, spare) or (min(scales) < 1.5 and _lacks_detail(kept, spare)):
         return False
     if candidate.mask is not None and (keeper.mask is None or keeper.mask.all()):
         return False
-    return candidate.colour is None or _have_like_colours(
-        view(keeper.grey if keeper.colour is None else keeper.colour), Image.fromarray(candidate.colour)
-    )
+    if candidate.colour is None:
+        return True
+    return _have_like_colours(kept if keeper.colour is None else view(keeper.colour), candidate.colour)
 
 
 def _compression_step(path: str) -> float:
@@ -96,20 +101,20 @@ def _compression_step(path: str) -> float:
 
 
 def _box(homography: Float64s) -> Float64s:
-    """[[top, left], [bottom, right]] of a single pixel's image, from the outer corner of the picture."""
-    corners = mapped(homography, outline((1, 1))) + 0.5
+    """[[top, left], [bottom, right]] of where a map puts one picture, from 0 to 1 in the other."""
+    corners = mapped(homography, outline(ONE_PIXEL)) + 0.5
     return np.array([corners.min(axis=0), corners.max(axis=0)])
 
 
-def _viewer(box: Float64s, shape: tuple[int, ...], is_mirrored: bool) -> Callable[[Uint8s], Image.Image]:
-    (top, left), (bottom, right) = box.tolist()
-
-    def view(pixels: Uint8s) -> Image.Image:
-        size = shape[1], shape[0]
-        image = Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, (left, top, right, bottom))
-        return image.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if is_mirrored else image
-
-    return view
+def _view(pixels: Uint8s, box: Float64s, shape: tuple[int, ...], is_mirrored: bool) -> Image.Image:
+    """What lies in the box, at another size. Halving an odd side makes a box reach a little way outside."""
+    margin = math.ceil(max(-box.min(), *(box[1] - pixels.shape[:2]), 0))
+    if margin:
+        pixels = np.pad(pixels, [(margin, margin)] * 2 + [(0, 0)] * (pixels.ndim - 2), "edge")
+    (top, left), (bottom, right) = (box + margin).tolist()
+    size = shape[1], shape[0]
+    image = Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS, (left, top, right, bottom))
+    return image.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if is_mirrored else image
 
 
 def _look_alike(kept: Image.Image, spare: Image.Image) -> bool:
@@ -119,9 +124,9 @@ def _look_alike(kept: Image.Image, spare: Image.Image) -> bool:
     return bool(median <= 4 and worst <= min(8 + 4 * usual, 48))
 
 
-def _have_like_colours(kept: Image.Image, spare: Image.Image) -> bool:
+def _have_like_colours(kept: Image.Image, spare: Uint8s) -> bool:
     """Over squares of 16 pixels, for each of which a poor JPEG has one colour."""
-    coarse = (image.convert("RGB").reduce(16).convert("YCbCr") for image in (kept, spare))
+    coarse = (image.convert("RGB").reduce(16).convert("YCbCr") for image in (kept, Image.fromarray(spare)))
     gaps = np.asarray(ImageChops.difference(*coarse))[..., 1:]
     return bool(gaps.mean() <= 3 and gaps.max() <= 16)
 

@@ -5,18 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastimpl.app.duplicates.entries import Entry
+from fastimpl.app.duplicates.library import Entry, Library
 from fastimpl.app.duplicates.links import Link, link_between
 from fastimpl.app.duplicates.pixels import shows_all
 from fastimpl.app.notes import collecting_notes
-from fastimpl.app.retrieval.index import ImageIndex
 from fastimpl.retrieval.neighbours import l1_distances
 from refimpl._common.arrays import Uint8s
 
 _KEEPERS_TRIED = 3  # for each picture, which keeps a large group from costing its square
 
 
-def spares_of(index: ImageIndex, group: tuple[Sequence[Entry], Sequence[Link]]) -> list[Link]:
+def spares_of(library: Library, group: tuple[Sequence[Entry], Sequence[Link]]) -> list[Link]:
     """From each spare member to the kept one that shows it, given a group's members and known links.
 
     Members come best first, and each is compared with the kept ones that look most like it. A picture that
@@ -24,7 +23,7 @@ def spares_of(index: ImageIndex, group: tuple[Sequence[Entry], Sequence[Link]]) 
     """
     members = [member for member in group[0] if member.has_file]
     known = {(link.one, link.other): link for one in group[1] for link in (one, one.reversed())}
-    looks = np.array([_look(index, member) for member in members])
+    looks = np.array([_look(library, member) for member in members])
     kept: list[int] = []
     spares: list[Link] = []
     spare_by_content: dict[bytes | None, Link] = {}
@@ -33,8 +32,8 @@ def spares_of(index: ImageIndex, group: tuple[Sequence[Entry], Sequence[Link]]) 
         if link is None and kept:
             nearest = np.argsort(l1_distances(looks[at : at + 1], looks[kept])[0], kind="stable")
             keepers = (members[kept[one]] for one in nearest[:_KEEPERS_TRIED])
-            links = (known.get((member, other)) or link_between(index, member, other) for other in keepers)
-            link = next((one for one in links if one and spares_its_source(index, one)), None)
+            links = (known.get((member, other)) or link_between(library, member, other) for other in keepers)
+            link = next((one for one in links if one and _makes_spare(library, one)), None)
         if link is None:
             kept.append(at)
         else:
@@ -43,21 +42,21 @@ def spares_of(index: ImageIndex, group: tuple[Sequence[Entry], Sequence[Link]]) 
     return spares
 
 
-def first_spare(index: ImageIndex, links: Sequence[Link]) -> list[Link]:
+def first_spare(library: Library, links: Sequence[Link]) -> list[Link]:
     """The first of one picture's links that makes it spare, if any does."""
-    return next(([link] for link in links[:_KEEPERS_TRIED] if spares_its_source(index, link)), [])
+    return next(([link] for link in links[:_KEEPERS_TRIED] if _makes_spare(library, link)), [])
 
 
-def spares_its_source(index: ImageIndex, link: Link) -> bool:
+def _makes_spare(library: Library, link: Link) -> bool:
     """Whether the picture that a link leads to makes the one that it comes from spare."""
-    is_contained = link.relation == "copy" or (link.relation == "part" and link.shared[0] >= link.shared[1])
+    is_contained = link.relation == "copy" or (link.relation == "part" and link.inwards() is link)
     if not (is_contained and link.one.has_file and link.other.has_file):
         return False
     with collecting_notes():  # describing the pictures has given them already
-        return shows_all(link.other.key, link.one.key, link.relation, link.homography, index.reading)
+        return shows_all(link.other.key, link.one.key, link.relation, link.homography, library.reading)
 
 
-def _look(index: ImageIndex, entry: Entry) -> Uint8s:
+def _look(library: Library, entry: Entry) -> Uint8s:
     """What puts an unedited copy, or the source of a crop, nearer than an edited one."""
-    arrays = index.collection()[2].arrays_of(entry.position)
+    arrays = library.arrays_of(entry)
     return np.concatenate([arrays[name].ravel() for name in ("palette", "layout") if name in arrays])

@@ -51,7 +51,7 @@ def fitted_stretch(source: Float64s, target: Float64s, weights: Float64s) -> Flo
     return _through_centres(np.diag(scales), source, target, weights)
 
 
-def whole_onto_whole(source: Shape, target: Shape, mirrored: bool) -> Float64s:
+def whole_onto_whole(source: Shape, target: Shape, mirrored: bool = False) -> Float64s:
     """The stretch that takes the outline of one picture to that of another."""
     down, across = target[0] / source[0], target[1] / source[1] * (-1 if mirrored else 1)
     left = target[1] if mirrored else 0

@@ -29,10 +29,11 @@ Relation: TypeAlias = Literal["copy", "part", "scene"]
 
 RELATIONS = ("copy", "part", "scene", None)  # the closest first
 SIMILAR_LAYOUTS = 0.7
-_FEWEST_PLACES, _SCENE_PLACES, _ENOUGH_PLACES = 3, 10, 12
+_FEWEST_PLACES, _SCENE_PLACES, _ENOUGH_PLACES = 3, 9, 12
+_MANY_REGIONS = 150
 _LEVEL = 0.02  # the tangent of an angle
 _CENTRED = 0.005  # of a side
-_SMALLEST_EXTENT = 0.03  # of either picture: less is a logo
+_SMALLEST_EXTENT, _LARGEST_LOGO = 0.04, 0.08  # shares of a picture's area
 _EXACT_ERROR, _CROP_ERROR, _EDIT_ERROR = 0.3, 0.85, 1.5  # a map's median errors, in pixels
 _PARTNER_ERROR = 3  # pixels
 _ALIKE, _VERY_ALIKE, _IDENTICAL = 0.85, 0.97, 0.985  # cosines
@@ -173,7 +174,7 @@ class _Comparison:
         if self._is_whole_copy(whole):
             return self._verified(whole, "copy")
         homography = self.unverified.homography
-        if homography is not None and (relation == "scene" or self._is_another_shot(edit)):
+        if homography is not None and (relation == "scene" or self._is_another_shot(edit, whole)):
             return self._verified(homography, "scene")
         return self.unverified
 
@@ -210,15 +211,21 @@ class _Comparison:
         is_exact = error <= _CROP_ERROR and (probes is None or probes.share_above(_VERY_ALIKE) >= _SOME)
         if relation == "part" and not is_exact:
             relation = "scene"  # a closer shot
+        if relation == "copy" and probes is not None and self._may_be_a_repeat(edit, probes):
+            relation = "scene"
         return relation if has_enough or relation != "scene" else None
 
-    def _is_another_shot(self, edit: Float64s | None) -> bool:
-        """Whether the camera moved. A shared caption stays level, and a shared logo is small."""
+    def _is_another_shot(self, edit: Float64s | None, whole: Float64s) -> bool:
+        """Whether the camera moved. A shared caption stays level and in its place, and a logo is small."""
         if self.places < _SCENE_PLACES * (2 if self.mirrored else 1):
             return False
         is_level = edit is not None and min(abs(edit[0, :2])) <= _LEVEL * max(abs(edit[0, :2]))
+        unmoved = consensus.follows(whole, points_of(self.source), points_of(self.target), _EDIT_ERROR)
+        if is_level or unmoved.mean() >= _SOME:
+            return False
         pictures = (self.source, self.query.shape), (self.target, self.stored.shape)
-        return not is_level and max(evidence.extent(*picture) for picture in pictures) >= _SMALLEST_EXTENT
+        extent = max(evidence.extent(*picture) for picture in pictures)
+        return extent >= (_SMALLEST_EXTENT if edit is None else _LARGEST_LOGO)
 
     def _is_whole_copy(self, whole: Float64s) -> bool:
         """A thumbnail or a smooth picture has too few regions to propose a map, but this one needs none."""
@@ -233,9 +240,15 @@ class _Comparison:
                 return _all_agree(cells, _VERY_ALIKE)
         probes = None if query.grey is None else self._probed(whole)
         if probes is not None and probes.reach_the_middle:
-            return _all_agree(probes, _ALIKE) and probes.share_above(_VERY_ALIKE) >= _HALF
+            agree = _all_agree(probes, _ALIKE) and probes.share_above(_VERY_ALIKE) >= _HALF
+            return agree and not self._may_be_a_repeat(whole, probes)
         histograms = (query.palette, stored.palette), (query.spectrum, stored.spectrum)
         return all(bray_curtis_similarity(l1, a[None], b[None]) >= _SAME_HISTOGRAMS for a, b in histograms)
+
+    def _may_be_a_repeat(self, edit: Float64s, probes: Probes) -> bool:
+        """Two pieces of a weave look alike all over, but are nowhere exact, and their regions differ."""
+        has_many = min(len(self.query.frames), len(self.stored.frames)) >= 2 * _MANY_REGIONS
+        return has_many and probes.share_above(_IDENTICAL) < _SOME and not self._is_explained(edit)
 
     def _probed(self, homography: Float64s) -> Probes:
         return evidence.probed(self.loops.describing, self.query, self.stored, homography, self.parameters)
