@@ -46,6 +46,10 @@ def read(tmp_path, text, images=IMAGES, encoding="utf-8"):
         "query,match,relevant\nq1,a,1\nq1,c,0\nq1,b,1\nq2,c,1\nq2,a,0",
         "query;image;relevant\nq1;a;TRUE\nq1;c;FALSE\nq1;b;yes\nq2;c;2",
         "query,candidate,match\nq1,a,1\nq1,c,0\nq1,b,1\nq2,c,1",
+        "query,match,relevance\nq1,a,relevant\nq1,c,not relevant\nq1,b,relevant\nq2,c,relevant",
+        "query,match,judgement\nq1,a,relevant\nq1,c,Irrelevant\nq1,b,relevant\nq2,c,relevant",
+        "query,match,label\nq1,a,good\nq1,c,bad\nq1,b,ok\nq2,c,\nq2,a,junk\nq2,b,0.00",
+        "query,relevant,relevant\nq1,a,b\nq2,c,",
         "relevant,query,match\n1,q1,a\n1,q1,b\n1,q2,c",
         ",query,match,source,checked\n0,q1,a,c,no\n1,q1,b,c,yes\n2,q2,c,a,no",
         "query,matches\nq1,a,b\nq2,c",
@@ -109,6 +113,7 @@ def test_absent_names_are_noted_and_a_useless_file_is_refused(tmp_path):
         ("query,image,irrelevant\nq1,a,1", "line 1: 'irrelevant' seems to mark"),
         ("Triplets\nquery;positive;negative\nq1;a;b", "line 2: 'negative' seems to mark"),
         ("relevant,query,match\n0,q1,a", "line 2: '0' seems to mark"),
+        ("query,match,relevant\nq1,a,x\nq1,b,", "line 3: say yes or no under 'relevant'"),
         ("query positive negative\nq1 a b", "line 1: 'negative' seems to mark"),
     ],
 )

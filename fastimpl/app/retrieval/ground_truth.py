@@ -14,8 +14,9 @@ _COLON = re.compile(r" ?:(?![\\/])")  # not that of C:\photos
 _QUERY = re.compile(r"^query[ _]?(image|file|name|path|id)?$", re.I)
 _MATCH = re.compile(r"match|relevant|positive|result|target|candidate|reference", re.I)
 _VERDICT = re.compile(r"relevan|is.?match|^match$|label|same|similar|correct|good|valid|tru[et]", re.I)
+_RELEVANCE = re.compile(r"(is.?)?relevan(t|ce)\??", re.I)
 _NEGATIVE = re.compile(r"(hard.)?negative|irrelevant|junk|distractor|(mis|no[nt]?.?)(match|relevant)", re.I)
-_NO = re.compile(r"(0|-1)([.,]0)?|false|no?", re.I)
+_NO = re.compile(r"(0|-1)([.,]0+)?|false|no?|bad|wrong|incorrect|different", re.I)
 
 
 def read_ground_truth(path: FilePath, images: Sequence[Path]) -> dict[Path, list[Path]]:
@@ -46,7 +47,8 @@ def _rows(path: FilePath, names: ImageNames) -> Iterator[tuple[str, list[str]]]:
         if _are_headings(cells, names) and " ".join(cells) != line.strip():  # a title's words are not columns
             headings, in_block = cells, False
             continue
-        first, *rest = _by_headings(cells, headings, names) if headings else cells
+        place = f"{path}, line {number}"
+        first, *rest = _by_headings(cells, headings, names, place) if headings else cells
         head, *after_colon = [first] if first in names else _COLON.split(first, 1)
         rest = [name for cell in (*after_colon, *rest) for name in names.cells(cell) if name not in ("", ":")]
         layout = "indented" if line[0] in " \t,;|" else "spaced" if number > previous + 1 else "flush"
@@ -60,7 +62,7 @@ def _rows(path: FilePath, names: ImageNames) -> Iterator[tuple[str, list[str]]]:
         if stray and in_block:
             raise ValueError(f"{path}, line {stray}: this looks like a query whose colon is missing")
         previous = number
-        yield f"{path}, line {number}", [query, *rest]
+        yield place, [query, *rest]
 
 
 def _are_headings(cells: list[str], names: ImageNames) -> bool:
@@ -69,15 +71,19 @@ def _are_headings(cells: list[str], names: ImageNames) -> bool:
     return any(_QUERY.match(cell) or (_MATCH.search(cell) and "." not in cell) for cell in cells)
 
 
-def _by_headings(cells: list[str], headings: list[str], names: ImageNames) -> list[str]:
+def _by_headings(cells: list[str], headings: list[str], names: ImageNames, place: str) -> list[str]:
     """A table's row as its query and its matches, of which there are none if a column says no."""
     columns = list(dropwhile(lambda column: not column[0], zip_longest(headings, cells, fillvalue="")))
     _, query = columns.pop(next((at for at, (heading, _) in enumerate(columns) if _QUERY.match(heading)), 0))
     # After a match, a 0 or a 1 is a verdict on it, even where some image has that stem.
     verdicts = [(heading, cell) for heading, cell in columns[1:] if _VERDICT.search(heading)]
     verdicts = [(heading, cell) for heading, cell in verdicts if cell not in names or cell in "01"]
-    if any(_NO.fullmatch(cell) for _, cell in verdicts):
+    remarks = [cell for _, cell in columns[1:] if cell not in names]
+    if any(_NO.fullmatch(cell) for _, cell in verdicts) or any(map(_NEGATIVE.fullmatch, remarks)):
         return [query]
+    for heading, cell in verdicts:
+        if not cell and _RELEVANCE.fullmatch(heading) and heading != columns[0][0] and columns[0][1]:
+            raise ValueError(f"{place}: say yes or no under '{heading}'")
     columns = [column for column in columns if column not in verdicts]
     if any(_MATCH.search(heading) for heading, _ in columns):
         columns = [(heading, cell) for heading, cell in columns if _MATCH.search(heading) or not heading]
