@@ -136,8 +136,6 @@ def _bins(m: Int64s, settings: LpsSettings) -> tuple[Int64s, Float64s, Uint8s | 
 @lru_cache(maxsize=16)
 def _common_bins(settings: LpsSettings) -> tuple[Float64s, Float64s, Bools]:
     """With a reference scale, these are the same for every region."""
-    any_size, shape_edges = (
-        np.ones(1, np.int64),
-        log_edges(settings.noncompactness_bound, settings.shape_bins),
-    )
+    any_size = np.ones(1, np.int64)
+    shape_edges = log_edges(settings.noncompactness_bound, settings.shape_bins)
     return reference_edges(any_size, settings)[0], shape_edges, wide_enough(any_size, shape_edges, settings)

@@ -21,6 +21,7 @@ from refimpl.morphology.moments import (
     inertia_over_a_balls,
     orders_up_to,
     second_orders,
+    variance_orders,
 )
 
 if TYPE_CHECKING:
@@ -136,7 +137,7 @@ def _area_and_shape(tree: ComponentTree, spacing: Spacing, noncompactness: bool)
     pixels, count = tree.node_of_pixel, len(tree.parent)
     if pixels.ndim == 3 or spacing is not None:
         sides = checked_spacing(spacing, pixels.ndim)
-        squares = tuple((order, -1) for order in second_orders(pixels.ndim)[:: pixels.ndim + 1])
+        squares = tuple((order, -1) for order in variance_orders(pixels.ndim))
         area, _, central, _ = measure_any(tree, None, squares)
         inertia = (central * sides**2).sum(axis=1)
         return area, inertia_over_a_balls(area, inertia, sides) if noncompactness else inertia

@@ -106,10 +106,8 @@ def attribute_profile(
     mask: ArrayLike | None = None,
     channel_axis: int | None = None,
 ) -> Array:
-    channels, rising = (
-        Channels(image, mask, channel_axis),
-        np.sort(checked_array(thresholds, "thresholds", (1,))),
-    )
+    channels = Channels(image, mask, channel_axis)
+    rising = np.sort(checked_array(thresholds, "thresholds", (1,)))
     middle = len(rising)
 
     def profile(grey: Array, inside: Bools | None) -> Array:

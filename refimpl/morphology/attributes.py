@@ -186,7 +186,7 @@ def entropy(tree: ComponentTree) -> Float64s:
 
 
 def entropy_unit(area: Int64s) -> float:
-    """The largest power of two by which the root's A log2 A can be multiplied and still fit an int64."""
+    """What stands for 1 in `c_log_c`. As log2 A < 2^5, the root's A log2 A in this unit is under 2^62."""
     return 2.0 ** (57 - int(area[0]).bit_length())
 
 

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from refimpl._common.arrays import Array, Bools
 from refimpl._common.channels import Channels
 from refimpl._common.checks import checked_integer
-from refimpl._common.component_tree import ComponentTree, checked_tree
+from refimpl._common.component_tree import ComponentTree, checked_tree, without_negative_zero
 from refimpl._common.tree_arguments import Rule, checked_keep
 from refimpl.morphology import attributes
 from refimpl.morphology.passes import accumulate, paint, propagate
@@ -114,8 +114,9 @@ def attribute_filter(tree: ComponentTree, keep: ArrayLike, rule: Rule = "subtrac
 
 
 def kept_nodes(tree: ComponentTree, passes: Bools, rule: Rule) -> Bools:
+    """The nodes that a rule keeps, given those that pass. "viterbi", "min" and "max" prune (section 2.3)."""
     if rule == "viterbi":
-        # The disagreements that are saved by keeping a node, and pruning its subtree as well as possible.
+        # Keeping a node gains 1 if it passes and loses 1 if not, plus the gain of each child worth keeping.
         gain = np.where(passes, 1, -1)
         for node in reversed(range(1, len(tree))):
             gain[tree.parent[node]] += max(gain[node], 0)
@@ -138,6 +139,8 @@ def subtracted_levels(tree: ComponentTree, kept: Bools) -> Array:
     removed = propagate(tree, (scaled - scaled[tree.parent]) * ~kept)
     with np.errstate(over="ignore"):
         moved = np.where(removed == 0, tree.level, (scaled - removed) / scale)
-    # Rounding must not carry a node past its parent, nor part a removed node from it.
+    # Despite rounding, a removed node must get exactly its parent's level, and no node may fall behind its
+    # parent. So removed nodes start at the root's level, and each node is then brought up to its parent's.
     moved[~kept] = tree.level[0]
-    return propagate(tree, moved, "max" if tree.bright else "min").astype(tree.level.dtype) + 0
+    level = propagate(tree, moved, "max" if tree.bright else "min")
+    return without_negative_zero(level.astype(tree.level.dtype))

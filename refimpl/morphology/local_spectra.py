@@ -18,7 +18,8 @@ from refimpl.morphology.spectra import histogram, log_edges
 from refimpl.morphology.stable_regions import mser
 from refimpl.morphology.trees import max_tree, min_tree
 
-# More than the error of `pow`, so that an edge which is a whole number stays one: area 8 at base 2.
+# `pow` may give a hair over 8 for a bin edge that is exactly 8, and rounding up would then make it 9. So
+# edges are first moved by this share, which is more than that error.
 POW_SLACK = 1e-14
 
 
@@ -69,7 +70,7 @@ def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Float32s
     -------
     float32 array (regions + 2, settings.length)
         Row i describes region i, at `regions.centroid[i]`. The last two, which `settings.global_spectra` can
-        leave out, describe the whole max-tree and min-tree, with zero moments (section 4.3).
+        leave out, describe the whole max-tree and min-tree (section 4.3). Their moments are zero.
 
     Examples
     --------
@@ -91,7 +92,7 @@ def node_spectra(
     S(c1, c2) = (sum of A x contrast / m)^(1 / 5)
 
     The sum is over the nodes strictly inside the measurement region, whose area is m, that have A RS / m in
-    bin c1 and noncompactness in bin c2. The paper does not divide by m.
+    bin c1 and noncompactness in bin c2. Departure: the paper does not divide by m.
 
     Parameters
     ----------
@@ -160,7 +161,7 @@ def mask_spectra(
 def describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: LpsSettings) -> Float32s:
     """Each node's spectrum, then its weighted moments, then its indicator.        Sections 4 and 4.3"""
     A, NC, ticks = area(tree), noncompactness(tree), scale.ticks(tree.level)
-    contrast = abs(ticks - ticks[tree.parent])
+    contrast = abs(ticks - ticks[tree.parent])  # in integers, with TICKS_PER_STEP to one of 255 grey levels
     shape_edges = log_edges(settings.noncompactness_bound, settings.shape_bins)
     regions, children = measurement_regions(tree, A, nodes, settings.growth), children_of(tree)
 
@@ -199,7 +200,7 @@ def children_of(tree: ComponentTree) -> list[list[int]]:
 def descendants(children: list[list[int]], node: int) -> Int64s:
     """The nodes strictly inside one node."""
     found = list(children[node])
-    for descendant in found:
+    for descendant in found:  # the loop goes on through what it appends
         found.extend(children[descendant])
     return np.array(found, np.int64)
 
@@ -230,21 +231,27 @@ def area_edges(m: Int64s, settings: LpsSettings) -> Int64s:
 
 def first_power(m: Int64s, settings: LpsSettings) -> Int64s:
     """The single-pass bins of a region run from b^(ceil(log_b m) - N) to b^ceil(log_b m).        Section 6"""
-    logarithm = np.log(m) * settings.area_bins / math.log(settings.reference_scale or 2)
+    assert settings.reference_scale is not None  # LpsSettings refuses a single pass without one
+    logarithm = np.log(m) * settings.area_bins / math.log(settings.reference_scale)
     return np.ceil(logarithm * (1 - POW_SLACK)).astype(np.int64) - settings.area_bins
 
 
 def wide_enough(m: Int64s, shape_edges: Float64s, settings: LpsSettings) -> Bools:
     """The bins whose shapes are at least a pixel wide at the reference scale.        Section 4.1
 
-    The longest line in area bin c has L = floor(b^(c + 1)) pixels, and by Eq. 2 NC = pi (L^2 + 1) / (6 L).
+    The paper discards shapes beyond "the maximal possible value" of NC in each area bin, with no formula.
+    We take that of the bin's longest line, of L = floor(b^(c + 1)) pixels: by Eq. 2, pi (L^2 + 1) / (6 L).
+    A bin of NC is kept if it starts at or below that.
     """
     L = np.floor(reference_edges(m, settings)[:, 1:, None] * (1 + POW_SLACK))
     return shape_edges[:-1] <= np.pi * (L**2 + 1) / (6 * L)
 
 
 def in_region_order(bright: Float32s, dark: Float32s, regions: Regions, settings: LpsSettings) -> Float32s:
-    """Merge the rows of the two trees, each of which ends with its global spectrum.        Section 4.3"""
+    """Merge the rows of the two trees, each of which ends with its global spectrum.        Section 4.3
+
+    The paper does not say what moments a global spectrum has. We give it zeros.
+    """
     rows = np.empty((len(regions) + 2, settings.length), np.float32)
     rows[:-2][regions.bright], rows[:-2][~regions.bright] = bright[:-1], dark[:-1]
     rows[-2], rows[-1] = bright[-1], dark[-1]

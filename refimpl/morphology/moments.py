@@ -102,8 +102,9 @@ def normalised_moments(
     nodes, orders = checked_nodes(tree, nodes), checked_orders(tree.shape, orders)
     size, n = area(tree)[nodes].astype(np.float64), central_moments(tree, nodes, orders)
     for column, (p, q) in enumerate(orders):
-        # The power is a product, because `pow` rounds differently from one library to the next.
-        n[:, column] /= prod([size] * ((p + q) // 2), start=size * np.sqrt(size) if (p + q) % 2 else size)
+        # A^(1 + (p + q) / 2) as a product, because `pow` rounds differently from one library to the next.
+        whole_powers, has_half = divmod(p + q, 2)
+        n[:, column] /= prod([size] * whole_powers, start=size * np.sqrt(size) if has_half else size)
     return n
 
 
@@ -135,7 +136,7 @@ def inertia(tree: ComponentTree, spacing: Spacing = None) -> Float64s:
         # A I is an integer, so flips, quarter turns and shifts leave every bit of I unchanged.
         m00, m10, m01, m20, m02 = (raw_moment(tree, pq) for pq in [(0, 0), (1, 0), (0, 1), (2, 0), (0, 2)])
         return (m00 * (m20 + m02) - m10**2 - m01**2).astype(np.float64) / area(tree)
-    mu = central_moments(tree, checked_nodes(tree, None), second_orders(axes)[:: axes + 1])
+    mu = central_moments(tree, checked_nodes(tree, None), variance_orders(axes))
     return (mu * checked_spacing(spacing, axes) ** 2).sum(axis=1)
 
 
@@ -144,7 +145,8 @@ def noncompactness(tree: ComponentTree, spacing: Spacing = None) -> Float64s:
 
     NC = 2 pi (I / A^2 + 1 / (6 A))        Bosilj et al. 2016, Eq. 2
 
-    The paper has only square pixels. For other pixels, and for volumes, see `inertia_over_a_balls`.
+    The paper has only square pixels. For other pixels, and for volumes, we take what Eq. 2 means: the node's
+    inertia over that of a disc, or a ball, of the same size.
 
     Parameters
     ----------
@@ -219,7 +221,10 @@ def split_centroid(tree: ComponentTree, nodes: Array) -> tuple[Array, Float64s]:
 
 
 def moved(m: dict[Order, Array], order: Order, shift: Array) -> Array:
-    """The sum of (x + dx)^p (y + dy)^q, from the sums m of x^i y^j, by the binomial theorem."""
+    """The moment of one order after a shift by (dx, dy), from the moments m before it.
+
+    sum of (x + dx)^p (y + dy)^q = sum over i <= p and j <= q of C(p, i) C(q, j) m_ij dx^(p - i) dy^(q - j)
+    """
     total = np.zeros_like(m[order])
     for lower in orders_up_to(order):
         shifts = [along for along, p, i in zip(shift, order, lower, strict=True) for _ in range(p - i)]
@@ -228,15 +233,21 @@ def moved(m: dict[Order, Array], order: Order, shift: Array) -> Array:
 
 
 def orders_up_to(order: Order) -> list[Order]:
+    """Every (i, j) with i <= p and j <= q."""
     return list(product(*(range(power + 1) for power in order)))
 
 
 def first_orders(axes: int) -> list[Order]:
-    """Those of x, y and perhaps z."""
+    """The orders of x, y and perhaps z: (1, 0) and (0, 1) in a plane."""
     return [tuple(int(axis == other) for other in range(axes)) for axis in range(axes)]
 
 
 def second_orders(axes: int) -> tuple[Order, ...]:
-    """Those of the covariance matrix, row by row."""
+    """The orders of the covariance matrix, row by row: (0, 2), (1, 1), (1, 1) and (2, 0) in a plane."""
     pairs = product(reversed(range(axes)), repeat=2)
     return tuple(tuple(pair.count(axis) for axis in range(axes)) for pair in pairs)
+
+
+def variance_orders(axes: int) -> tuple[Order, ...]:
+    """The orders on that matrix's diagonal: (0, 2) and (2, 0) in a plane."""
+    return second_orders(axes)[:: axes + 1]

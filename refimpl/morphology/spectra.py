@@ -209,6 +209,7 @@ def attribute_profile(
 
 
 def attribute_values(tree: ComponentTree, attribute: Attribute) -> Array:
+    """One value for each node, from an attribute's name, a function of the tree, or the values themselves."""
     if isinstance(attribute, str):
         return ATTRIBUTES[checked_choice(attribute, "attribute", NAMED_ATTRIBUTES)](tree)
     return checked_attribute(tree, attribute)
@@ -217,7 +218,8 @@ def attribute_values(tree: ComponentTree, attribute: Attribute) -> Array:
 def log_edges(upper: float, bins: int) -> Float64s:
     """b^0 ... b^N, for b = m^(1 / N)        Eq. 3
 
-    Each edge is the least float that is not below the true power, whatever the platform's `pow` returns.
+    `pow` may be a little off, and differently on each platform. So each edge e is moved to the least float
+    with e^N >= m^c, which is tested in exact fractions.
     """
     edges = np.empty(bins + 1)
     for c in range(bins + 1):
@@ -243,6 +245,6 @@ def histogram(values: Sequence[Array], edges: Sequence[Array], weights: Array) -
     """The sum of the weights in each bin, from the first node to the last. Those with no bin are dropped."""
     S = np.zeros([len(axis) - 1 for axis in edges], weights.dtype)
     c = bins_of(values, edges)
-    has_bin = ((c.T >= 0) & (S.shape > c.T)).all(axis=1)
+    has_bin = ((c >= 0) & (c < np.array(S.shape)[:, None])).all(axis=0)
     np.add.at(S, tuple(c[:, has_bin]), weights[has_bin])
     return S

@@ -73,7 +73,11 @@ def mser(
 
 
 def tree_regions(tree: ComponentTree, scale: GreyScale, limits: Limits) -> TreeRegions:
-    """Apply the five rules in turn, and measure what is left."""
+    """Reject the nodes that are too small, too large, too variable, no local minimum, or too like another.
+
+    Section 2.2 lists these rules, but not their limits. The whole image is never a region. `ticks` are the
+    levels on the paper's scale of 0 to 255, as integers in 65,536ths of a level; `limits` has the same unit.
+    """
     area, ticks = attributes.area(tree), scale.ticks(tree.level)
     q = variation(tree, area, ticks, limits.delta)
     is_root = np.arange(len(tree)) == 0
@@ -108,9 +112,10 @@ def variation(tree: ComponentTree, area: Int64s, ticks: Int64s, delta: int) -> F
 
 
 def is_local_minimum(tree: ComponentTree, q: Float64s, ticks: Int64s, one_step: int) -> Bools:
-    """Of a node and a parent within one step of it, the more variable is out; in a tie, the child is.
+    """Compare each node with its parent, if that is within one grey level: the greater q is no minimum.
 
-    The paper says only "local minima". This rule, and that of `diverse`, are those of VLFeat, which it cites.
+    A tie rules out the child. The paper says only "local minima". This rule, and that of `diverse`, are those
+    of VLFeat, which it cites.
     """
     child = np.flatnonzero(abs(ticks - ticks[tree.parent]) <= one_step)
     parent = tree.parent[child]
@@ -122,7 +127,10 @@ def is_local_minimum(tree: ComponentTree, q: Float64s, ticks: Int64s, one_step: 
 def diverse(
     tree: ComponentTree, area: Int64s, candidate: Bools, min_diversity: float
 ) -> tuple[list[int], list[int]]:
-    """From the root on, the candidates that differ enough from the nearest kept ancestor, and its index."""
+    """From the root on, keep each candidate that is enough smaller than its nearest kept ancestor.
+
+    Returns the kept nodes and, for each, that ancestor's place among them.
+    """
     nodes: list[int] = []
     parents: list[int] = []
     region_around = [NO_PARENT] * len(tree)

@@ -62,6 +62,11 @@ def min_tree(image: ArrayLike, connectivity: int = 1, mask: ArrayLike | None = N
 def _component_tree(
     image: ArrayLike, connectivity: int, mask: ArrayLike | None, bright: bool
 ) -> ComponentTree:
+    """From the root's level on, each component of a level set that has a pixel at that level is a new node.
+
+    Its parent is the smallest node so far that holds its pixels. Pixels outside the mask are given the
+    root's level, so they join no other node.
+    """
     from scipy import ndimage
 
     image, connectivity, inside = checked_tree_input(image, connectivity, mask, bright)
@@ -79,6 +84,7 @@ def _component_tree(
         own_pixels = np.flatnonzero(image == k)
         last_pixel_of = dict(zip(component.flat[own_pixels].tolist(), own_pixels.tolist(), strict=True))
         node_of_component = np.zeros(count + 1, np.int32)
+        # Any order would do. Numbering one level's nodes by their last pixels makes the tree unique.
         for pixel in sorted(last_pixel_of.values()):
             node_of_component[component.flat[pixel]] = len(parent)
             parent.append(int(smallest_node.flat[pixel]))

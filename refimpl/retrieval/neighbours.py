@@ -37,7 +37,7 @@ def l1_distances(queries: ArrayLike, vectors: ArrayLike) -> Array:
 def nearest_l1(queries: ArrayLike, vectors: ArrayLike, k: int) -> tuple[Array, Int64s]:
     """The `k` vectors nearest to each query, exactly.
 
-    This departs from Bosilj et al. 2016, who find approximate neighbours with FLANN's k-d trees.
+    Bosilj et al. 2016, section 3, search a k-d tree from FLANN. We compare each query with every vector.
 
     Parameters
     ----------
@@ -67,6 +67,7 @@ def nearest_l1(queries: ArrayLike, vectors: ArrayLike, k: int) -> tuple[Array, I
 
 
 def _distances_from(query: Array, vectors: Array) -> Array:
+    """L1(d, q) for each row d of `vectors`."""
     if query.dtype == np.uint8:
         return np.abs(query.astype(np.int16) - vectors).sum(axis=1, dtype=np.int64)
     with np.errstate(over="ignore"):

@@ -23,7 +23,8 @@ def vote_scores(distances: ArrayLike, owners: ArrayLike, sizes: ArrayLike, w_cat
     sizes : (categories,) integer array
         How many stored descriptors each category has.
     w_cat : float
-        From 0 to 4. At 0 a category's size is ignored; at 1 its votes are divided by it.
+        From 0 to 4. At 0 a category's size is ignored; at 1 its votes are divided by it. The default is
+        ours: the paper picks the best value for each experiment.
 
     Returns
     -------

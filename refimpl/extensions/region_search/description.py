@@ -41,6 +41,12 @@ class SearchDescription:
     shape : (rows, columns)
     grey : uint8 array (rows, columns), or None
         The picture itself, against which `verify_match` checks a map. An index does not store it.
+
+    Examples
+    --------
+    >>> square = search_description(np.pad(np.full((11, 11), 200, np.uint8), 25))
+    >>> square.descriptors.shape, square.frames.shape, square.shape
+    ((2, 80), (2, 6), (61, 61))
     """
 
     descriptors: Uint8s
