@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 
+import fastimpl
 from fastimpl import ImageIndex
 from fastimpl.app.notes import Note
 from fastimpl.app.retrieval import inverted_file, list_building, stored
+from fastimpl.app.retrieval.clustering import codebook_of
 from fastimpl.app.storage import array_files
 from fastimpl.app.storage.store import Entry
+from refimpl.extensions.inverted_file import codes
 from refimpl.testing import assert_identical
 from tests.app.pictures import scene, view_of
 from tests.in_memory import InMemory
@@ -91,6 +94,30 @@ def test_images_with_few_or_no_rows_keep_their_numbers_in_any_order_of_writing()
         found = collection(index, exact).nearest(np.concatenate(kept), 1)
         expected = [(image, row) for image, rows in enumerate(kept) for row in range(len(rows))]
         assert list(zip(found.images[:, 0], found.rows[:, 0], strict=True)) == expected
+
+
+def test_each_row_is_listed_once_with_the_code_of_its_own_residual(index):
+    snapshot = index.store.snapshot()
+    arrays, rows = (
+        snapshot.derived["lists-0"].arrays,
+        inverted_file.in_whole_parts(snapshot.opened["descriptors"].mapped),
+    )
+    listed = []
+    for centroid, codebook, start, stop in arrays["lists"]:
+        members = arrays["members"][start:stop]
+        residuals = codes.residuals(rows[members], arrays["centroids"], np.full(len(members), centroid))
+        expected = codes.product_codes(residuals, arrays["codebooks"][codebook])
+        assert_identical(codes.codes_at(arrays["codes"], np.arange(start, stop)), expected)
+        listed += members.tolist()
+    assert sorted(listed) == list(range(len(rows)))
+
+
+def test_a_codebook_learns_parts_that_take_few_values():
+    random = np.random.default_rng(0)
+    patterns, part_of = random.integers(256, size=(48, 2), dtype=np.uint8), np.arange(48) % 16
+    rows = patterns[np.arange(48), random.integers(2, size=(500, 16))[:, part_of]]
+    codebook = codebook_of(rows, fastimpl)
+    assert (codebook[np.arange(48), codes.product_codes(rows, codebook)[:, part_of]] == rows).all()
 
 
 def test_it_follows_additions_and_removals():

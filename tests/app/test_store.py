@@ -72,6 +72,29 @@ def test_compaction_gives_space_back_and_leaves_a_snapshot_as_it_was(store):
     assert_identical(before.arrays_of(4), entry(4).arrays)
 
 
+def test_an_amendment_does_not_undo_another_writers_work(store):
+    old = store.records()[1]
+    store.put([entry(1)])
+    newer = store.records()
+    store.amend([(old, old._replace(key="renamed"))])
+    assert store.records() == newer
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE derived SET revision = revision + 1",
+        "UPDATE derived SET details = '{}'",
+        "UPDATE arrays SET dtype = '<i8' WHERE owner = 'model'",
+    ],
+)
+def test_the_check_covers_the_record_of_a_cache(store, statement):
+    store.put_derived("model", store.snapshot(), {"weights": np.arange(9.0)}, {"bias": 1})
+    assert store.check() == []
+    execute(store, statement)
+    assert store.check() == ["model"]
+
+
 def test_an_emptied_store_takes_entries_again(store):
     store.remove(store.labels())
     store.compact()
@@ -161,6 +184,9 @@ def test_other_files_and_folders_are_never_taken_over(tmp_path):
         "UPDATE entries SET extents = NULL",
         "UPDATE store SET parameters = '{'",
         "DELETE FROM store",
+        "DELETE FROM entries WHERE key = CAST('000002' AS BLOB)",
+        "UPDATE arrays SET dtype = '<i4' WHERE name = 'whole'",
+        "UPDATE store SET parameters = replace(parameters, '5', '6')",
         "CREATE TRIGGER t AFTER INSERT ON entries BEGIN DELETE FROM entries; END",
     ],
 )

@@ -192,6 +192,15 @@ def test_a_store_goes_with_its_pictures(shelf, tmp_path, carry):
     assert Shelf(tmp_path / "store").contents() == expected
 
 
+def test_a_store_that_moves_from_one_stored_copy_to_another_keeps_both(shelf, tmp_path):
+    shutil.copytree("ex", tmp_path / "away/ex")
+    shelf.update("../away/ex")
+    expected = shelf.contents()
+    moved = Shelf(shutil.move("store", tmp_path / "away/store"))
+    moved.store.settle()
+    assert moved.contents() == expected and len(expected) == 8
+
+
 def test_a_store_that_moves_alone_does_not_adopt_strangers_with_the_same_names(shelf, tmp_path):
     expected = shelf.contents()
     shutil.copytree(tmp_path / "home", tmp_path / "away")

@@ -61,6 +61,11 @@ def test_a_code_stands_for_the_centroid_plus_its_codewords():
     assert (distances == np.sort(expected)[:, :9]).all()
 
 
+def test_means_round_to_the_nearest_and_an_empty_group_stays():
+    means = twins("group_means", np.uint8([[1, 1], [2, 1], [2, 2]]), np.uint8([[9, 9], [7, 8]]), [1, 1, 1])
+    assert means.tolist() == [[9, 9], [2, 1]]
+
+
 def test_blocks_by_hand():
     codes = np.zeros((66, 16), np.uint8)
     codes[65, 2:4] = 3, 10
