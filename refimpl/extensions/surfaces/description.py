@@ -87,13 +87,14 @@ def description_with(
     levels, features = impl.log_levels(grey), []
     for octave in range(checked_integer(octaves, "octaves", 1, MAX_OCTAVES)):
         energies, levels = impl.pooled_energies(levels), impl.halved(levels)
-        pooled = [energies, levels]
+        planes = np.concatenate([energies, levels])
         for _ in range(octave + 1, halvings):
-            pooled = [impl.halved(planes) for planes in pooled]
-        energies, brightness = (impl.smoothed(planes, 1) if overlap else planes for planes in pooled)
-        planes = np.concatenate(
-            [np.sqrt(np.sqrt(energies if directions else extremes(energies))), brightness]
-        )
+            planes = impl.halved(planes)
+        if overlap:
+            planes = impl.smoothed(planes, 1)
+        if not directions:
+            planes = np.concatenate([extremes(planes[:-1]), planes[-1:]])
+        np.sqrt(np.sqrt(planes[:-1]), out=planes[:-1])
         for finer in range(octave, halvings - 1, -1):
             planes = impl.doubled(planes, grid_shape(grey.shape, 2**finer))
         features.append(planes)
@@ -108,8 +109,10 @@ def extremes(energies: Float32s) -> Float32s:
 
 def tints(impl: ModuleType, colour: Uint8s, cell: int) -> Float32s:
     """Two planes: each cell's mean log red and log blue, less its log green (Eq. S4)."""
-    red, green, blue = (cell_means(impl, impl.log_levels(colour[..., k]), cell) for k in range(3))
-    return np.concatenate([red - green, blue - green])
+    red, green, blue = cell_means(
+        impl, np.concatenate([impl.log_levels(colour[..., k]) for k in range(3)]), cell
+    )
+    return np.array([red - green, blue - green])
 
 
 def cell_means(impl: ModuleType, planes: Float32s, cell: int) -> Float32s:
