@@ -53,6 +53,7 @@ nav:
       - methods/local-spectra.md
       - methods/voting.md
       - methods/search-default.md
+      - methods/inverted-file.md
       - methods/surfaces.md
   - Measurements:
       - performance.md

@@ -74,8 +74,9 @@ def command(
         )
         if drop_missing:
             removed += opened.remove(missing_keys(opened.store))
-        damaged_model = check and opened.store.check()
-        if paths or removed or damaged_model:
+        if check:
+            opened.store.check()
+        if paths or removed or (check and opened.store.is_writable()):
             opened.refit()
         print_outcome(run, opened.store, changes, removed, "label", listing, output)
 

@@ -206,7 +206,7 @@ class ImageIndex:
         if damaged := self.store.check():
             note(f"{self.path}: the inverted file is damaged, and is being rebuilt")
             self.store.drop_derived(damaged)
-        if os.access(self.path, os.W_OK):
+        if self.store.is_writable():
             self.tidy(progress)
 
     def search(self, image: OneImage, top: int = 10, **options: Any) -> list[Match]:

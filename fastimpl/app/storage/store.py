@@ -86,6 +86,9 @@ class Store:
             snapshot.check_layout()
         return snapshot
 
+    def is_writable(self) -> bool:
+        return os.access(self.folder, os.W_OK)
+
     def state(self) -> object:
         """A cheap value that changes with every write, and when another store takes this one's place."""
         with transaction(self.folder) as database:
