@@ -82,11 +82,10 @@ def command(
         raise typer.BadParameter("give some images to inspect, or --save")
     with running(jobs, scheduler, include, exclude) as run:
         from fastimpl.app.files.images import Reading, reading_for
-        from fastimpl.app.files.masks import find_masks
+        from fastimpl.app.files.masks import find_masks, with_masks
         from fastimpl.app.files.reports import check_report, write_report
         from fastimpl.app.storage.store import is_store
         from fastimpl.app.surfaces import flaw_pictures
-        from fastimpl.app.surfaces.cells import with_masks
         from fastimpl.app.surfaces.good_samples import fit_inspector
         from fastimpl.app.surfaces.output_folders import check_outputs, output_paths
         from fastimpl.app.surfaces.saved import save_inspector

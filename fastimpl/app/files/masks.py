@@ -53,11 +53,18 @@ def picture_of(item: Source | Masked, reading: Reading | None, colour: bool = Tr
     mask = read_mask(item.mask, picture.grey.shape) if isinstance(item, Masked) else None
     if mask is None:
         return picture
-    mask = mask if picture.mask is None else mask & picture.mask
-    if not mask.any() or np.ptp(picture.grey[mask]) == 0:
-        name = f"{source!s}: " if is_path(source := source_of(item)) else ""
-        raise ValueError(f"{name}its mask leaves no pixels, or one constant value")
-    return replace(picture, mask=mask)
+    return replace(picture, mask=mask if picture.mask is None else mask & picture.mask)
+
+
+def textured_picture_of(item: Source | Masked, reading: Reading | None, colour: bool = True) -> Picture:
+    """`picture_of`, but a given mask must leave some texture to describe."""
+    picture = picture_of(item, reading, colour)
+    if isinstance(item, Masked) and item.mask is not None:
+        counted = picture.grey[picture.mask]
+        if not counted.size or np.ptp(counted) == 0:
+            name = f"{item.source!s}: " if is_path(item.source) else ""
+            raise ValueError(f"{name}its mask leaves no pixels, or one constant value")
+    return picture
 
 
 def find_masks(images: Sequence[FilePath], masks: FilePath | None) -> list[Path | None]:

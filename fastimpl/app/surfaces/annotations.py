@@ -14,9 +14,9 @@ import numpy as np
 
 from fastimpl.app.files.images import Picture, Reading, Source, is_path
 from fastimpl.app.files.labels import read_labels
-from fastimpl.app.files.masks import find_masks
+from fastimpl.app.files.masks import find_masks, picture_of
 from fastimpl.app.notes import collecting_notes, note
-from fastimpl.app.surfaces.cells import Each, loops_of, picture_of
+from fastimpl.app.surfaces.cells import Each, loops_of
 from fastimpl.app.surfaces.choosing import errors_of, folds_of, with_helpful_colours
 from fastimpl.app.surfaces.segmenter import TILE, Features, Segmenter, check_class_count, first_scores
 from fastimpl.app.surfaces.tiles import cropped, spread, tiles_of

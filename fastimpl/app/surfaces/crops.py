@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from fastimpl.app.files.images import Reading, Source
-from fastimpl.app.surfaces.cells import Each, loops_of, picture_of, whole_cells
+from fastimpl.app.files.masks import picture_of
+from fastimpl.app.surfaces.cells import Each, loops_of, whole_cells
 from fastimpl.app.surfaces.choosing import folds_of, with_helpful_colours
 from fastimpl.app.surfaces.segmenter import TILE, Features, Segmenter, check_class_count
 from fastimpl.app.surfaces.tiles import cropped, spread, tiles_of

@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from fastimpl.app.batches import all_described
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.images import Reading, Source, listed_sources, reading_for
-from fastimpl.app.surfaces.cells import Mask, every, picture_of, with_masks
+from fastimpl.app.files.masks import Mask, picture_of, with_masks
+from fastimpl.app.surfaces.cells import every
 from fastimpl.app.surfaces.good_samples import fit_inspector
 from fastimpl.app.surfaces.inspector import Inspection, checked_false_alarms
 from fastimpl.app.surfaces.saved import load_inspector, save_inspector

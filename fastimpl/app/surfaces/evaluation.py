@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from fastimpl.app.files.images import Reading, reading_for
-from fastimpl.app.files.masks import read_mask
-from fastimpl.app.surfaces.cells import Each, picture_of
+from fastimpl.app.files.masks import picture_of, read_mask
+from fastimpl.app.surfaces.cells import Each
 from fastimpl.app.surfaces.good_samples import fit_inspector
 from fastimpl.app.surfaces.inspector import Inspector
 from refimpl._common.arrays import Array, Int64s

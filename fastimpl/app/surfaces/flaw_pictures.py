@@ -7,9 +7,9 @@ from PIL import Image
 
 from fastimpl.app.files.images import Picture, Source
 from fastimpl.app.files.labels import labels_suffix, write_labels
+from fastimpl.app.files.masks import Masked, picture_of
 from fastimpl.app.files.rasters import Calibration
 from fastimpl.app.files.reports import Row, Tile, jpeg_of
-from fastimpl.app.surfaces.cells import Masked, picture_of
 from fastimpl.app.surfaces.inspector import CELL, Inspection, Inspector
 from fastimpl.app.surfaces.tiles import Box
 from refimpl._common.arrays import Array, Uint8s

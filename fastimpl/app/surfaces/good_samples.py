@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastimpl.app.files.images import Reading, Source, is_path
+from fastimpl.app.files.masks import Masked, picture_of, portable, source_of
 from fastimpl.app.notes import collecting_notes, note
-from fastimpl.app.surfaces.cells import Each, Masked, loops_of, picture_of, portable, source_of
+from fastimpl.app.surfaces.cells import Each, loops_of
 from fastimpl.app.surfaces.inspector import GREY_FEATURES, Inspector, inspected_cells, is_tinted, novelties_of
 from refimpl._common.arrays import Array, Bools, Float32s, Float64s, Int64s
 from refimpl.extensions.surfaces.baseline import baseline_of, parts_of, suspects

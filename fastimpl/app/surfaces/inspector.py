@@ -7,13 +7,8 @@ import numpy as np
 
 from fastimpl.app.backends import package_of
 from fastimpl.app.files.images import Picture, Reading, Source
-from fastimpl.app.surfaces.cells import (
-    Masked,
-    cells_of,
-    loops_of,
-    picture_of,
-    whole_cells,
-)
+from fastimpl.app.files.masks import Masked, picture_of
+from fastimpl.app.surfaces.cells import cells_of, loops_of, whole_cells
 from fastimpl.app.surfaces.tiles import Tile, cropped, stitched
 from fastimpl.threads import in_threads
 from refimpl._common.arrays import Bools, Float32s

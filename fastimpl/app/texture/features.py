@@ -7,7 +7,7 @@ import numpy as np
 
 from fastimpl.app.backends import package_of
 from fastimpl.app.files.images import Picture, Reading, Source
-from fastimpl.app.files.masks import Masked, picture_of
+from fastimpl.app.files.masks import Masked, textured_picture_of
 from refimpl._common.arrays import Array, Float32s, Int64s
 from refimpl._common.checks import checked_choice
 from refimpl.extensions.signatures import SignatureParameters, copies
@@ -57,7 +57,7 @@ class Signatures:
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(np.finfo(np.float32).tiny)
 
     def describe(self, source: Source | Masked, backend: str, reading: Reading | None = None) -> Float32s:
-        picture = picture_of(source, reading)  # never reduced: that would change the texture's scale
+        picture = textured_picture_of(source, reading)  # never reduced: that would change the texture's scale
         return package_of(backend).texture_signature(
             picture.grey, picture.colour, self.parameters, mask=picture.mask
         )
@@ -99,7 +99,7 @@ class Histograms:
         return descriptions
 
     def describe(self, source: Source | Masked, backend: str, reading: Reading | None = None) -> Float32s:
-        impl, picture = package_of(backend), picture_of(source, reading, colour=False)
+        impl, picture = package_of(backend), textured_picture_of(source, reading, colour=False)
         grey, _, inside = checked_texture(picture.grey, None, picture.mask)
         counts = impl.pooled_histograms(
             grey,
