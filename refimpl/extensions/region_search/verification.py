@@ -60,6 +60,14 @@ class Verification:
         or another shot of the same thing.
     shared : (float, float)
         The share of the query that lies in the stored picture, and the reverse. Zeros if not verified.
+
+    Examples
+    --------
+    >>> from refimpl import search_description
+    >>> square = search_description(np.pad(np.full((11, 11), 200, np.uint8), 25))
+    >>> match = verify_match(square, square)
+    >>> match.verified, match.relation, match.shared
+    (True, 'copy', (1.0, 1.0))
     """
 
     pairs: Int64s

@@ -46,6 +46,13 @@ class RidgeModel:
         A query of lower familiarity is unknown.
     most_strangeness, least_contrast : float
         A query beyond either of these has a familiarity under the threshold.
+
+    Examples
+    --------
+    >>> from refimpl import texture_signature
+    >>> stripes = [np.tile(np.arange(32, dtype=np.uint8) % period * 20, (32, 1)) for period in (3, 9)]
+    >>> fit_ridge([texture_signature(picture) for picture in stripes], [0, 1]).centres.shape[:2]
+    (2, 4)
     """
 
     mean: Float32s
