@@ -86,6 +86,9 @@ ADDITIONS = {
     "a tint": lambda: Image.merge("RGB", PHOTO.split()[::-1]),
     "more light": lambda: PHOTO.point(lambda level: 255 * (level / 255) ** 0.7),
     "a trim, and enlarged": lambda: PHOTO.crop((4, 0, 400, 297)).resize((792, 594)),
+    "more pixels": lambda: PHOTO.resize((800, 600)),
+    "a few more pixels": lambda: PHOTO.resize((520, 390)),
+    "a palette": lambda: PHOTO.quantize(),
     "a blur": lambda: PHOTO.filter(ImageFilter.GaussianBlur(0.8)),
     "an enlarged thumbnail": lambda: PHOTO.reduce(2).resize((500, 375)),
     "no colour, and enlarged": lambda: PHOTO.convert("L").resize((800, 600)),
@@ -112,6 +115,12 @@ def test_a_lossless_file_is_not_spared_for_a_jpeg_with_more_bytes():
     drawing = Image.fromarray(scene(0, 300, 400))
     found = find_duplicates(saved(drawing_png=drawing, resaved_jpg=drawing))
     assert found[0].image.endswith("jpg") and "drawing" not in spare(found)
+
+
+def test_a_compressed_enlargement_does_not_make_the_original_spare():
+    saved(original_png=PHOTO)
+    PHOTO.resize((800, 600)).save("pictures/enlarged.jpg", quality=60)
+    assert not spare(find_duplicates("pictures"))
 
 
 def test_a_white_margin_is_no_sign_of_a_crop():

@@ -11,7 +11,7 @@ from fastimpl.app.batches import described
 from fastimpl.app.duplicates.groups import Group, groups_of
 from fastimpl.app.duplicates.library import Entry, Library
 from fastimpl.app.duplicates.links import Link, Linker
-from fastimpl.app.duplicates.pixels import ONE_PIXEL
+from fastimpl.app.duplicates.seams import ONE_PIXEL
 from fastimpl.app.duplicates.spares import first_spare, spares_of
 from fastimpl.app.failures import Failure
 from fastimpl.app.files.decoding import FilePath
@@ -54,6 +54,15 @@ class Duplicate:
         The picture of the group that it was verified against.
     corners : four (row, column) pairs
         Where that picture's corners lie in this one, from 0 to 1 within it.
+
+    Examples
+    --------
+    >>> from fastimpl.app import samples
+    >>> for name in "a.png", "a (copy).png":
+    ...     samples.scenes()["lake"].save(name)
+    >>> spare = find_duplicates(["a.png", "a (copy).png"])[1]
+    >>> spare.image, spare.keep, spare.match
+    ('a (copy).png', False, 'a.png')
     """
 
     group: int
@@ -95,7 +104,8 @@ def find_duplicates(
     Returns
     -------
     list of Duplicate
-        By group, with the best picture of each first. A picture with no match is not listed.
+        By group, from the one that would free most space; kept pictures come first.
+        A picture with no match is not listed.
 
     Examples
     --------
@@ -203,7 +213,13 @@ def _rows(
     for link in links:
         links_from[link.one].append(link)
         links_from[link.other].append(link.reversed())
-    for number, group in enumerate(sorted(groups, key=lambda group: group.members[0].key), 1):
+
+    def spare_bytes(group: Group) -> int:
+        return sum(member.size or 0 for member in group.members if member in spares)
+
+    for number, group in enumerate(
+        sorted(groups, key=lambda one: (-spare_bytes(one), one.members[0].key)), 1
+    ):
         pictures = {*group.members, *(link.one for link in group.holders)}
         members = [
             spares.get(one)

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from fastimpl.app.duplicates.library import Entry, Library
-from fastimpl.app.duplicates.pixels import ONE_PIXEL, is_crop
+from fastimpl.app.duplicates.seams import ONE_PIXEL, is_crop
 from fastimpl.app.retrieval.auto import Auto, best_first, shape_of
 from fastimpl.app.retrieval.lookups import Budget
 from fastimpl.app.retrieval.method import GREY, Description

@@ -8,7 +8,6 @@ from fastimpl.app.duplicates.finding import Duplicate
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.images import Reading
 from fastimpl.app.files.reports import Row, Tile, side_to_judge_by, write_report
-from refimpl.extensions.region_search.verification import RELATIONS
 
 
 def summary_of(found: Sequence[Duplicate]) -> str:
@@ -19,7 +18,7 @@ def summary_of(found: Sequence[Duplicate]) -> str:
 
 
 def write_groups(path: FilePath, found: Sequence[Duplicate], reading: Reading) -> None:
-    """A page with each group's pictures side by side, and the groups that would free most space first."""
+    """A page with each group's pictures side by side."""
     rows = [_row(list(group)) for _, group in groupby(found, lambda one: one.group)]
     summary = f"{summary_of(found)} An outline marks the area that a picture shares with its match."
     write_report(path, "Duplicates", summary, rows, reading, side_to_judge_by(rows), "Groups")
@@ -27,21 +26,20 @@ def write_groups(path: FilePath, found: Sequence[Duplicate], reading: Reading) -
 
 def _row(group: list[Duplicate]) -> Row:
     first, *others = map(_tile, group)
-    closest = min((one.relation for one in group), key=RELATIONS.index)
     headline = f"Group {group[0].group}: {len(group)} pictures; {_spared(group)}"
-    return Row(first, others, headline, closest, -_spare_bytes(group))
+    return Row(first, others, headline, "", group[0].group)
 
 
 def _tile(one: Duplicate) -> Tile:
     size = "no file" if one.bytes is None else _readable(one.bytes)
     holds_its_match = all(-0.02 <= place <= 1.02 for corner in one.corners for place in corner)
-    relation = {
-        "copy": "a copy of",
+    relations = {
+        "copy": "the same picture as" if one.keep else "a copy of",
         "part": "holds" if holds_its_match else "a part of",
         "scene": "another shot of",
     }
-    caption = f"{one.width} x {one.height}, {size}; {relation[one.relation]} {Path(one.match).name}"
-    outline = () if one.relation == "copy" else one.corners
+    caption = f"{one.width} x {one.height}, {size}; {relations[one.relation]} {Path(one.match).name}"
+    outline = one.corners if one.relation == "scene" or (one.relation == "part" and holds_its_match) else ()
     return Tile(one.image, caption, outline=outline, badge="keep" if one.keep else "spare")
 
 

@@ -22,7 +22,7 @@ from refimpl._common.arrays import Uint8s
 
 KIND = "report"
 
-_VERDICTS = ("wrong", "defective", "doubtful", "fine", "copy", "part", "scene", "none")
+_VERDICTS = ("wrong", "defective", "doubtful", "fine", "copy", "part", "scene", "none", "")
 _THUMBNAIL_SIDE = 112
 _LARGE_SIDE, _MOST_LARGE_PICTURES = 320, 2000
 # Browsers lay out only the open sections, which keeps a page of thousands of rows quick.
@@ -125,8 +125,9 @@ def _style(reading: Reading | None, side: int, source: str | bytes) -> str:
 
 
 def _section(rows: Sequence[Row], start: int, items: str, classes: dict[str | bytes, str]) -> str:
-    tally = ", ".join(f"{count} {verdict}" for verdict, count in Counter(row.verdict for row in rows).items())
-    heading = f"<summary>{items} {start + 1} to {start + len(rows)}: {tally}</summary>"
+    counts = Counter(row.verdict for row in rows if row.verdict)
+    tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+    heading = f"<summary>{items} {start + 1} to {start + len(rows)}{tally and ': '}{tally}</summary>"
     articles = "\n".join(_article(row, classes) for row in rows)
     return f"<details{'' if start else ' open'}>{heading}\n{articles}</details>"
 
