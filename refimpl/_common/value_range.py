@@ -17,7 +17,7 @@ _PROBES = 64
 # Within this share of the range from its ends, an outlier is only the tip of a peak.
 _FAR = 0.1
 
-# Fewer levels lie on some grid by chance.
+# With fewer distinct levels than this, even spacing may be chance, and is no sign of an 8-bit original.
 FEWEST_LEVELS = 8
 _SAMPLE_SIZE = 1024
 

@@ -34,7 +34,7 @@ def query_of(method: Method, source: Source, reading: Reading | None = None) -> 
     picture = as_picture(source, method.longest_side, True, reading)
     query = {**method.describe(picture), GREY: picture.grey}
     if min(picture.reduction, _DETAILED_SIDE / method.longest_side) >= _WORTH_A_CLOSER_LOOK:
-        with collecting_notes():  # the user has just had them
+        with collecting_notes():  # the first reading has already given these notes
             picture = as_picture(source, _DETAILED_SIDE, True, reading)
         detailed = {**method.describe(picture), GREY: picture.grey}
         query |= {DETAILED + name: array for name, array in detailed.items()}

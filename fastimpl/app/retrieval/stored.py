@@ -80,7 +80,7 @@ class Stored:
         largest = max(segment.stop - segment.start for segment in self._segments)
         tasks, files = [], []
         for segment in self._segments:
-            # A smaller segment's lists lie farther apart, so fewer of them reach as far.
+            # Each list of a smaller segment covers more of the space, so fewer need to be searched.
             share = max(_LEAST_EFFORT, math.sqrt((segment.stop - segment.start) / largest))
             tasks.append(partial(segment.nearest, queries, count, effort * share))
             files.append(segment.files["codes"])

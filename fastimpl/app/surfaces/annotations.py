@@ -48,11 +48,11 @@ class Patch(NamedTuple):
 
 def find_annotated(images: Sequence[Path], folder: Path) -> tuple[list[Path], list[Path]]:
     """The images that have a label image in the folder, and those label images."""
-    # The folder may lie among the examples, or be theirs.
+    # Leave out the label images: by their folder, or by their names if it is the examples' own folder.
     images = [image for image in images if not image.resolve().is_relative_to(folder.resolve())] or [
         image for image in images if not image.stem.endswith("_mask")
     ]
-    with collecting_notes():  # its note is about masks
+    with collecting_notes():  # the note below replaces its note, which speaks of masks
         found = find_masks(images, folder)
     if None in found:
         note(f"{found.count(None)} example(s), such as {images[found.index(None)]}, have no labels: not used")
@@ -75,7 +75,7 @@ def fit_to_annotations(
     patches = _enough(patches)
     areas = sum((Counter(patch.areas) for patch in patches), Counter[int]())
     check_class_count(len(areas))
-    # Classes are taken by their areas, so that other numbers for them change no decision.
+    # Classes are sorted by area, so that renumbering them changes no decision.
     values = [value for value, _ in areas.most_common()]
     impl, sampled = loops_of(backend), _sampler(patches, {value: areas[value] for value in values})
     # Without directions there are fewer features to learn, which wins unless the classes have a grain.

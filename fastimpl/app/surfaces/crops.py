@@ -41,7 +41,7 @@ def fit_to_crops(
         ]
     if lost := set(names) - {labels[at] for at in windows}:
         raise ValueError(f"no usable example is left of: {', '.join(sorted(lost))}")
-    # Classes are taken in the order of their contents, so that other names for them change no decision.
+    # Classes are sorted by the sums of their features, so that renaming them changes no decision.
     totals = [sum(float(some.sum()) for at, some in windows.items() if labels[at] == name) for name in names]
     ranks = np.argsort(np.argsort(totals))
     class_of = ranks[np.searchsorted(names, labels)]

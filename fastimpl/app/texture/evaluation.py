@@ -72,7 +72,7 @@ def evaluate(
     splits = list(splits)
     at_once = min(thread_count(), len(splits), _BYTES_AT_ONCE // images.descriptions.nbytes)
     if at_once > 1:
-        # Whole trials share out better than small solves do.
+        # A trial on each thread keeps the cores busier than BLAS's threads do on these small systems.
         with thread_limit(at_once), threadpool_limits(1):
             trials = in_threads(truth_and_answers, splits)
     else:

@@ -49,7 +49,8 @@ def _lobes(morphology: ModuleType, clump: Bools, sides: Float64s) -> Array:
     whole = ROUNDNESS * ball_radius(np.array(len(pixels) * sides.prod()), clump.ndim)
     if len(radii) < 2 or (radii**clump.ndim).sum() < whole**clump.ndim:
         return np.zeros(len(pixels), np.int64)
-    # The least distance^2 - radius^2 cuts two balls along their chord. One more axis makes that a distance.
+    # A pixel goes to the ball with the least distance^2 - radius^2, which parts two balls along their chord.
+    # Lifting each centre by sqrt(largest radius^2 - radius^2) on a new axis makes that the nearest centre.
     lifted = np.column_stack([centres * sides, np.sqrt(radii.max() ** 2 - radii**2)])
     return spatial.KDTree(lifted).query(np.column_stack([pixels * sides, np.zeros(len(pixels))]))[1]
 

@@ -127,7 +127,7 @@ def description_with(
         regions.centroid[kept], regions.covariance[kept], parameters.blur, parameters.reach
     )
 
-    # Turned patches are for pictures taken anyhow, so they do not trust the light: they stay neutral.
+    # Turned rows match photographs taken in other conditions, so their colour values stay those of grey.
     rows = np.full((2, len(kept), parameters.descriptor_length), NEUTRAL, np.uint8)
     gradients, colours = rows[..., : parameters.shape_length], rows[0, :, parameters.shape_length :]
     greys = loops.pyramid(grey)

@@ -31,7 +31,7 @@ RELATIONS = ("copy", "part", "scene", None)  # the closest first
 SIMILAR_LAYOUTS = 0.7
 _FEWEST_PLACES, _SCENE_PLACES, _ENOUGH_PLACES = 3, 9, 12
 _MANY_REGIONS = 150
-_LEVEL = 0.02  # the tangent of an angle
+_LEVEL = 0.02  # the tangent of the largest tilt that counts as none
 _CENTRED = 0.005  # of a side
 _SMALLEST_EXTENT, _LARGEST_LOGO = 0.04, 0.08  # shares of a picture's area
 _EXACT_ERROR, _CROP_ERROR, _EDIT_ERROR = 0.3, 0.85, 1.5  # a map's median errors, in pixels
@@ -192,7 +192,7 @@ class _Comparison:
             return None, np.inf
         fit_similarity = partial(fitted_similarity, mirrored=self.mirrored)
         edit, error = consensus.trimmed_fit(fit_similarity, self.source, self.target)
-        # With few places, a stretch would make one row of blobs fit any other.
+        # A stretch is tried only with many places, since it can map almost any few points onto any others.
         if self.places >= _SCENE_PLACES and error > _EXACT_ERROR:
             stretch, its_error = consensus.trimmed_fit(fitted_stretch, self.source, self.target)
             if its_error < 0.7 * error:

@@ -10,7 +10,8 @@ from refimpl._common.arrays import Float32s, Int64s
 from refimpl.extensions.signatures.histograms import between_quarters
 from refimpl.extensions.signatures.recipe import GREY_LENGTH, QUARTERS
 
-WINDOW = 500  # pictures on either side, in order of how many bins they fill, that each is compared with
+# Pictures are sorted by how evenly they fill their bins, and each is compared with this many on either side.
+WINDOW = 500
 SHARE_OF_QUARTERS = 0.1  # in a large picture chance is tiny, and the quarters' differences set the scale
 OTHER_COLOUR = 0.5  # a squared distance between colour histograms that no compression gives
 

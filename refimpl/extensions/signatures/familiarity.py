@@ -22,7 +22,7 @@ NOISE_RATIO = 0.4
 FAINT = 2.0  # grey levels
 EVEN = 0.01  # an unevenness that any texture may have; noise earns nothing by having less
 
-# These stand in for a class's only example, which cannot be left out.
+# A class's only example cannot be left out and measured against the rest, so it is given these values.
 LONE_RESEMBLANCE = 0.29
 LONE_STRANGENESS = 0.06
 

@@ -116,7 +116,7 @@ class Tables(NamedTuple):
 @lru_cache(maxsize=16)
 def tables_of(parameters: SignatureParameters) -> Tables:
     angles = np.linspace(0, 2 * np.pi, ORIENTATION_BINS, endpoint=False)
-    # Rounding twice sends a step of exactly a half the same way in every quadrant.
+    # The first rounding removes the error of cos and sin, so that a half rounds alike in every quadrant.
     along = (parameters.reach * np.column_stack([np.cos(angles), -np.sin(angles)])).round(9).round()
     return Tables(
         taps=tuple(derivative_taps(parameters.sigma * 2**octave) for octave in range(3)),

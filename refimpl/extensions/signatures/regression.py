@@ -10,7 +10,7 @@ import numpy as np
 
 from refimpl._common.arrays import Float32s, Float64s, Int64s
 
-# Of equally good settings the first is taken, as it is when no example can be left out.
+# The first of each is the default. It wins ties, and is used when no example can be left out.
 GAMMAS = (1.5, 0.1)
 RIDGES = (0.1, 0.01, 1.0)
 
@@ -72,6 +72,6 @@ def size_gains(left_out: Float64s, classes: Int64s) -> Float64s:
     own = np.bincount(classes, left_out[np.arange(len(classes)), classes]) / sizes
     x, y = (sizes[sizes > 1] - 1) ** -0.5, -np.log(own[sizes > 1].clip(0.05))
     x = x - x.sum() / max(len(x), 1)
-    # Where the sizes are too alike to show it, b is 1.
+    # The slope is b. Adding 0.01 draws it towards 1 when the classes differ too little in size to fit it.
     slope = np.clip((x @ y + 0.01) / (x @ x + 0.01), 0, 3)
     return np.exp(slope * (sizes**-0.5 - sizes.max() ** -0.5))
