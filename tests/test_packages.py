@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -46,6 +47,21 @@ def test_both_packages_export_the_same_names_and_signatures():
     for name in refimpl.__all__:
         oracle, fast = getattr(refimpl, name), getattr(fastimpl, name)
         assert fast is oracle or inspect.signature(fast) == inspect.signature(oracle), name
+
+
+@pytest.mark.parametrize("name", [name for name in fastimpl.__all__ if not name.isupper()])
+def test_help_gives_the_parameters_the_result_and_an_example(name):
+    """test_examples.py runs the examples."""
+    thing = getattr(fastimpl, name)
+    assert thing.__doc__ == getattr(refimpl, name, thing).__doc__
+    _, *parts = re.split(r"(?m)^(\w+)\n-+\n", inspect.cleandoc(thing.__doc__))
+    sections = dict(zip(parts[::2], parts[1::2], strict=True))
+    entries = re.findall(
+        r"(?m)^[\w*][^:\n]*", sections.get("Parameters", "") + sections.get("Attributes", "")
+    )
+    assert set(inspect.signature(thing).parameters) <= set(re.findall(r"\w+", " ".join(entries)))
+    assert inspect.isclass(thing) or "Returns" in sections or "Yields" in sections
+    assert ">>> " in sections["Examples"]
 
 
 @pytest.mark.parametrize("package", ["refimpl", "fastimpl"])
