@@ -12,7 +12,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
 from fastimpl._simd.integers cimport add_four
-from fastimpl._simd.memory cimport blocks, doubles_only, prefetch, rounded_up
+from fastimpl._simd.memory cimport blocks, doubles_only, ints_only, prefetch, rounded_up
 
 cdef extern from *:
     ctypedef unsigned long narrow_t "uint64_t"  # Cython would take uint64_t for wrapping_t
@@ -160,21 +160,25 @@ cdef void find_owners(const int32_t[::1] parent, const int32_t[::1] nodes, int32
 
 
 cdef inline Py_ssize_t find_runs(
-    const int32_t* nodes, Py_ssize_t columns, const int32_t* owner, bint whole, int32_t* starts, Run* runs
+    const int32_t* nodes, Py_ssize_t columns, const int32_t* owner, int32_t least, ints_only row, Run* runs
 ) noexcept nogil:
-    """The runs of one row that lie in a region, found without a branch. Returns how many there are."""
+    """The runs of one row whose region is `least` or more. Returns how many there are.
+
+    `row` is scratch for two rows and two entries.
+    """
+    cdef int32_t* region = row + 1
+    cdef int32_t* starts = region + columns
     cdef Py_ssize_t x, i, count = 0, kept = 0
-    cdef int32_t region, previous = -2
+    row[0] = -2  # so that a run starts in the first column
     for x in range(columns):
-        region = owner[nodes[x]]
+        region[x] = owner[nodes[x]]
+    for x in range(columns):
         starts[count] = x
-        count += region != previous
-        previous = region
+        count += region[x] != region[x - 1]
     starts[count] = columns
     for i in range(count):
-        region = owner[nodes[starts[i]]]
-        runs[kept] = Run(starts[i], starts[i + 1], region)
-        kept += region >= <int>whole
+        runs[kept] = Run(starts[i], starts[i + 1], region[starts[i]])
+        kept += region[starts[i]] >= least
     return kept
 
 
@@ -188,25 +192,31 @@ cdef inline void fill_powers(
         powers[order] = powers[plan.factors[order].lower] * position[plan.factors[order].axis]
 
 
-cdef inline void add_run(
-    Sum* sums, const Plan* plan, const Sum* before, Run run, const Sum* powers
+cdef inline void add_runs(
+    Sum* sums, Py_ssize_t stride, bint narrow_factors, const Sum* before, const Sum* powers, const Run* runs,
+    Py_ssize_t count,
 ) noexcept nogil:
-    cdef Py_ssize_t stride = plan.stride, order, group
-    cdef const Sum* first = before + run.start * stride
-    cdef const Sum* last = before + run.stop * stride
+    cdef const Sum* first
+    cdef const Sum* last
+    cdef Sum* own
     cdef narrow_t[4] four
-    sums += run.region * stride
-    if Sum is narrow_t:
-        for group in range(0, stride, 4):
-            for order in range(4):
-                four[order] = (last[group + order] - first[group + order]) * powers[group + order]
-            add_four(<uint64_t*>sums + group, <uint64_t*>four)
-    elif plan.narrow_factors:
-        for order in range(stride):
-            sums[order] += <Sum><uint64_t>(last[order] - first[order]) * <uint64_t>powers[order]
-    else:
-        for order in range(stride):
-            sums[order] += (last[order] - first[order]) * powers[order]
+    cdef Py_ssize_t i, order, group
+    for i in range(count):
+        prefetch(sums + runs[min(i + RUNS_AHEAD, count - 1)].region * stride)
+        first = before + runs[i].start * stride
+        last = before + runs[i].stop * stride
+        own = sums + runs[i].region * stride
+        if Sum is narrow_t:
+            for group in range(0, stride, 4):
+                for order in range(4):
+                    four[order] = (last[group + order] - first[group + order]) * powers[group + order]
+                add_four(<uint64_t*>own + group, <uint64_t*>four)
+        elif narrow_factors:
+            for order in range(stride):
+                own[order] += <Sum><uint64_t>(last[order] - first[order]) * <uint64_t>powers[order]
+        else:
+            for order in range(stride):
+                own[order] += (last[order] - first[order]) * powers[order]
 
 
 cdef inline void widen(int64_t* side, int axes, int64_t start, int64_t stop) noexcept nogil:
@@ -220,13 +230,13 @@ cdef int sum_runs(
 ) except -1 nogil:
     """Add each region's own pixels to its raw moments, and to its box."""
     cdef Py_ssize_t columns = node_of_pixel.shape[2], stride = plan.stride, x, y, z, order, i, count
-    cdef Sum* powers = <Sum*>calloc(columns + 2, stride * sizeof(Sum) + sizeof(Run) + sizeof(int32_t))
+    cdef Sum* powers = <Sum*>calloc(columns + 2, stride * sizeof(Sum) + sizeof(Run) + 2 * sizeof(int32_t))
     if not powers:
         with gil:
             raise MemoryError()
     cdef Sum* before = powers + stride  # [x, order]: the sum of the powers of the columns below x
     cdef Run* runs = <Run*>(before + (columns + 1) * stride)
-    cdef int32_t* starts = <int32_t*>(runs + columns + 1)
+    cdef int32_t* row = <int32_t*>(runs + columns + 1)
     cdef int64_t* box
     cdef int axes = plan.axes
     for x in range(columns):
@@ -236,12 +246,17 @@ cdef int sum_runs(
     for z in range(node_of_pixel.shape[0]):
         for y in range(node_of_pixel.shape[1]):
             fill_powers(powers, plan, 1, y, z)
-            count = find_runs(&node_of_pixel[z, y, 0], columns, owner, whole, starts, runs)
-            for i in range(count):
-                prefetch(sums + runs[min(i + RUNS_AHEAD, count - 1)].region * stride)
-                add_run(sums, plan, before, runs[i], powers)
-            if whole:
-                add_run(sums, plan, before, Run(0, columns, 0), powers)
+            count = find_runs(&node_of_pixel[z, y, 0], columns, owner, whole, row, runs)
+            runs[count] = Run(0, columns, 0)
+            # Constant strides give the centroid, the covariance and the paper's five a loop each.
+            if stride == 4:
+                add_runs(sums, 4, plan.narrow_factors, before, powers, runs, count + whole)
+            elif stride == 8:
+                add_runs(sums, 8, plan.narrow_factors, before, powers, runs, count + whole)
+            elif stride == 10:
+                add_runs(sums, 10, plan.narrow_factors, before, powers, runs, count + whole)
+            else:
+                add_runs(sums, stride, plan.narrow_factors, before, powers, runs, count + whole)
             for i in range(count if boxes else 0):
                 box = boxes + 2 * axes * <Py_ssize_t>runs[i].region
                 widen(box + axes - 1, axes, runs[i].start, runs[i].stop)
@@ -262,7 +277,8 @@ cdef void* raw_moments(
 ) except NULL nogil:
     """`plan.stride` sums for each of the nodes, for the caller to free. `boxes` may be NULL."""
     cdef Py_ssize_t count = nodes.shape[0], stride = plan.stride, axes = plan.axes, region, up, i
-    cdef Py_ssize_t size = count * stride * (sizeof(narrow_t) if plan.narrow else sizeof(wrapping_t))
+    cdef Py_ssize_t row_size = stride * (sizeof(narrow_t) if plan.narrow else sizeof(wrapping_t))
+    cdef Py_ssize_t size = count * row_size
     cdef char* sums = <char*>calloc(1, size + (1 + parent.shape[0]) * sizeof(int32_t))
     if not sums:
         with gil:
@@ -280,6 +296,7 @@ cdef void* raw_moments(
         sum_runs(node_of_pixel, owner, plan, whole, <wrapping_t*>sums, boxes)
     for region in range(count - 1, 0, -1):
         up = owner[parent[nodes[region]]]
+        prefetch(sums + owner[parent[nodes[max(region - RUNS_AHEAD, 0)]]] * row_size)
         if up < <int>whole:
             continue
         for i in range(0, stride if plan.narrow else 0, 4):
