@@ -13,7 +13,7 @@ def pictures():
     figure, axes = plt.subplot_mosaic(layout, figsize=(11, 5.6), layout="constrained")
     plots.plot_bif(fastimpl.bif_codes(grey, 2), ax=axes["bif"])
     plots.plot_regions(grey, fastimpl.mser(grey), axes["regions"])
-    plots.plot_spectrum(fastimpl.pattern_spectrum(tree), fastimpl.spectrum_edges(tree), ax=axes["spectrum"])
+    plots.plot_inner_spectrum(tree, ax=axes["spectrum"])
     plots.plot_detail(tree, (4, 2), ax=axes["detail"])
     plots.plot_matches(roof.crop((60, 20, 260, 180)), samples.another_view(roof, 25), axes["matches"])
     return figure

@@ -247,3 +247,12 @@ def test_moments_beyond_64_bits_are_exact():
     assert fastimpl.mser(image, max_area=1.0).covariance[0, 1, 1] == pytest.approx(
         (5_999_999**2 - 1) / 12, 1e-15
     )
+
+
+def test_regions_as_columns():
+    image = np.zeros((60, 80), np.uint8)
+    image[10:16, 30:54] = 200
+    row = {name: column.item() for name, column in fastimpl.mser(image).columns().items()}
+    expected = {"bright": True, "level": 200, "variation": 0, "parent": -1, "area": 144, "angle": 0}
+    expected |= {"centroid_y": 12.5, "centroid_x": 41.5, "min_y": 10, "min_x": 30, "max_y": 16, "max_x": 54}
+    assert row == pytest.approx(expected | {"major_axis": 4 * 24 / 12**0.5, "minor_axis": 4 * 6 / 12**0.5})

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from fastimpl.app.files.outputs import output_stems
-from fastimpl.app.plots.canvas import axes_or_new
+from fastimpl.app.plots.canvas import axes_or_new, printable
 
 MOST_NAMED = 12
 
@@ -59,7 +59,7 @@ def plot_sizes(rows: Iterable[Mapping[str, Any]], ax: Axes | None = None) -> Axe
             ", ".join([short[image].as_posix(), *places]) + f" (n = {sum(one['count'] for one in bins):,})"
         )
     if len(names) <= MOST_NAMED:
-        for text in ax.legend(steps, names, frameon=False).get_texts():
+        for text in ax.legend(steps, list(map(printable, names)), frameon=False).get_texts():
             text.set_parse_math(False)
     ax.set_xscale("log")
     low, high = ax.get_xlim()
@@ -67,6 +67,6 @@ def plot_sizes(rows: Iterable[Mapping[str, Any]], ax: Axes | None = None) -> Axe
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.set_xlabel(f"Equivalent diameter ({units[0]})", parse_math=False)
-    ax.set_ylabel("Share of the objects' area or volume")
+    ax.set_xlabel(f"Equivalent diameter ({printable(units[0])})", parse_math=False)
+    ax.set_ylabel("Share of area or volume")
     return ax
