@@ -9,10 +9,9 @@ import numpy as np
 
 from fastimpl.app.backends import package_of
 from fastimpl.app.files.decoding import FilePath
-from fastimpl.app.files.images import is_path
 from fastimpl.app.files.outputs import output_stems
 from fastimpl.app.files.rasters import Calibration, Raster
-from fastimpl.app.measuring.pictures import write_label_image, write_overlay
+from fastimpl.app.measuring.pictures import LABELS, OVERLAY, write_label_image, write_overlay
 from fastimpl.app.measuring.tasks import Masks, Row, Runner, Task, results_of, spacing_and_unit, tasks_for
 from fastimpl.app.notes import note
 from refimpl._common.arrays import Array
@@ -116,10 +115,10 @@ def measure_objects(
     (150.0, 'um')
     """
     finder, tasks = ObjectSearch(**search), tasks_for(images, masks)
-    names, inputs = (
-        [str(task.name) for task in tasks],
-        [task.source for task in tasks if is_path(task.source)],
-    )
+    names = [str(task.name) for task in tasks]
+    inputs = [
+        name for name in names if name.endswith((LABELS, OVERLAY))
+    ]  # those that an output could replace
     stems = dict(zip(names, output_stems(names, ""), strict=True))
 
     def rows(task: Task) -> Iterator[Row]:

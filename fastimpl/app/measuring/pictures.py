@@ -13,6 +13,8 @@ from fastimpl.app.files.rasters import Calibration, Raster
 from refimpl._common.arrays import Array, Bools, Uint8s
 from refimpl.extensions.objects import Objects
 
+LABELS, OVERLAY = "-labels.tif", "-overlay.png"
+
 _KIND = "measure"
 # Neighbouring objects have numbers that are close, and so get different colours.
 _OUTLINES = np.array([(255, 70, 70), (0, 200, 255), (255, 200, 0), (60, 230, 60), (255, 90, 255)], np.uint8)
@@ -24,12 +26,12 @@ def write_label_image(
     stem: Path, objects: Objects, calibration: Calibration, inputs: Sequence[FilePath]
 ) -> None:
     """A TIFF, since whether a PNG could hold the labels would depend on how many there are."""
-    write_labels(_free_path(stem, "-labels.tif", inputs), _KIND, objects.labels, calibration)
+    write_labels(_free_path(stem, LABELS, inputs), _KIND, objects.labels, calibration)
 
 
 def write_overlay(stem: Path, objects: Objects, raster: Raster, inputs: Sequence[FilePath]) -> None:
     picture = outlined(raster.grey, objects.labels, raster.mask)
-    write_output(_free_path(stem, "-overlay.png", inputs), _KIND, png_bytes(picture, _KIND, Calibration()))
+    write_output(_free_path(stem, OVERLAY, inputs), _KIND, png_bytes(picture, _KIND, Calibration()))
 
 
 def outlined(image: Array, labels: Array, mask: Bools | None = None) -> Uint8s:

@@ -9,7 +9,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from fastimpl.app.plots.canvas import axes_or_new
+from fastimpl.app.plots.canvas import axes_or_new, printable
 from refimpl._common.checks import checked_array
 
 _MOST_CLASSES_WITH_FIGURES = 25
@@ -26,8 +26,8 @@ def plot_confusion(confusion: ArrayLike, classes: Sequence[str], ax: Axes | None
     shading = ax.imshow(percent, cmap="Blues", norm=PowerNorm(0.5, 0, 100))
     ax.figure.colorbar(shading, ax=ax, label="% of the true class", shrink=0.8)
     style: dict[str, Any] = {"parse_math": False, "fontsize": min(9, max(2, 400 / len(classes)))}
-    ax.set_xticks(range(len(classes)), list(map(str, classes)), rotation=90, **style)
-    ax.set_yticks(range(len(classes)), list(map(str, classes)), **style)
+    ax.set_xticks(range(len(classes)), list(map(printable, classes)), rotation=90, **style)
+    ax.set_yticks(range(len(classes)), list(map(printable, classes)), **style)
     ax.set(xlabel="Answer", ylabel="True class")
     if len(classes) <= _MOST_CLASSES_WITH_FIGURES:
         for row, column in np.argwhere(counts):

@@ -23,6 +23,11 @@ def axes_or_new(ax: Axes | None) -> Axes:
     return plt.subplots(layout="constrained")[1]
 
 
+def printable(name: object) -> str:
+    """Spell out control characters and undecodable bytes, which no font can draw."""
+    return "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in str(name))
+
+
 @contextmanager
 def picture_file(path: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator[Axes]:
     """Axes whose figure is written when the block ends. A bad path is refused before the block starts."""
