@@ -168,7 +168,8 @@ def test_size_distributions_are_drawn_together(tmp_path):
         Image.fromarray(grains(0, (128, 128), (radius, radius))[0]).save(tmp_path / f"{name}.png")
     with plots.canvas.picture_file(tmp_path / "sizes.svg") as ax:
         plots.plot_sizes(fastimpl.measure_sizes(tmp_path), ax)
-    assert [text.get_text().split(" (")[0] for text in ax.get_legend().get_texts()] == ["_coarse $$\\udcff", "fine"]
+    names = [text.get_text().split(" (")[0] for text in ax.get_legend().get_texts()]
+    assert names == ["_coarse $$\\udcff", "fine"]
     morphotex("show", "sizes", tmp_path, tmp_path / "sizes.svg", "--pixel-size", 2)
     with pytest.raises(ValueError, match="different units"):
         plots.plot_sizes(

@@ -93,6 +93,14 @@ def test_an_area_on_an_edge_starts_a_bin(impl):
         assert list(bins_of(row)) == [(power, 0)]
 
 
+@both
+def test_the_area_bound_is_the_last_edge(impl):
+    # The bins end at 64 pixels, so b = 2 for six of them. The square is in the last, and the bar is out.
+    settings = LpsSettings(area_bins=6, area_bound=0.064, growth=1)
+    (row,) = impl.node_spectra(impl.max_tree(plate()), [1], settings)
+    assert np.argwhere(row[:36].reshape(6, 6)).tolist() == [[5, 0]]
+
+
 def test_the_too_thin_rule_keeps_the_stated_bins():
     kept = wide_enough(np.array([5000]), log_edges(53, 6), LpsSettings())
     assert kept.sum(axis=2).tolist() == [[1, 1, 2, 4, 5, 6, 6, 6, 6, 6]]

@@ -155,7 +155,7 @@ def _chosen(
     candidate = is_sharp & (least <= area) & (area <= most)
     candidate[0] = True  # The root scores nothing, but its box shows which nodes are ground.
     score = np.zeros(len(tree))
-    score[candidate] = _scores(loops, tree, np.flatnonzero(candidate), area, step, length)
+    score[candidate] = scores(loops, tree, np.flatnonzero(candidate), area, step, length)
     first, _ = _outermost(loops, tree, loops.outscore_their_parts(tree, score))
     if not len(first):
         return first
@@ -173,7 +173,7 @@ def _chosen(
     return ranked[np.searchsorted(owner[ranked], nodes)]
 
 
-def _scores(
+def scores(
     loops: Loops, tree: ComponentTree, nodes: Int64s, area: Int64s, step: Float64s, length: Int64s
 ) -> Float64s:
     """Eq. O4. A node that spans all the rows and columns is the ground, and scores nothing."""

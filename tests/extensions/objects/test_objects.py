@@ -12,6 +12,8 @@ from fastimpl.app.samples import grains
 from fastimpl.extensions.objects import outlines as kernels
 from refimpl._common.component_tree import checked_tree
 from refimpl.extensions.objects import outlines
+from refimpl.extensions.objects.choosing import scores
+from refimpl.extensions.objects.loops import Loops
 from refimpl.extensions.objects.noise import ground_step, noise_step
 from refimpl.testing import assert_identical, images, masks
 from tests.twins import assert_twins, on_every_build
@@ -41,6 +43,19 @@ def test_outlines_worked_by_hand(loops):
     tree = checked_tree(fastimpl.max_tree(np.uint16([[1, 3, 8], [0, 3, 9]]), mask=[[1, 1, 1], [1, 1, 0]]))
     assert tree.level.tolist() == [0, 1, 3, 8]
     assert loops.outline_sums(tree).tolist() == [[0, 0], [1 + 3, 2], [2 + 3, 2], [5, 1]]
+
+
+def test_scores_worked_by_hand():
+    image = np.zeros((12, 40), np.uint16)
+    image[1:5, 1:5], image[7, 1:31], image[[1, 2, 3, 4, 4, 4, 4], [10, 10, 10, 10, 11, 12, 13]] = 10, 20, 30
+    tree, steps = checked_tree(fastimpl.max_tree(image)), np.array([0, 3, 3, 99.0])
+    area, lengths = fastimpl.area(tree), np.array([1, 16, 62, 9])
+    oracle = Loops(refimpl, None, None, None, None, outlines.shapes)
+    ground, square, line, corner = scores(oracle, tree, np.arange(4), area, steps, lengths)
+    # Any rectangle fills 3 / pi of its ellipse. The line's outline counts as a disc's, of 8 r sides.
+    assert (ground, square) == (0, pytest.approx(3**2 * (3 / np.pi) ** 3 * 16 * (16 / np.pi) ** 0.25))
+    assert line == pytest.approx(3**2 * (3 / np.pi) ** 3 * 8 * (30 / np.pi) ** 0.75)
+    assert corner == pytest.approx((30 / 2) ** 2 * 0.7**3 * 9 * (7 / np.pi) ** 0.25)
 
 
 @loops
@@ -125,6 +140,18 @@ def test_a_speck_is_dropped_only_if_it_is_both_faint_and_slight():
         return len(fastimpl.find_objects(200 * disc(30, 30, 20) + contrast * disc(30, 78, radius)))
 
     assert (count(3, 20), count(3, 60), count(15, 20)) == (1, 2, 2)
+
+
+def test_a_smooth_texture_in_the_ground_gives_no_objects():
+    texture = ndimage.gaussian_filter(noisy(np.zeros((120, 160))), 4)
+    image = 100 * disc(60, 80, 8, texture.shape) + 5 * texture / texture.std()
+    assert len(fastimpl.find_objects(image)) == 1
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_an_object_is_on_the_edge_of_a_mask_on_any_side(turns):
+    image, mask = (np.rot90(one, turns) for one in (disc(30, 50, 9), np.indices((60, 100))[1] < 55))
+    assert fastimpl.find_objects(image, mask=mask).on_edge.tolist() == [True]
 
 
 def test_noise_hot_pixels_and_the_ground_around_a_hole_are_no_objects():
