@@ -25,6 +25,7 @@ nav:
       - installing.md
       - classifying.md
       - searching.md
+      - measuring.md
       - filtering.md
       - inspecting.md
       - segmenting.md
@@ -38,7 +39,9 @@ nav:
       - examples/filtering.md
       - examples/inspecting.md
       - examples/segmenting.md
+      - examples/measuring.md
       - examples/texture-paper.md
+      - examples/spectra-paper.md
   - Methods:
       - papers.md
       - methods/bif.md
@@ -51,6 +54,7 @@ nav:
       - methods/mser.md
       - methods/grey-scale.md
       - methods/local-spectra.md
+      - methods/objects.md
       - methods/voting.md
       - methods/search-default.md
       - methods/inverted-file.md
