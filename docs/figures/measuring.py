@@ -20,7 +20,8 @@ def objects():
     image, truth = samples.grains(1, (200, 200), (5, 14))
     best = max(range(256), key=lambda level: ((image > level) == (truth > 0)).mean())
     found = outlined(image, fastimpl.find_objects(image).labels)
-    return side_by_side({"image": image, "the best threshold": image > best, "find_objects": found}, (7.5, 2.8))
+    pictures = {"image": image, "the best threshold": image > best, "find_objects": found}
+    return side_by_side(pictures, (7.5, 2.8))
 
 
 def sizes():
