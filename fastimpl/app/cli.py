@@ -69,6 +69,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        # As a path, it would mean the current folder.
+        if "" in sys.argv[1:]:
+            raise ValueError("an argument is empty, as when a shell variable is not set")
         app(prog_name="morphotex")
     except (ValueError, OSError, ImportError, MemoryError) as error:
         tell(f"error: {explained(error)}")

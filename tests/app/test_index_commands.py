@@ -116,7 +116,7 @@ def test_moved_and_gone_files_and_slips(tmp_path):
     write(tmp_path / "photos", range(4))
     write(tmp_path / "views", [1], view_of)
     ImageIndex(tmp_path / "index").add(tmp_path / "photos")
-    assert "names no picture" in error_of("index", "index", "--remove", "", cwd=tmp_path)
+    assert "is empty" in error_of("index", "index", "--remove", "", cwd=tmp_path)
     (tmp_path / "photos").rename(tmp_path / "album")
     assert "whole folder is absent" in error_of("index", "index", "--drop-missing", cwd=tmp_path)
     done = morphotex("search", "index", "views/001.png", "--top", 1, cwd=tmp_path)

@@ -26,7 +26,8 @@ _FIELDS = ("group", "image", "relation", "width", "height", "bytes", "keep", "ma
 
 def command(
     images: Annotated[
-        list[Path], typer.Argument(metavar="IMAGES...", help="Image files or folders, or one index.")
+        list[Path],
+        typer.Argument(metavar="IMAGES...", help="Image files or folders, or one index.", readable=False),
     ],
     against: Annotated[
         list[Path] | None,

@@ -34,7 +34,9 @@ def command(
     options: dict[str, Any],
     examples: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[EXAMPLES]...", help="Folders with one sub-folder per class."),
+        typer.Argument(
+            metavar="[EXAMPLES]...", help="Folders with one sub-folder per class.", readable=False
+        ),
     ] = None,
     label: Annotated[
         str | None,

@@ -49,7 +49,8 @@ FeaturesOption = Annotated[
 def command(
     index: Annotated[Path, typer.Argument(help="The index, a folder that is created if need be.")],
     images: Annotated[
-        list[Path] | None, typer.Argument(metavar="[IMAGES]...", help="Image files or folders.")
+        list[Path] | None,
+        typer.Argument(metavar="[IMAGES]...", help="Image files or folders.", readable=False),
     ] = None,
     features: FeaturesOption = None,
     longest_side: Annotated[

@@ -57,7 +57,9 @@ def command(
     good: Annotated[
         Path, typer.Argument(help="A folder of good samples, one such picture, or an inspector.")
     ],
-    images: Annotated[list[Path] | None, typer.Argument(help="Image files or folders.")] = None,
+    images: Annotated[
+        list[Path] | None, typer.Argument(help="Image files or folders.", readable=False)
+    ] = None,
     false_alarms: FalseAlarmsOption = None,
     report: Annotated[Report, typer.Option(help="A row for each image, or for each flaw.")] = Report.images,
     out: Annotated[

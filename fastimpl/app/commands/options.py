@@ -18,7 +18,10 @@ class Backend(StrEnum):
     reference = "reference"
 
 
-ImagesArgument = Annotated[list[Path], typer.Argument(metavar="IMAGES...", help="Image files or folders.")]
+# With Typer's own check, one unreadable path in a list would stop the whole run.
+ImagesArgument = Annotated[
+    list[Path], typer.Argument(metavar="IMAGES...", help="Image files or folders.", readable=False)
+]
 IncludeOption = Annotated[
     list[str] | None,
     typer.Option(metavar="GLOB", help="Take only images with such a name or folder. May be repeated."),
