@@ -89,8 +89,10 @@ ADDITIONS = {
     "more pixels": lambda: PHOTO.resize((800, 600)),
     "a few more pixels": lambda: PHOTO.resize((520, 390)),
     "a palette": lambda: PHOTO.quantize(),
+    "sharpening": lambda: PHOTO.filter(ImageFilter.UnsharpMask(1, 40)),
     "a blur": lambda: PHOTO.filter(ImageFilter.GaussianBlur(0.8)),
     "an enlarged thumbnail": lambda: PHOTO.reduce(2).resize((500, 375)),
+    "a much enlarged thumbnail": lambda: PHOTO.reduce(3).resize((1000, 750)),
     "no colour, and enlarged": lambda: PHOTO.convert("L").resize((800, 600)),
 }
 
@@ -175,6 +177,13 @@ def test_against_spares_only_new_pictures_and_only_for_old_ones():
     found = find_duplicates("old/new", against="old")
     assert spare(found) == {"small": "photo"}
     assert ["better", "better2", "thumb"] in groups(found)
+
+
+def test_new_pictures_are_read_as_the_index_that_they_are_matched_against_was():
+    Path("old").mkdir()
+    OTHER.copy().save("old/pages.tif", save_all=True, append_images=[PHOTO.copy()])
+    ImageIndex("index", plane=2).add("old")
+    assert spare(find_duplicates(shutil.copytree("old", "new"), against="index")) == {"pages": "pages"}
 
 
 def test_a_file_that_is_gone_or_changed_since_indexing_spares_nothing():

@@ -117,12 +117,12 @@ def find_duplicates(
     [('flower.png', 'copy', True), ('small.jpg', 'copy', False)]
     """
     job = _Job(progress, fail, options)
-    library = job.library_of(images)
+    library, *others = job.libraries_of(images, *([] if against is None else [against]))
     entries = library.entries()
     other, candidates = library, entries
     if against is not None:
         # A file on both sides could otherwise be spared for its copy, and the copy for it.
-        other, own = job.library_of(against), {entry.identity for entry in entries}
+        other, own = others[0], {entry.identity for entry in entries}
         candidates = [entry for entry in other.entries() if entry.identity not in own]
     if absent := sum(not entry.has_file for entry in {*entries, *candidates}):
         note(
@@ -145,21 +145,19 @@ class _Job:
         self.paths: dict[str, str] = {}
         """Each file's path as it was given, by its key."""
 
-    def library_of(self, pictures: Pictures) -> Library:
-        """The index that was given, or a temporary one."""
-        if isinstance(pictures, ImageIndex):
-            return Library(pictures)
-        paths = [pictures] if isinstance(pictures, str | os.PathLike) else list(pictures)
-        if not all(isinstance(path, str | os.PathLike) for path in paths):
-            raise TypeError("duplicates are found among files; add pictures in memory to an ImageIndex")
-        if len(paths) == 1 and is_store(paths[0]):
-            return Library(ImageIndex(paths[0], **self._options))
-        files = {key_of(path): path for path in find_images(paths, fail=self._fail)}
-        self.paths = {key: str(path) for key, path in files.items()} | self.paths
-        index = ImageIndex(**self._options)
-        for message in index.update([Wanted(*file) for file in files.items()], self._progress).failures:
-            self._fail(message)
-        return Library(index)
+    def libraries_of(self, *sides: Pictures) -> list[Library]:
+        """Files are described into a temporary index, as an index on the other side would describe them."""
+        opened = [self._opened(side) for side in sides]
+        options = self._options
+        for index in opened:
+            if isinstance(index, ImageIndex):
+                stored = {"channel": index.reading.channel, "plane": index.reading.plane}
+                options = options | {
+                    name: value for name, value in stored.items() if options.get(name) is None
+                }
+        return [
+            Library(one if isinstance(one, ImageIndex) else self._indexed(one, options)) for one in opened
+        ]
 
     def links(self, linker: Linker, entries: Sequence[Entry]) -> list[Link]:
         batches = [entries[at : at + _PICTURES_PER_TASK] for at in range(0, len(entries), _PICTURES_PER_TASK)]
@@ -184,6 +182,22 @@ class _Job:
         """An index knows a reduced picture's shorter side only to within a few pixels."""
         reduced = [entry for entry in entries if entry.has_file and entry.is_reduced]
         return dict(self._each("Measuring", partial(_key_and_shape, library), reduced))
+
+    def _opened(self, pictures: Pictures) -> ImageIndex | list[FilePath]:
+        if isinstance(pictures, ImageIndex):
+            return pictures
+        paths = [pictures] if isinstance(pictures, str | os.PathLike) else list(pictures)
+        if not all(isinstance(path, str | os.PathLike) for path in paths):
+            raise TypeError("duplicates are found among files; add pictures in memory to an ImageIndex")
+        return ImageIndex(paths[0], **self._options) if len(paths) == 1 and is_store(paths[0]) else paths
+
+    def _indexed(self, paths: list[FilePath], options: dict[str, Any]) -> ImageIndex:
+        files = {key_of(path): path for path in find_images(paths, fail=self._fail)}
+        self.paths = {key: str(path) for key, path in files.items()} | self.paths
+        index = ImageIndex(**options)
+        for message in index.update([Wanted(*file) for file in files.items()], self._progress).failures:
+            self._fail(message)
+        return index
 
     def _spares(self, work: Callable[[Any], list[Link]], tasks: Sequence[Any]) -> dict[Entry, Link]:
         return {link.one: link for links in self._each("Comparing", work, tasks) for link in links}

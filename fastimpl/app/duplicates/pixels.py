@@ -4,6 +4,7 @@ People delete what is not kept, so every doubt is settled in favour of keeping.
 """
 
 import filecmp
+import io
 import math
 from contextlib import suppress
 from functools import cached_property
@@ -20,6 +21,7 @@ from refimpl.extensions.region_search.homography import whole_onto_whole
 _COMPARED_SIDE = 2000
 _LEVEL = 0.003  # the tangent of an angle
 _LOSSY_FORMATS = ("WEBP", "AVIF", "HEIF", "JPEG2000")
+_LOSSLESS, _LOSSY, _PALETTE = [1] * 64, [16] * 64, [40] * 64  # as if they were a JPEG's quantisation steps
 # The kept picture's pixels for each of the spare one's, along a side.
 _SAME_SCALE, _LARGER, _CLEARLY_LARGER, _FAR_LARGER = 0.99, 1.03, 1.25, 1.5
 
@@ -40,13 +42,17 @@ def shows_all(kept: str, spare: str, relation: str, homography: Float64s, readin
     keeper = as_picture(kept, min(math.ceil(3 * side), 2 * _COMPARED_SIDE), True, reading)
     if _holds_more(candidate, keeper):
         return False
-    is_coarser = _compression_step(kept) > _compression_step(spare)
+    kept_steps, spare_steps = _compression_steps(kept), _compression_steps(spare)
+    is_coarser = sum(kept_steps) > sum(spare_steps)
     is_lighter = relation == "copy" and Path(kept).stat().st_size < Path(spare).stat().st_size
     # The fit is a little off for an exact copy, and exact for one that was trimmed by a few pixels.
     maps = [whole_onto_whole(ONE_PIXEL, ONE_PIXEL, across < 0)] * (relation == "copy") + [homography]
     overlays = (_Overlay(keeper, candidate, one) for one in maps)
     return any(
-        one.covers() and one.is_fine_enough(is_coarser) and one.agrees() and one.is_as_detailed(is_lighter)
+        one.covers()
+        and one.is_fine_enough(is_coarser)
+        and one.agrees()
+        and one.is_the_source(is_lighter, spare_steps)
         for one in overlays
     )
 
@@ -86,20 +92,27 @@ class _Overlay:
             )
         )
 
-    def is_as_detailed(self, is_lighter: bool) -> bool:
-        """More pixels or more bytes may only be an enlargement, or a poor copy that was saved again."""
+    def is_the_source(self, is_lighter: bool, spare_steps: list[int]) -> bool:
+        """More pixels or more bytes may only be an enlargement, added grain, or a poor copy saved again."""
         scale = min(self._scales)
-        if scale < _FAR_LARGER and _lacks_detail(self._kept, self._spare):
+        if _detail_lacking(self._kept, self._spare) > (0.03 if scale < _FAR_LARGER else 0.2):
             return False
         if scale < _LARGER:
-            return True
+            if (
+                self._spare.size != self._keeper.grey.shape[::-1]
+            ):  # a crop, or a picture that was read reduced
+                return True
+            return (
+                _gap(self._kept, self._spare)
+                <= 1.2 * _gap(self._kept, _compressed(self._kept, spare_steps)) + 0.5
+            )
         if self._candidate.reduction > 1:  # its finest detail has not been read
             return not is_lighter
         # A photograph has about as much detail in each finer band of scales, and an enlargement has little.
         step = min(scale, 2)
         finer, coarser = self._view(self._keeper.grey, step), self._view(self._keeper.grey, 1 / step)
         least = (1.4 if is_lighter else 1) / step**1.1
-        return _gap(finer, self._kept) >= least * _gap(self._kept, coarser)
+        return _gap(finer, self._kept) >= least * _gap(self._kept, coarser) + 0.5
 
     @cached_property
     def _kept(self) -> Image.Image:
@@ -122,13 +135,22 @@ def _holds_more(candidate: Picture, keeper: Picture) -> bool:
     return not candidate.is_whole or is_placed or (candidate.mask is not None and keeper.mask is None)
 
 
-def _compression_step(path: str) -> float:
-    """A JPEG's mean quantisation step; 1 for other lossy formats; 0 for lossless ones, but for a palette."""
+def _compression_steps(path: str) -> list[int]:
+    """A JPEG's quantisation table for brightness, or one that stands for another format."""
     with suppress(UnidentifiedImageError), Image.open(path) as image:
         if tables := getattr(image, "quantization", None):
-            return float(np.mean(tables[min(tables)]))
-        return math.inf if image.mode in ("P", "1") else float(image.format in _LOSSY_FORMATS)
-    return 0
+            return list(tables[min(tables)])
+        if image.mode in ("P", "1"):
+            return _PALETTE
+        if image.format in _LOSSY_FORMATS:
+            return _LOSSY
+    return _LOSSLESS
+
+
+def _compressed(image: Image.Image, steps: list[int]) -> Image.Image:
+    file = io.BytesIO()
+    image.save(file, "JPEG", qtables=[steps])
+    return Image.open(file)
 
 
 def _look_alike(kept: Image.Image, spare: Image.Image) -> bool:
@@ -145,18 +167,18 @@ def _have_like_colours(kept: Image.Image, spare: Uint8s) -> bool:
     return bool(gaps.mean() <= 3 and gaps.max() <= 16)
 
 
-def _lacks_detail(kept: Image.Image, spare: Image.Image) -> bool:
-    """Whether the kept picture is the smoother of the two, as it is if it was blurred or badly compressed."""
+def _detail_lacking(kept: Image.Image, spare: Image.Image) -> float:
+    """The share of the area in which the kept picture is the smoother, less that in which it is rougher."""
     kept_detail, spare_detail = (
         np.asarray(ImageChops.difference(one, one.filter(ImageFilter.BoxBlur(1))).convert("F").reduce(4))
         for one in (kept, spare)
     )
     lost, gained = (kept_detail + 0.3 < 0.7 * spare_detail), (spare_detail + 0.3 < 0.7 * kept_detail)
-    return bool(lost.mean() > gained.mean() + 0.03)
+    return float(lost.mean() - gained.mean())
 
 
 def _gap(fine: Image.Image, coarse: Image.Image) -> float:
-    """The root mean square of the detail that the coarse picture lacks."""
+    """The root mean square of the difference, at the size of the fine picture."""
     return ImageStat.Stat(
         ImageChops.difference(fine, coarse.resize(fine.size, Image.Resampling.LANCZOS))
     ).rms[0]

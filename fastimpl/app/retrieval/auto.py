@@ -25,7 +25,7 @@ from refimpl.extensions.region_search.votes import first_of_each
 
 # The rows that are looked up, for a picture of the usual working size.
 DIRECT, MIRRORED, EXPANDED = Budget(800, 400), Budget(100, 60, mirrored=True), Budget(300, 0)
-_DETAILED = Budget(200, 200), Budget(50, 20, mirrored=True)
+_DETAILED = Budget(300, 150), Budget(50, 20, mirrored=True)
 
 _NEIGHBOURS, _NEIGHBOURS_IN_FORMAT_1 = 10, 20  # an index of format 1 goes on giving the scores that it gave
 _ALWAYS_VERIFIED = 2  # of the best candidates; the others must first look promising

@@ -212,7 +212,7 @@ class _Comparison:
             agree = _all_agree(probes, _ALIKE) or (where_strong >= _HALF and self._is_explained(edit))
         else:
             in_both = probes.share_above(_IDENTICAL, probes.query_contrast * probes.stored_contrast)
-            agree = in_both >= _NEARLY_ALL and self._is_explained(edit)
+            agree = in_both >= _NEARLY_ALL and (_all_agree(probes, _ALIKE) or self._is_explained(edit))
         if not agree:
             return None
         relation = _by_outlines(edit, self.query.shape, self.stored.shape)
