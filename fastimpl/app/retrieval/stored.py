@@ -18,7 +18,9 @@ from refimpl._common.arrays import Array, Int64s
 
 SPARE_CANDIDATES = 24  # codes are rough, so this many more rows are measured than are asked for
 
-_EFFORTS = (1, 8)
+# An index this small stays in the processor's caches, so it can afford to search twice as hard.
+_MOST_ROWS_SEARCHED_HARDER = 2**21
+_SECOND_EFFORT = 8
 _LEAST_EFFORT = 0.25
 _CANDIDATES_AT_ONCE = 2**16
 _SCANNED_AT_ONCE = 2**17
@@ -47,7 +49,8 @@ class Stored:
     def nearest(self, descriptors: Array, k: int) -> Neighbours:
         best = np.full((len(descriptors), min(k, self.counts.sum())), NOBODY)
         # Where the lists hold too few live rows, look in more of them, and in the end everywhere.
-        for effort in (*_EFFORTS, None) if self._segments else (None,):
+        first_effort = 2 if self._file.shape[0] <= _MOST_ROWS_SEARCHED_HARDER else 1
+        for effort in (first_effort, _SECOND_EFFORT, None) if self._segments else (None,):
             lacking = (best[:, -1:] == NOBODY).any(axis=1)
             if lacking.any():
                 best[lacking] = self._nearest(descriptors[lacking], best.shape[1], effort)
