@@ -13,8 +13,11 @@ from unittest.mock import patch
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from fastimpl.app.batches import all_described
+from fastimpl.app.files.folders import find_images
+from fastimpl.app.files.images import as_picture
 from fastimpl.app.texture.splits import random_splits
-from refimpl.extensions.signatures import embedding, ridge
+from refimpl.extensions.signatures import embedding, histograms, regression, ridge
 from refimpl.extensions.signatures.recipe import PARTS, QUARTERS
 from tests.benchmarks.texture_tasks import AUTO, CHANGES, LBP, Task, descriptions
 from tests.benchmarks.timing import data_folder
@@ -87,6 +90,68 @@ def unknown(tasks, methods, trials):
             yield task.folder.name, train, *areas, *map(percent, results[0][2:])
 
 
+def strangers(tasks, methods, trials):
+    """`--unknown` against holiday photographs and white noise; then with a JPEG copy of every example."""
+    paths = find_images([data_folder() / "ucid-500"])[::2]  # the others were used for design
+    photographs = np.array(all_described(lambda path: AUTO.describe(as_picture(path)), paths))
+    random = np.random.default_rng(0)
+    noise = [random.normal(128, strength, (200, 200)).clip(0, 255) for strength in (1, 3, 10, 30, 90)]
+    noise = np.array([AUTO.describe(as_picture(np.uint8(one))) for one in noise])
+    yield (
+        "Data",
+        "Examples",
+        "Accepted",
+        "Photographs refused",
+        "Noise refused",
+        "With copies: accepted",
+        "refused",
+    )
+    for task in tasks[:3]:
+        classes, plain, again = (
+            task.classes,
+            descriptions(task, AUTO),
+            descriptions(task, AUTO, "saved again"),
+        )
+        for train in sorted({1, 2, 5, task.train}):
+            rows, accepted, truth = [], [], []
+            for split in random_splits(task.labels, train, trials):
+                once = AUTO.fit(plain[split], classes[split])
+                twice = AUTO.fit(np.r_[plain[split], again[split]], np.tile(classes[split], 2))
+                accepted.append(is_known(once, plain[~split]))
+                truth.append(classes[~split])
+                refused = [~is_known(once, photographs), ~is_known(once, noise)]
+                rows.append(
+                    list(
+                        map(
+                            np.mean, [*refused, is_known(twice, plain[~split]), ~is_known(twice, photographs)]
+                        )
+                    )
+                )
+            shares = map(percent, np.transpose(rows))
+            yield (
+                task.folder.name,
+                train,
+                with_odd_half(np.concatenate(accepted), np.concatenate(truth)),
+                *shares,
+            )
+
+
+def is_known(model, signatures):
+    return AUTO.scores(model, signatures)[1] >= model.threshold
+
+
+def turned(tasks, methods, trials):
+    """Outex's own split: upright examples and turned queries."""
+    upright, queries = (Task(data_folder() / "outex-half" / name, 0) for name in ("train", "test"))
+    yield "Data", *[method.name for method in methods]
+    cells = []
+    for method in methods:
+        model = method.fit(descriptions(upright, method), upright.classes)
+        right = method.scores(model, descriptions(queries, method))[0].argmax(axis=1) == queries.classes
+        cells.append(with_odd_half(right, queries.classes))
+    yield "outex-half", *cells
+
+
 def without_histogram(name):
     def edit(signatures):
         edited = signatures.copy()
@@ -98,33 +163,36 @@ def without_histogram(name):
 
 def without_quarters(signatures):
     edited = signatures.copy()
-    edited[:, :QUARTERS] = embedding.levels_of(signatures)[:, :1] / 2
+    edited[:, :QUARTERS] = histograms.levels_of(signatures)[:, :1] / 2
     return edited
 
 
 def without_copies(signatures):
     edited = signatures.copy()
-    edited[:, QUARTERS:] = embedding.levels_of(signatures)[:, :1]
+    edited[:, QUARTERS:] = histograms.levels_of(signatures)[:, :1]
     return edited
 
 
 def ablation(tasks, methods, trials):
     """Each row takes one part away. The last columns change the first set's queries."""
     changes = ["unchanged", "rotated", "enlarged by 1.5", "relit", "noise of 10"]
-    yield "Without", *[task.folder.name for task in tasks], *changes[1:]
+    yield "Without", *[task.folder.name for task in tasks], *changes[1:], "one example"
     edits = {"nothing": np.asarray, **{name: without_histogram(name) for name in PARTS}}
     edits |= {"quarters": without_quarters, "smaller copies": without_copies}
     settings = {
         "whitening": patch.object(embedding, "NOISE_FLOOR", 1e9),
         "histogram weights": patch.object(embedding, "LEAST_WEIGHT", 1e9),
-        "leave-one-out choice": patch.multiple(ridge, GAMMAS=(1.0,), RIDGES=(0.1,)),
+        "leave-one-out choice": patch.multiple(regression, GAMMAS=(1.5,), RIDGES=(0.1,)),
+        "matching across scales": patch.object(ridge, "MAX_CENTRES_BY_LEVEL", 0),
+        "damped direction": patch.object(ridge, "DAMPED_DIRECTION", 1),
     }
     for name in [*edits, *settings]:
         edit = edits.get(name, np.asarray)
         with settings.get(name, nullcontext()):
             first = answers(tasks[0], AUTO, trials, changes=changes, edit=edit)[0]
             others = [answers(task, AUTO, trials, edit=edit)[0] for task in tasks[1:]]
-        yield name, *map(percent, [first[0], *others, *first[1:]])
+            lone = answers(tasks[0], AUTO, trials, train=1, edit=edit)[0]
+        yield name, *map(percent, [first[0], *others, *first[1:], lone])
 
 
 def imbalance(tasks, methods, trials):
@@ -147,6 +215,9 @@ def imbalance(tasks, methods, trials):
 TABLES = {
     "accuracy": (accuracy, 100),
     "one-shot": (lambda *arguments: accuracy(*arguments, train=1), 30),
+    "five-shot": (lambda tasks, *rest: accuracy(tasks[:4], *rest, train=5), 30),
+    "turned": (turned, 1),
+    "strangers": (strangers, 10),
     "robustness": (robustness, 20),
     "unknown": (unknown, 20),
     "imbalance": (imbalance, 20),

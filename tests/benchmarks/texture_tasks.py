@@ -1,10 +1,12 @@
 """Labelled pictures, changes to queries, and the two methods that texture_accuracy.py compares."""
 
 import hashlib
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
@@ -42,6 +44,19 @@ def noisy(deviation):
     return lambda pixels, random: pixels + random.normal(0, deviation, pixels.shape)
 
 
+def cut_out(pixels, random):
+    """A disc of half the area, on a transparent white ground."""
+    shape = np.array(pixels.shape[:2])
+    disc = np.hypot(*(np.indices(shape) - shape[:, None, None] / 2)) < 0.4 * shape.min()
+    return np.where(disc[..., None], Image.fromarray(pixels).convert("RGBA"), [255, 255, 255, 0])
+
+
+def saved_again(pixels, random):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=75)
+    return np.asarray(Image.open(file))
+
+
 CHANGES = {
     "unchanged": lambda pixels, random: pixels,
     "rotated": rotated,
@@ -50,6 +65,8 @@ CHANGES = {
     "relit": relit,
     "noise of 10": noisy(10),
     "noise of 20": noisy(20),
+    "cut out": cut_out,
+    "saved again": saved_again,
 }
 
 
@@ -75,8 +92,9 @@ def closeness(vectors, examples):
     return 1 - squares / (2 * examples.var(axis=0).sum())
 
 
+@patch.multiple(regression, GAMMAS=(0.1, 1.0, 3.0), RIDGES=(0.01, 0.1, 1.0))
 def fit_plain_ridge(examples, classes):
-    """The peer gets our kernel, and our leave-one-out choice of its settings."""
+    """The peer gets our kernel, and our leave-one-out choice among nine settings."""
     return examples, regression.best_solution(closeness(examples, examples), np.arange(len(classes)), classes)
 
 
@@ -89,7 +107,7 @@ def plain_ridge_scores(model, vectors):
 
 AUTO = Method(
     "auto",
-    lambda picture: fastimpl.texture_signature(picture.grey, picture.colour),
+    lambda picture: fastimpl.texture_signature(picture.grey, picture.colour, mask=picture.mask),
     fastimpl.fit_ridge,
     fastimpl.ridge_scores,
 )
