@@ -8,12 +8,12 @@ def count_pixels(
     image: Array,
     tables: Tables,
     four_axes: Float32s,
-    heading_axes: Float32s,
+    orientation_axes: Float32s,
     top: int,
     bottom: int,
-    headings: Uint8s,
+    orientations: Uint8s,
     counts: NDArray[np.int32],
 ) -> None: ...
-def count_edges(
-    headings: Uint8s, along: Int64s, top: int, bottom: int, counts: NDArray[np.int32]
+def count_turns(
+    orientations: Uint8s, along: Int64s, top: int, bottom: int, counts: NDArray[np.int32]
 ) -> None: ...
