@@ -36,6 +36,7 @@ nav:
       - migrating.md
       - oracle.md
   - Examples:
+      - examples/classifying.md
       - examples/filtering.md
       - examples/inspecting.md
       - examples/segmenting.md
