@@ -14,7 +14,7 @@ from fastimpl.app.files.decoding import FilePath, open_image
 from fastimpl.app.files.folders import find_images
 from fastimpl.app.files.outputs import check_output, write_output, writing
 from fastimpl.app.files.png_writing import png_bytes, what_png_would_lose
-from fastimpl.app.files.sidecars import check_no_overviews, copy_georeferencing
+from fastimpl.app.files.sidecars import check_placing, copy_georeferencing
 from fastimpl.app.sieving import Sieve, StackFilter
 
 _KIND = "filter"
@@ -139,7 +139,7 @@ def _filtered(source: Path, target: Path, filtering: StackFilter, or_tiff: bool)
                 raise ValueError(f"PNG cannot hold {lost}; write a .tif")
             target = target.with_name(f"{source.name}.tif")
         check_output(target, _KIND, [source])
-        check_no_overviews(target)
+        check_placing(source, target)
         pages_of = partial(filtering.pages, folder=target.parent)
         if target.suffix.lower() == ".png":
             (stack,) = file.stacks

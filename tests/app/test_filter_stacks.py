@@ -194,11 +194,12 @@ def test_a_map_keeps_its_place_bands_and_holes(interleave, dtype, no_data):
         )
 
 
-def test_a_mask_beside_the_picture_is_obeyed_and_kept():
+@pytest.mark.parametrize("is_inside", [True, False])
+def test_a_mask_beside_the_picture_is_obeyed_and_kept(is_inside):
     band, mask = np.zeros((1, 20, 20), np.uint8), np.ones((20, 20), bool)
     band[0, 5, 5:12], mask[:, 8:] = 9, False
     write_map("in.tif", band)
-    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True), rasterio.open("in.tif", "r+") as file:
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=is_inside), rasterio.open("in.tif", "r+") as file:
         file.write_mask(mask)
     filter_file("in.tif", "out.tif", SIEVE)
     with rasterio.open("out.tif") as out:
@@ -233,6 +234,33 @@ def test_georeferencing_beside_a_file_goes_with_it_and_stale_overviews_are_refus
     (tmp_path / "out.tif.ovr").touch()
     with pytest.raises(FileExistsError, match="overviews"):
         filter_file("in.png", "out.tif", SIEVE)
+
+
+def test_a_picture_is_not_given_the_place_of_an_earlier_one():
+    with rasterio.open("map.png", "w", "PNG", 11, 9, 1, dtype="uint8", worldfile=True, **PLACE) as file:
+        file.write(noise(1, 9, 11, dtype=np.uint8))
+    for _ in "written", "and replaced":
+        filter_file("map.png", "out.png", SIEVE)
+    Image.new("L", (5, 5)).save("plain.png")
+    with pytest.raises(FileExistsError, match="another picture's place"):
+        filter_file("plain.png", "out.png", SIEVE)
+    assert Image.open("out.png").size == (11, 9)
+
+
+@pytest.mark.parametrize("boxes", [{"GeoJP2": "NO"}, {"GMLJP2": "NO"}])
+def test_a_jpeg_2000_map_does_not_lose_its_place(boxes):
+    with rasterio.open("in.jp2", "w", "JP2OpenJPEG", 11, 9, 1, dtype="uint16", **PLACE, **boxes) as file:
+        file.write(noise(1, 9, 11))
+    with pytest.raises(ValueError, match="georeferencing would be lost"):
+        filter_file("in.jp2", "out.tif", SIEVE)
+
+
+@pytest.mark.parametrize(("dtype", "stated"), [("float32", "-3.40282e+38"), ("float64", "-1.79769e+308")])
+def test_the_lowest_float_is_no_data_even_if_stated_to_six_digits(dtype, stated):
+    heights = np.array([[5, np.finfo(dtype).min, 5, 1, 5]], dtype)
+    tifffile.imwrite("in.tif", heights, extratags=[(42113, "s", 0, stated, True)])
+    (raster,) = fastimpl.read_rasters("in.tif")
+    assert raster.mask.tolist() == [[True, False, True, True, True]]
 
 
 @pytest.mark.parametrize("name", ["out.png", "out.tif"])

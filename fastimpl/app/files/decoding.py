@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -120,7 +121,10 @@ def open_image(
             from fastimpl.app.files.tiff_reading import open_tiff, tiff_stacks
 
             file.handles.append(tiff := open_tiff(stream))
-            file.stacks = tiff_stacks(tiff, stream, indices)
+            mask_file = None
+            if file.name is not None and (mask_path := Path(f"{file.name}.msk")).is_file():
+                file.handles.append(mask_file := open_tiff(mask_path))
+            file.stacks = tiff_stacks(tiff, stream, indices, mask_file)
         elif head[4:8] == b"ftyp" and any(brand in head for brand in _HEVC_BRANDS):
             file.stacks = [heif_stack(stream)]
         else:

@@ -29,6 +29,7 @@ _AXIS_NAMES = {"T": "time", "Z": "slice"}
 _NEARLY = 0.98
 # What is lighter than this share of white would not show on a white ground.
 _TOO_LIGHT = 0.9
+_NEARLY_LARGEST_FLOAT32 = 3.4e38
 _SAMPLE_SIZE = 1024
 _STRIP_PIXELS = 2**18
 
@@ -253,7 +254,7 @@ class Stack:
         samples = _gathered(lambda number: _decoded(self.read_page, number)[within], numbers)
         has_data = np.isfinite(samples) if samples.dtype.kind == "f" else None
         if self.no_data is not None:
-            has_data = _both(has_data, samples != self.no_data)
+            has_data = _both(has_data, ~_is_no_data(samples, self.no_data))
         if (read_coverage := self.read_coverage) is not None:
             has_data = _both(
                 has_data, _gathered(lambda number: _decoded(read_coverage, number)[within], numbers)
@@ -375,6 +376,13 @@ def _decoded(read: Callable[[int], Array], number: int) -> Array:
         return read(number)
     except Exception as error:  # decoders raise many types on damaged data
         raise as_value_error(error) from error
+
+
+def _is_no_data(samples: Array, no_data: float) -> Bools:
+    """Mapping programs mark holes with the largest float, but often state it to six digits only."""
+    if samples.dtype.kind == "f" and _NEARLY_LARGEST_FLOAT32 < abs(no_data) < math.inf:
+        return samples / no_data > 1 - 1e-5
+    return np.asarray(samples == no_data)
 
 
 def _both(first: Bools | None, second: Bools) -> Bools:

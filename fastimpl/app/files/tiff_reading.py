@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import groupby
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -35,13 +36,13 @@ class TiffOrigin(NamedTuple):
     rendering: Rendering
 
 
-def open_tiff(file: IO[bytes]) -> TiffFile:
+def open_tiff(file: IO[bytes] | Path) -> TiffFile:
     # One file of a set is read by itself, or each of them would give the whole set.
     return TiffFile(file, _multifile=False, is_mmstack=False, is_ndtiff=False)
 
 
-def tiff_stacks(tiff: TiffFile, file: IO[bytes], indices: bool) -> list[Stack]:
-    """The file's stacks, without its overviews and thumbnails."""
+def tiff_stacks(tiff: TiffFile, file: IO[bytes], indices: bool, mask_file: TiffFile | None) -> list[Stack]:
+    """The file's stacks, without its overviews and thumbnails. GDAL may keep the mask in a `mask_file`."""
     if not tiff.pages:
         raise ValueError("the TIFF is cut short, or has no pages")
     opened: list[Image.Image] = []
@@ -54,6 +55,8 @@ def tiff_stacks(tiff: TiffFile, file: IO[bytes], indices: bool) -> list[Stack]:
     if declared := _declared_series(tiff):
         return [_series_stack(series, Rendering(series.keyframe, indices, pillow)) for series in declared]
     pictures, masks = _plain_pages(tiff)
+    if mask_file is not None and not masks:
+        masks = [mask_file.pages.first]
     runs = [list(run) for _, run in groupby(pictures, _kind_of_page)] if len(pictures) > 1 else [pictures]
     return [_plain_stack(run, masks, Rendering(run[0], indices, pillow)) for run in runs]
 
@@ -152,7 +155,9 @@ def _coverage_reader(
     pages: list[TiffPage], masks: list[TiffPage], rendering: Rendering
 ) -> Callable[[int], Bools] | None:
     """GDAL writes a picture's mask after it, or after its overviews."""
-    own = [mask for mask in masks if mask.index > pages[0].index][: len(pages)]
+    own = [mask for mask in masks if mask.parent is not pages[0].parent or mask.index > pages[0].index][
+        : len(pages)
+    ]
     if len(own) < len(pages) or own[0].shape != (pages[0].imagelength, pages[0].imagewidth):
         return None
     spread = tuple(slice(None) if axis in "YX" else np.newaxis for axis in rendering.axes)
