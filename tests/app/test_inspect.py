@@ -72,10 +72,26 @@ def test_one_good_picture_is_enough_and_its_copies_count_once():
         assert DefectDetector().fit([GOOD[0], GOOD[0] | 1, GOOD[0]]).threshold_ == lone.threshold_
 
 
+@pytest.mark.filterwarnings("error")
+def test_aligned_shots_of_a_bold_pattern_are_not_taken_for_copies():
+    pattern = np.random.default_rng(0).integers(100, size=GOOD[0].shape, dtype=np.uint8)
+    assert DefectDetector().fit([image - pattern for image in GOOD[:6]]).inspector_.baseline.pictures == 6
+
+
 def test_a_bad_picture_among_the_good_ones_is_named_and_does_not_blind_it():
     with pytest.warns(Note, match="position 20"):
         verdicts = (detector := DefectDetector()).fit_predict([*GOOD, flawed(paper(50))])
     assert verdicts.tolist() == [1] * 20 + [-1] and detector.inspect(flawed(paper(51))).defective
+
+
+def test_a_regular_weave_may_lie_anywhere_on_the_cells():
+    def weave(seed):
+        y, x = np.indices((96, 112)) + np.random.default_rng(seed).integers(16, size=(2, 1, 1))
+        return paper(seed) - np.uint8(80) * ((y // 8 + x // 8) % 2).astype(np.uint8)
+
+    detector = DefectDetector().fit(map(weave, range(10)))
+    assert (detector.predict(map(weave, range(10, 40))) < 0).mean() <= 0.1
+    assert detector.inspect(flawed(weave(50), np.s_[40:52, 40:52])).defective
 
 
 def test_exposure_and_depth_are_no_flaw(detector):

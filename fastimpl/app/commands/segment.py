@@ -87,9 +87,8 @@ def command(
             backend=backend,
             each=run.each,
         )
-        if colour is None and (
-            used := [name for name in ("brightness", "colour") if getattr(segmenter.features, name)]
-        ):
+        used = [name for name in ("brightness", "colour") if getattr(segmenter.features, name)]
+        if used and colour is None:
             tell(f"using {' and '.join(used)}, since that helps on the examples")
 
         def mapped(path: Path) -> tuple[Path, list[int]]:
@@ -104,14 +103,9 @@ def command(
         for at, (labels_path, areas) in run.each("Mapping", mapped, paths):
             tell(f"wrote {labels_path} and {outputs[paths[at]][1]}")
             for position, area in enumerate(areas):
-                row = (
-                    segmenter.classes[position],
-                    segmenter.values[position],
-                    tint_of(position),
-                    area,
-                    area / sum(areas),
-                )
-                rows.append({"image": str(paths[at]), **dict(zip(FIELDS, row, strict=True))})
+                label, value = segmenter.classes[position], segmenter.values[position]
+                row = {"image": str(paths[at]), "label": label, "value": value, "tint": tint_of(position)}
+                rows.append(row | {"pixels": area, "share": area / sum(areas)})
         print_rows(rows, output, ("image", *FIELDS) if is_batch else FIELDS)
 
 

@@ -1,23 +1,26 @@
 """Fitting an inspector: a memory of the good samples, and a threshold from leaving each of them out."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
-from fastimpl.app.files.images import Reading, Source, is_path
+from fastimpl.app.files.images import Picture, Reading, Source, is_path
 from fastimpl.app.files.masks import Masked, picture_of, portable, source_of
 from fastimpl.app.notes import collecting_notes, note
 from fastimpl.app.surfaces.cells import Each, loops_of
 from fastimpl.app.surfaces.inspector import GREY_FEATURES, Inspector, inspected_cells, is_tinted, novelties_of
+from fastimpl.app.surfaces.tiles import cropped
 from refimpl._common.arrays import Array, Bools, Float32s, Float64s, Int64s
 from refimpl.extensions.surfaces.baseline import baseline_of, parts_of, suspects
 from refimpl.extensions.surfaces.novelty import Memory, heat_of, remember
 
 SAMPLED = 2**17  # cells of all the good pictures, from which the memory is drawn
 FEWEST_SAMPLED = 64  # from one picture
+SHIFTS = ((3, 5), (6, 2), (1, 7), (4, 4), (7, 1), (2, 6), (5, 3))  # pixels down and across
 OVERLAP = 2  # cells; those that are no farther apart describe some of the same pixels
 PROBES = 512  # pixels by which two pictures are compared
 COPY_GAP = 0.75  # as a share of the mean step between neighbouring pixels
@@ -57,25 +60,40 @@ def fit_inspector(good: Sequence[Source | Masked], reading: Reading, backend: st
 
 
 def _sample(reading: Reading, backend: str, most: int, image: Source | Masked) -> Sample:
+    def cells_from(part: Picture) -> Float32s:
+        cells, counts = inspected_cells(loops_of(backend), part, tinted=True)
+        return cells.reshape(len(cells), -1)[:, _drawn(counts, most)]
+
     picture = picture_of(image, reading)
-    cells, counts = inspected_cells(loops_of(backend), picture, tinted=True)
+    cells = cells_from(picture)
+    # A few small pictures of a regular weave show few of the ways in which it can lie across the cells.
+    for down, across in SHIFTS[: most // (4 * cells.shape[1])]:
+        with suppress(ValueError):  # nothing may be left of a tiny picture or mask
+            cells = np.hstack([cells, cells_from(cropped(picture, np.s_[down:, across:]))])
     probed = np.random.default_rng(0).integers(picture.grey.size - 1, size=PROBES)
-    probes = picture.grey.take([probed, probed + 1]).astype(np.int16)
-    return Sample(cells.reshape(len(cells), -1)[:, _drawn(counts, most)], probes)
+    return Sample(cells, picture.grey.take([probed, probed + 1]).astype(np.int16))
 
 
 def _originals(samples: dict[int, Sample]) -> dict[int, Sample]:
     """Drop copies, exact or saved again. A picture that is left out would find all its cells in its copy."""
+    kept = _distinct(samples, widest_gap=np.inf)
+    if 3 * len(kept) <= len(samples):  # not so many copies, then, but well-aligned shots of a bold pattern
+        kept = _distinct(samples, widest_gap=1)
+    if len(kept) < len(samples):
+        note(f"{len(samples) - len(kept)} good picture(s) are copies of others, and count once")
+    return kept
+
+
+def _distinct(samples: dict[int, Sample], widest_gap: float) -> dict[int, Sample]:
+    """A copy differs from its original by less than a pixel does from the next, and `widest_gap` levels."""
     kept: dict[int, Sample] = {}
     seen = np.empty((len(samples), PROBES), np.int16)
     for at, sample in samples.items():
         levels, next_levels = sample.probes
         gaps = abs(seen[: len(kept)] - levels).mean(axis=1)
-        if not (gaps <= COPY_GAP * abs(next_levels - levels).mean()).any():
+        if not (gaps <= min(COPY_GAP * abs(next_levels - levels).mean(), widest_gap)).any():
             seen[len(kept)] = levels
             kept[at] = sample
-    if len(kept) < len(samples):
-        note(f"{len(samples) - len(kept)} good picture(s) are copies of others, and count once")
     return kept
 
 
@@ -99,7 +117,7 @@ def _lone_inspector(image: Source | Masked, reading: Reading, backend: str) -> I
     def memory_of(kept: Bools) -> Memory:
         places = _drawn(kept, SAMPLED)
         if len(np.unique(parts.take(places))) < 2:
-            raise ValueError("a lone good picture is too small to set a threshold: it needs 72 x 72 pixels")
+            raise ValueError("a lone good picture is too small to set a threshold: it needs 64 x 64 pixels")
         return remember(impl, cells.reshape(len(cells), -1)[:, places], parts.take(places))[0]
 
     novelties = np.zeros(counts.shape, np.float32)

@@ -109,6 +109,5 @@ def inspected_cells(impl: ModuleType, picture: Picture, tinted: bool) -> tuple[F
 def novelties_of(impl: ModuleType, cells: Float32s, memory: Memory) -> Float32s:
     columns = cells.reshape(len(cells), -1)
     batches = np.array_split(columns, -(-columns.shape[1] // CELLS_AT_ONCE), axis=1)
-    return np.concatenate(in_threads(lambda batch: novelty(impl, batch, memory), batches)).reshape(
-        cells.shape[1:]
-    )
+    novelties = in_threads(lambda batch: novelty(impl, batch, memory), batches)
+    return np.concatenate(novelties).reshape(cells.shape[1:])

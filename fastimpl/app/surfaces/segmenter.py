@@ -84,12 +84,10 @@ class Segmenter:
         picture = image if isinstance(image, Picture) else as_picture(image, reading=self.reading)
         impl, values = loops_of(self.backend), np.array(self.values, np.min_scalar_type(max(self.values)))
         every_score = self._by_tiles(picture, labelled=False) if scores else None
-        positions = (
-            self._by_tiles(picture, labelled=True)
-            if every_score is None
-            else impl.greatest_plane(every_score)
-        )
-        labels = values[positions]
+        if every_score is None:
+            labels = values[self._by_tiles(picture, labelled=True)]
+        else:
+            labels = values[impl.greatest_plane(every_score)]
         if picture.mask is not None and 0 not in self.values:
             labels[~picture.mask] = 0
         return TextureMap(self.classes, labels, self.values, every_score)
@@ -103,14 +101,14 @@ class Segmenter:
             scores = self._cell_scores(impl, part)
 
             def of_tile(tile: Tile) -> Array:
-                pixels = maps.along_borders(
-                    impl, scores[:, *tile.in_cells(cell).outer], part.grey[tile.outer], cell
-                )
+                nearby = scores[:, *tile.in_cells(cell).outer]
+                pixels = maps.along_borders(impl, nearby, part.grey[tile.outer], cell)
                 return (impl.greatest_plane(pixels) if labelled else pixels)[..., *tile.inner]
 
             return stitched(of_tile, part.grey.shape, TILE // 2, 4 * cell)[..., *region.inner]
 
         side = max(int(cell * (SCORES_AT_ONCE / len(self.classes)) ** 0.5) // TILE, 1) * TILE
+        # Votes seldom carry past four windows. A multiple of 8 keeps each region on the same grid of cells.
         margin = REGION_MARGIN + 4 * (self.window or 0) // 8 * 8
         return stitched(of_region, picture.grey.shape, side, margin, threaded=False)
 

@@ -4,12 +4,12 @@
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import ModuleType
 
 import numpy as np
 
-from refimpl._common.arrays import Bools, Float32s, Uint8s
+from refimpl._common.arrays import Array, Bools, Float32s, Uint8s
 from refimpl.extensions.surfaces.description import at_pixels
 
 SURROUNDINGS = 3  # cells around a warm region, which show what the sound surface is like
@@ -38,38 +38,45 @@ def flaws_of(
     impl: ModuleType, grey: Uint8s, counts: Bools | None, scores: Float32s, cell: int, threshold: float
 ) -> list[Flaw]:
     """The flaws of a picture whose cells have these scores, worst first. `counts` is its mask."""
-    from scipy import ndimage
-
-    flaws = []
+    flaws: list[Flaw] = []
     for region, cells in _warm_regions(scores, threshold):
         rows, columns = (slice(span.start * cell, span.stop * cell) for span in cells)
         levels = grey[rows, columns]
         heat = at_pixels(impl.extensions.surfaces, scores[cells][np.newaxis], cell, levels.shape)[0]
         warm = region.repeat(cell, 0).repeat(cell, 1)[: len(levels), : levels.shape[1]]
-        inside = np.ones_like(warm) if counts is None else counts[rows, columns]
-        warm, sound = warm & inside, ~warm & inside
-        if not warm.any():
-            continue
-        marked = np.zeros_like(warm)
-        if sound.any() and levels.size <= MOST_PIXELS:
-            marked = standing_out(impl, levels, warm, sound)
-        if marked.any():
-            pieces, _ = ndimage.label(ndimage.maximum_filter(marked, GAP))
-            pieces[~marked] = 0
-        else:
-            # A flaw in the weave, say, is neither darker nor brighter. Take the upper half of its heat.
-            peak = heat.max(where=warm, initial=0)
-            pieces = (warm & (heat >= min(peak, (peak + min(threshold, 1)) / 2))).view(np.uint8)
-        found = []
-        for number, (down, across) in enumerate(ndimage.find_objects(pieces), 1):
-            pixels = pieces[down, across] == number
-            top, left = rows.start + down.start, columns.start + across.start
-            box = top, left, top + len(pixels), left + pixels.shape[1]
-            found.append((heat[down, across].max(where=pixels, initial=0), box, pixels))
+        sound = ~warm if counts is None else ~warm & counts[rows, columns]
+        pieces = _pieces(impl, levels, heat, warm, sound, min(threshold, 1))
+        found = list(_flaws_in(pieces, heat, rows.start, columns.start))
         # The hottest piece answers for the region, so the worst flaw has the picture's score.
-        lift = scores[cells][region].max() - max(score for score, _, _ in found)
-        flaws += [Flaw(float(score + lift), *box, int(pixels.sum()), pixels) for score, box, pixels in found]
+        lift = float(scores[cells][region].max()) - max(flaw.score for flaw in found)
+        flaws += [replace(flaw, score=flaw.score + lift) for flaw in found]
     return sorted((flaw for flaw in flaws if flaw.score > threshold), key=lambda flaw: -flaw.score)
+
+
+def _pieces(
+    impl: ModuleType, levels: Uint8s, heat: Float32s, warm: Bools, sound: Bools, cool: float
+) -> Array:
+    """The pixels of each flaw in a warm region, numbered from 1."""
+    from scipy import ndimage
+
+    if (
+        sound.any()
+        and levels.size <= MOST_PIXELS
+        and (marked := standing_out(impl, levels, warm, sound)).any()
+    ):
+        return ndimage.label(ndimage.maximum_filter(marked, GAP))[0] * marked
+    # A flaw in the weave, say, is neither darker nor brighter. Take the upper half of its heat.
+    peak = heat.max(where=warm, initial=0)
+    return (warm & (heat >= min(peak, (peak + cool) / 2))).view(np.uint8)
+
+
+def _flaws_in(pieces: Array, heat: Float32s, top: int, left: int) -> Iterator[Flaw]:
+    from scipy import ndimage
+
+    for number, (down, across) in enumerate(ndimage.find_objects(pieces), 1):
+        pixels = pieces[down, across] == number
+        box = top + down.start, left + across.start, top + down.stop, left + across.stop
+        yield Flaw(float(heat[down, across].max(where=pixels, initial=0)), *box, int(pixels.sum()), pixels)
 
 
 def standing_out(impl: ModuleType, levels: Uint8s, warm: Bools, sound: Bools) -> Bools:
