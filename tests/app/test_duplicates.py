@@ -79,6 +79,7 @@ ADDITIONS = {
     "a caption": lambda: written_on(PHOTO, "Summer"),
     "a caption, and enlarged": lambda: written_on(PHOTO, "Summer").resize((800, 600)),
     "a blurred surround": lambda: pasted(PHOTO.resize((600, 450)).filter(ImageFilter.BoxBlur(9)), (100, 75)),
+    "a reflected border": lambda: Image.fromarray(np.pad(PHOTO, ((30, 30), (30, 30), (0, 0)), "reflect")),
     "a neighbour": lambda: side_by_side(PHOTO, OTHER),
     "a mirror": lambda: ImageOps.mirror(PHOTO),
     "a stretch": lambda: PHOTO.resize((460, 300)),
@@ -134,6 +135,12 @@ def test_one_changed_digit_keeps_both_and_each_can_still_spare_its_own_copy():
     one, other = (written_on(PHOTO, f"Total {sum}", (250, 20), 12) for sum in (138, 188))
     found = find_duplicates(saved(one_png=one, other_png=other, one2_jpg=one, other2_jpg=other))
     assert spare(found) == {"one2": "one", "other2": "other"}
+
+
+def test_a_thin_line_that_differs_only_in_colour_keeps_both():
+    marked = np.array(PHOTO.convert("YCbCr"))
+    marked[100:160, 300:303, 2] = 200
+    assert not spare(find_duplicates(saved(photo_png=PHOTO, marked_jpg=Image.fromarray(marked, "YCbCr"))))
 
 
 def test_a_file_with_more_than_its_picture_is_spare_only_beside_the_same_bytes():

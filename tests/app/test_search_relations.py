@@ -65,8 +65,10 @@ def test_the_report_starts_with_copies_and_outlines_a_part(tmp_path):
     queries = scene(2), scene(1)[:60, 40:], scene(0)
     rows = [report_row(paths[0], index.search(query)) for query in queries]
     np.testing.assert_allclose(
-        rows[1].neighbours[0].outline, [(0, 0.25), (0, 1), (0.5, 1), (0.5, 0.25)], atol=0.01
+        rows[1].neighbours[0].outlines[0], [(0, 0.25), (0, 1), (0.5, 1), (0.5, 0.25)], atol=0.01
     )
+    (held,) = report_row(paths[0], index.search(np.hstack([scene(2), scene(1)]))).query.outlines
+    np.testing.assert_allclose(held, [(0, 0.5), (0, 1), (1, 1), (1, 0.5)], atol=0.01)
     write_report(tmp_path / "page.html", "", "", rows)
     articles = (tmp_path / "page.html").read_text().split("<article><h2><mark class=")[1:]
     assert [(one[1:5], "<polygon" in one) for one in articles] == [

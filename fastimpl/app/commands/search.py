@@ -99,9 +99,7 @@ def command(
         print_rows(rows, output, _filled(rows) if output == Format.table else _FIELDS)
         note_gone((row["match"] for row in rows if row["gone"]), "index")
         if html:
-            summary = (
-                f"The best matches of {len(found)} image(s) in {index}. An outline marks where a query lies."
-            )
+            summary = f"The best matches of {len(found)} image(s) in {index}. An outline marks a shared area."
             report = [report_row(path, matches) for path, matches in found.items() if matches]
             write_report(html, "Search", summary, report, opened.reading, side_to_judge_by(report), "Queries")
 

@@ -12,7 +12,7 @@ from fastimpl.app.duplicates.groups import Group, groups_of
 from fastimpl.app.duplicates.library import Entry, Library
 from fastimpl.app.duplicates.links import Link, Linker
 from fastimpl.app.duplicates.seams import ONE_PIXEL
-from fastimpl.app.duplicates.spares import first_spare, spares_of
+from fastimpl.app.duplicates.spares import spare_among, spares_of
 from fastimpl.app.failures import Failure
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import find_images, key_of
@@ -176,7 +176,7 @@ class _Job:
         links_from = defaultdict(list)
         for link in sorted(links, key=_closeness):
             links_from[link.one].append(link)
-        return self._spares(partial(first_spare, library), list(links_from.values()))
+        return self._spares(partial(spare_among, library), list(links_from.values()))
 
     def exact_shapes(self, library: Library, entries: Iterable[Entry]) -> dict[str, tuple[int, int]]:
         """An index knows a reduced picture's shorter side only to within a few pixels."""

@@ -161,10 +161,11 @@ def _look_alike(kept: Image.Image, spare: Image.Image) -> bool:
 
 
 def _have_like_colours(kept: Image.Image, spare: Uint8s) -> bool:
-    """Over squares of 16 pixels, for each of which a poor JPEG has one colour."""
-    coarse = (image.convert("RGB").reduce(16).convert("YCbCr") for image in (kept, Image.fromarray(spare)))
-    gaps = np.asarray(ImageChops.difference(*coarse))[..., 1:]
-    return bool(gaps.mean() <= 3 and gaps.max() <= 16)
+    """Over squares of 16 pixels, in which a poor JPEG has one colour; and of 4, to see a pen line."""
+    fine = [image.convert("RGB").reduce(4).convert("YCbCr") for image in (kept, Image.fromarray(spare))]
+    gaps = np.asarray(ImageChops.difference(*(image.reduce(4) for image in fine)))[..., 1:]
+    usual, worst = _quantiles(ImageChops.lighter(*ImageChops.difference(*fine).split()[1:]), (0.95, 1))
+    return bool(gaps.mean() <= 3 and gaps.max() <= 16 and worst <= 8 + 4 * usual)
 
 
 def _detail_lacking(kept: Image.Image, spare: Image.Image) -> float:

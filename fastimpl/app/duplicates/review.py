@@ -39,8 +39,10 @@ def _tile(one: Duplicate) -> Tile:
         "scene": "another shot of",
     }
     caption = f"{one.width} x {one.height}, {size}; {relations[one.relation]} {Path(one.match).name}"
-    outline = one.corners if one.relation == "scene" or (one.relation == "part" and holds_its_match) else ()
-    return Tile(one.image, caption, outline=outline, badge="keep" if one.keep else "spare")
+    outlines = (
+        [one.corners] if one.relation == "scene" or (one.relation == "part" and holds_its_match) else []
+    )
+    return Tile(one.image, caption, outlines=outlines, badge="keep" if one.keep else "spare")
 
 
 def _spared(found: Sequence[Duplicate]) -> str:

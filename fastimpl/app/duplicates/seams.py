@@ -20,7 +20,7 @@ def is_crop(grey: Uint8s, homography: Float64s) -> bool:
     a roof or a post by chance, if two others show that the picture carries on.
     """
     strips = list(_strips_along_edges(grey, box_of(homography) * grey.shape))
-    seamless = [strip for strip in strips if not _has_seam(strip)]
+    seamless = [strip for strip in strips if not (_has_seam(strip) or _is_reflected(strip))]
     seams = len(strips) - len(seamless)
     return seams <= 1 and sum(map(_is_crossed, seamless)) > seams
 
@@ -46,6 +46,15 @@ def _has_seam(strip: Array) -> bool:
     steps = np.median(abs(strip[2:] - strip[:-2]), axis=1)
     inside, edge, outside = steps[:3].mean(), steps[4:-3].max(), steps[-3:].mean()
     return bool(edge > 1.5 * max(inside, outside) + 1 or outside < inside / 5 - 0.5)
+
+
+def _is_reflected(strip: Array) -> bool:
+    """Whether the lines beyond the edge mirror those before it, as in a border that was made by padding."""
+    pairs = ((3, 8), (3, 9), (4, 9), (4, 10))  # the edge is only known to within a pixel
+    return (
+        min(abs(strip[one] - strip[other]).mean() for one, other in pairs)
+        < abs(strip[0] - strip[5]).mean() / 3
+    )
 
 
 def _is_crossed(strip: Array) -> bool:

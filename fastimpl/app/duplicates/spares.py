@@ -1,6 +1,6 @@
 """Choosing the pictures of a group that can be spared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -33,7 +33,7 @@ def spares_of(library: Library, group: tuple[Sequence[Entry], Sequence[Link]]) -
             nearest = np.argsort(l1_distances(looks[at : at + 1], looks[kept])[0], kind="stable")
             keepers = (members[kept[one]] for one in nearest[:_KEEPERS_TRIED])
             links = (known.get((member, other)) or link_between(library, member, other) for other in keepers)
-            link = next((one for one in links if one and _makes_spare(library, one)), None)
+            link = _first_that_spares(library, filter(None, links))
         if link is None:
             kept.append(at)
         else:
@@ -42,15 +42,27 @@ def spares_of(library: Library, group: tuple[Sequence[Entry], Sequence[Link]]) -
     return spares
 
 
-def first_spare(library: Library, links: Sequence[Link]) -> list[Link]:
-    """The first of one picture's links that makes it spare, if any does."""
-    return next(([link] for link in links[:_KEEPERS_TRIED] if _makes_spare(library, link)), [])
+def spare_among(library: Library, links: Sequence[Link]) -> list[Link]:
+    """The one of a picture's links, the closest first, that makes it spare; or none."""
+    link = _first_that_spares(library, links[:_KEEPERS_TRIED])
+    return [link] if link else []
+
+
+def _first_that_spares(library: Library, links: Iterable[Link]) -> Link | None:
+    """A crop is tried on the picture that it fills most, which is the original and not a framed copy."""
+    parts = []
+    for link in links:
+        if link.relation == "copy" and _makes_spare(library, link):
+            return link
+        if link.relation == "part" and link.inwards() is link:
+            parts.append(link)
+    parts.sort(key=lambda link: -link.shared[1])
+    return next((link for link in parts if _makes_spare(library, link)), None)
 
 
 def _makes_spare(library: Library, link: Link) -> bool:
     """Whether the picture that a link leads to makes the one that it comes from spare."""
-    is_contained = link.relation == "copy" or (link.relation == "part" and link.inwards() is link)
-    if not (is_contained and link.one.has_file and link.other.has_file):
+    if not (link.one.has_file and link.other.has_file):
         return False
     with collecting_notes():  # describing the pictures has given them already
         return shows_all(link.other.key, link.one.key, link.relation, link.homography, library.reading)

@@ -35,8 +35,8 @@ class Tile:
     caption: str
     jpeg: bytes | None = None
     """A drawing to show in place of the file's own thumbnail."""
-    outline: Sequence[tuple[float, float]] = ()
-    """The (row, column) corners of an area to mark, from 0 to 1 within the picture."""
+    outlines: Sequence[Sequence[Sequence[float]]] = ()
+    """The (row, column) corners of each area to mark, from 0 to 1 within the picture."""
     badge: str = ""
     """A word before the file's name, which the page's style may colour."""
 
@@ -140,12 +140,13 @@ def _article(row: Row, classes: dict[str | bytes, str]) -> str:
 
 
 def _figure(tile: Tile, picture_class: str) -> str:
-    points = " ".join(f"{column:.4f},{row:.4f}" for row, column in tile.outline)
-    drawing = f'<svg viewBox="0 0 1 1" preserveAspectRatio="none"><polygon points="{points}"/></svg>'
+    corners = (" ".join(f"{column:.4f},{row:.4f}" for row, column in outline) for outline in tile.outlines)
+    polygons = "".join(f'<polygon points="{points}"/>' for points in corners)
+    drawing = f'<svg viewBox="0 0 1 1" preserveAspectRatio="none">{polygons}</svg>'
     path = Path(tile.path)
     folder = f"<small>{escape(str(path.parent))}</small>" if path.parent.name else ""
     return (
-        f"<figure><i{picture_class}>{drawing if points and picture_class else ''}</i><figcaption>"
+        f"<figure><i{picture_class}>{drawing if polygons and picture_class else ''}</i><figcaption>"
         f"<cite>{_mark(tile.badge)}{escape(path.name)}</cite>{escape(tile.caption)}{folder}"
         "</figcaption></figure>"
     )

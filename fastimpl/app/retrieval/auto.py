@@ -49,10 +49,10 @@ class Auto:
         self.neighbours = _NEIGHBOURS if self.settings.layout_side else _NEIGHBOURS_IN_FORMAT_1
 
     def describe(self, picture: Picture) -> Description:
-        regions = round(self.settings.max_regions * _area_factor(picture.grey.shape))
-        found = package_of(self._backend).search_description(
-            picture.grey, picture.colour, replace(self.settings, max_regions=regions)
-        )
+        settings, factor = self.settings, _area_factor(picture.grey.shape)
+        if factor > 1:
+            settings = replace(settings, max_regions=round(settings.max_regions * factor))
+        found = package_of(self._backend).search_description(picture.grey, picture.colour, settings)
         arrays = {
             DESCRIPTORS: found.descriptors,
             "frames": found.frames,
