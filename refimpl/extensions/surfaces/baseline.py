@@ -13,7 +13,8 @@ LEAST_HEAT = 0.1  # in pictures drawn by a computer, every cell may have an exac
 LEAST_SPREAD = 0.03
 UNSEEN_SPREAD = 0.05  # a lone picture cannot show how much pictures differ
 FENCE = 4  # robust standard deviations
-FEWEST_TO_JUDGE = 5
+DOUBT = 0.3  # over the number of pictures: a few may agree by luck, so their spread is taken as at least this
+FEWEST_TO_JUDGE = 3
 
 
 @dataclass(frozen=True)
@@ -68,5 +69,5 @@ def suspects(scores: Float64s) -> Bools:
     """The good pictures whose scores lie so far above the others' that they are probably flawed."""
     logs = np.log(np.maximum(scores, LEAST_HEAT))
     above = logs - np.median(logs)
-    robust_spread = max(1.4826 * float(np.median(abs(above))), LEAST_SPREAD)
+    robust_spread = max(1.4826 * float(np.median(abs(above))), LEAST_SPREAD, DOUBT / len(scores))
     return (above > FENCE * robust_spread) & (len(scores) >= FEWEST_TO_JUDGE)

@@ -66,7 +66,8 @@ def test_parts_divide_what_the_mask_leaves():
 
 def test_only_a_picture_far_above_enough_others_is_suspect():
     assert np.flatnonzero(suspects(np.array([1, 1.02, 0.5, 0.98, 1.1, 1.6, 1]))).tolist() == [5]
-    assert not suspects(np.array([1, 1, 1, 9])).any()
+    assert suspects(np.array([1, 1, 2])).tolist() == [False, False, True]
+    assert not suspects(np.array([1, 1, 1.3])).any() and not suspects(np.array([1, 9])).any()
 
 
 @pytest.mark.parametrize("package", [fastimpl, refimpl])
