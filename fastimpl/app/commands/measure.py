@@ -60,8 +60,9 @@ def _search_options(
     min_area: Annotated[float, typer.Option(help="The smallest object, in pixels or voxels.")] = 10,
     max_area: Annotated[float | None, typer.Option(help="The largest object, in pixels or voxels.")] = None,
     smoothing: Annotated[
-        float, typer.Option(help="In pixels. More suits large, blurred or speckled objects.")
-    ] = 1,
+        float | None,
+        typer.Option(help="In pixels. More suits speckled objects.  [default: 1, or more in heavy noise]"),
+    ] = None,
     split: Annotated[bool, typer.Option(help="Cut clumps of round objects apart at their necks.")] = True,
     on_edge: Annotated[
         bool,

@@ -8,9 +8,9 @@ import numpy as np
 
 from fastimpl.app.backends import package_of
 from fastimpl.app.files.decoding import FilePath
-from fastimpl.app.files.images import Reading, as_picture, read_image
+from fastimpl.app.files.images import Reading, as_picture
 from fastimpl.app.files.outputs import signature, writing
-from fastimpl.app.measuring.tasks import Masks, Row, Runner, Task, results_of, tasks_for
+from fastimpl.app.measuring.tasks import Masks, Row, Runner, Task, read_mended, results_of, tasks_for
 from fastimpl.app.texture.features import chosen_features
 from refimpl._common.arrays import Array, Float32s
 from refimpl._common.checks import checked_choice
@@ -98,7 +98,7 @@ def measure_features(
     )
 
     def image_and_mask(task: Task) -> tuple[Array, Any]:
-        image = read_image(task.source, channel=channel, plane=plane, masked=True)
+        image = read_mended(task.source, channel, plane)
         return image, task.pixels_that_count(image.shape, ~np.ma.getmaskarray(image))
 
     def whole_signature(task: Task) -> Array:

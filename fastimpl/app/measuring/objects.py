@@ -47,7 +47,7 @@ class ObjectSearch:
     shapes: str = "bright"
     min_area: float = 10
     max_area: float | None = None
-    smoothing: float = 1
+    smoothing: float | None = None
     split: bool = True
     on_edge: bool = True
     pixel_size: Spacing = None

@@ -30,23 +30,26 @@ def write_label_image(
 
 
 def write_overlay(stem: Path, objects: Objects, raster: Raster, inputs: Sequence[FilePath]) -> None:
-    picture = outlined(raster.grey, objects.labels, raster.mask)
+    grey, labels, mask = raster.grey, objects.labels, raster.mask
+    if labels.ndim == 3:
+        # Seen from above, each object shows its own middle slice, and the ground that of the volume.
+        nearest = np.take_along_axis(labels, (labels > 0).argmax(axis=0)[None], axis=0)
+        middles = np.append(len(labels) // 2, objects.centroid[:, 0] / objects.spacing[0])
+        shown = middles.round().astype(int)[nearest]
+        grey, labels = np.take_along_axis(grey, shown, axis=0)[0], nearest[0]
+        mask = None if mask is None else np.take_along_axis(mask, shown, axis=0)[0]
+    picture = outlined(grey, labels, mask)
     write_output(_free_path(stem, OVERLAY, inputs), _KIND, png_bytes(picture, _KIND, Calibration()))
 
 
 def outlined(image: Array, labels: Array, mask: Bools | None = None) -> Uint8s:
-    """An RGB picture of the image in grey, with each object's outline in colour; of a volume, its middle."""
-    if image.ndim == 3:
-        middle = len(image) // 2
-        return outlined(image[middle], labels[middle], None if mask is None else mask[middle])
+    """An RGB picture of the image in grey, with each object's outline in colour."""
     counted = image if mask is None else image[mask]
     black, white = (
         np.quantile(counted.astype(np.float64), [_CLIPPED, 1 - _CLIPPED]) if counted.size else (0, 1)
     )
-    grey = (
-        np.nan_to_num(np.interp(image, [black, white if white > black else counted.max()], [0, 255]))
-        * (1 if mask is None else mask)
-    ).round()
+    grey = np.interp(image, [black, white if white > black else counted.max(initial=0)], [0, 255])
+    grey = np.where(True if mask is None else mask, grey, 0).round()
     around = np.pad(labels, 1)
     sides = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
     is_outline = (labels > 0) & np.any([side != labels for side in sides], axis=0)

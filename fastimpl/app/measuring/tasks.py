@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike
 from fastimpl.app.batches import all_described
 from fastimpl.app.files.decoding import FilePath, read_rasters
 from fastimpl.app.files.folders import find_images
-from fastimpl.app.files.images import is_one_image, is_path, listed_sources
+from fastimpl.app.files.images import is_one_image, is_path, listed_sources, read_image
 from fastimpl.app.files.masks import find_masks, read_mask
 from fastimpl.app.files.rasters import Raster
 from fastimpl.app.notes import note
-from refimpl._common.arrays import Bools
-from refimpl._common.checks import checked_mask
+from refimpl._common.arrays import Array, Bools
+from refimpl._common.checks import checked_mask, checked_masked_image
+from refimpl._common.grey_scale import on_grey_scale
 from refimpl._common.tree_arguments import Spacing, checked_spacing
 
 Row: TypeAlias = dict[str, Any]
@@ -54,6 +55,13 @@ class Task:
             mask = slices if slices.ndim == 3 else mask
         inside = checked_mask(mask, shape) if np.ndim(mask) == 3 else read_mask(mask, shape[-2:])
         return np.broadcast_to(np.asarray(inside), shape) & (True if has_data is None else has_data)
+
+
+def read_mended(source: Any, channel: int | str | None, plane: int | None) -> Array:
+    """One grey picture with its no-data masked, and without the hot and dead pixels that `mser` ignores."""
+    stored = read_image(source, channel=channel, plane=plane, masked=True)
+    image, inside = checked_masked_image(stored, None)
+    return np.ma.array(on_grey_scale(image, None, inside)[0], mask=np.ma.getmask(stored))
 
 
 def tasks_for(images: Any, masks: Masks) -> list[Task]:

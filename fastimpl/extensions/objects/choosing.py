@@ -28,7 +28,7 @@ def find_objects(
     shapes: str = "bright",
     min_area: float = 10,
     max_area: float | None = None,
-    smoothing: float = 1,
+    smoothing: float | None = None,
     split: bool = True,
     mask: ArrayLike | None = None,
     spacing: Spacing = None,

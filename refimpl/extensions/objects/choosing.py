@@ -1,6 +1,7 @@
 """Chooses objects among the nodes of a component tree. docs/methods/objects.md has the equations."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +29,29 @@ LEAST_FILL = 0.7
 STEPS_TO_PEAK = 2
 MOST_LEVELS = 4096
 MOST_SMOOTHING = 16
+# Objects are clear if their mean step is this many times the ground's.
+CLEAR = 7
+# Until they are, more smoothing is tried, for as long as it finds this many times more of them.
+SMOOTHINGS, WORTH_BLURRING = (1, 2**0.5, 2, 8**0.5), 1.02
+# An outline that does not stand out from the ground needs this share of the mean step of those that do.
+PEERS = 0.7
+# In packed grains, the median of step x radius is above this many times the ground's step x the smoothing.
+PACKED = 6
+
+
+class _Smoothed(NamedTuple):
+    """`noise` and `ground` are the deviations of a step, in the tree's levels."""
+
+    tree: ComponentTree
+    sigma: float
+    noise: float
+    ground: float
+
+
+class _Choice(NamedTuple):
+    tree: ComponentTree
+    nodes: Int64s
+    is_clear: bool
 
 
 def find_objects(
@@ -36,7 +60,7 @@ def find_objects(
     shapes: str = "bright",
     min_area: float = 10,
     max_area: float | None = None,
-    smoothing: float = 1,
+    smoothing: float | None = None,
     split: bool = True,
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
@@ -56,9 +80,9 @@ def find_objects(
         Whether the objects are brighter or darker than their surroundings.
     min_area, max_area : float
         The limits of an object's size, in pixels or voxels. A larger clump may give its parts instead.
-    smoothing : float, from 0 to 16
-        The standard deviation of the blur, in pixels of the finest axis. Raise it for large, blurred or
-        speckled objects, and use 0 on a clean binary image.
+    smoothing : float, from 0 to 16, optional
+        The standard deviation of the blur, in pixels of the finest axis. The default is 1, and up to 2.8
+        where noise hides the objects. Use more for speckled objects, and 0 on a clean binary image.
     split : bool
         Whether to cut a clump of round objects apart at the necks of its outline.
     mask : array shaped like the image, optional
@@ -95,7 +119,7 @@ def objects_on(
     shapes: str,
     min_area: float,
     max_area: float | None,
-    smoothing: float,
+    smoothing: float | None,
     split: bool,
     mask: ArrayLike | None,
     spacing: Spacing,
@@ -106,15 +130,19 @@ def objects_on(
     least = checked_number(min_area, "min_area", 0)
     most = math.inf if max_area is None else checked_number(max_area, "max_area", least)
     sides = checked_spacing(spacing, image.ndim)
-    sigma = checked_number(smoothing, "smoothing", 0, MOST_SMOOTHING) * sides.min() / sides
-    counts = np.ones(image.shape, bool) if inside is None else inside
+    sigmas = SMOOTHINGS if smoothing is None else [checked_number(smoothing, "smoothing", 0, MOST_SMOOTHING)]
+    counts, f = np.ones(image.shape, bool) if inside is None else inside, _as_floats(image, bright)
 
-    # Each pass of [1, 2, 1] / 4 adds a variance of 1 / 2.
-    levels, noise = _levels(
-        loops, _as_floats(image, bright), counts, np.rint(2 * sigma**2).astype(int).tolist()
-    )
-    tree = checked_tree(loops.morphology.max_tree(levels, mask=inside))
-    nodes = _chosen(loops, tree, least, most, noise, ground_step(levels, counts))
+    best = None
+    for sigma in sigmas:
+        choice = _choice(loops, _smoothed_tree(loops, f, counts, sigma, sides), least, most)
+        if best is not None and len(best.nodes) and len(choice.nodes) <= WORTH_BLURRING * len(best.nodes):
+            break
+        best = choice
+        if choice.is_clear:
+            break
+    assert best is not None
+    tree, nodes, _ = best
     label = np.zeros(len(tree), np.int32)
     label[nodes] = np.arange(1, len(nodes) + 1)
     labels = loops.paint(tree, loops.morphology.propagate(tree, label, "max"), 0)
@@ -132,45 +160,67 @@ def _as_floats(image: Array, bright: bool) -> Array:
     return np.multiply(image, 1 if bright else -1, dtype=np.float32)
 
 
-def _levels(loops: Loops, image: Array, inside: Bools, passes: list[int]) -> tuple[Array, float]:
-    """The smoothed image in whole levels, about as fine as its noise; and the noise's step, in levels."""
-    noise, f = noise_step(image, inside, passes), loops.smoothed(image, inside, passes)
-    counted = f if inside.all() else f[inside]
+def _smoothed_tree(loops: Loops, image: Array, inside: Bools, sigma: float, sides: Float64s) -> _Smoothed:
+    """The max-tree of the smoothed image, in whole levels that are about as fine as its noise."""
+    # Each pass of [1, 2, 1] / 4 adds a variance of 1 / 2.
+    passes, is_whole = np.rint(2 * (sigma * sides.min() / sides) ** 2).astype(int).tolist(), inside.all()
+    f = loops.smoothed(image, inside, passes)
+    noise, ground, counted = (
+        noise_step(image, inside, passes),
+        ground_step(f, inside),
+        f if is_whole else f[inside],
+    )
     low, high = counted.min(), counted.max()
     level = np.float32(max(noise, (high - low) / MOST_LEVELS) or 1)
     f.clip(low, high, out=f)
     f -= low
     f /= level
-    return np.rint(f, out=f).astype(np.uint16), noise / float(level)
+    tree = loops.morphology.max_tree(np.rint(f, out=f).astype(np.uint16), mask=None if is_whole else inside)
+    return _Smoothed(checked_tree(tree), max(sigma, 1), noise / float(level), ground / float(level))
 
 
-def _chosen(
-    loops: Loops, tree: ComponentTree, least: float, most: float, noise: float, ground: float
-) -> Int64s:
-    """The nodes that are objects."""
+def _choice(loops: Loops, smoothed: _Smoothed, least: float, most: float) -> _Choice:
+    """The nodes that are objects, at one smoothing."""
+    tree, sigma, noise, ground = smoothed
     area, (flux, length) = loops.morphology.area(tree), loops.outline_sums(tree).T
     length = np.maximum(length, 1)  # The root has no outline.
-    step = flux / length
-    is_sharp = step > (SIGNIFICANT + SHORT / np.sqrt(length)) * noise  # Eq. O3
-    candidate = is_sharp & (least <= area) & (area <= most)
+    step, needed = flux / length, SIGNIFICANT + SHORT / np.sqrt(length)
+    candidate = (step > needed * noise) & (least <= area) & (area <= most)  # Eq. O3
     candidate[0] = True  # The root scores nothing, but its box shows which nodes are ground.
     score = np.zeros(len(tree))
     score[candidate] = scores(loops, tree, np.flatnonzero(candidate), area, step, length)
     first, _ = _outermost(loops, tree, loops.outscore_their_parts(tree, score))
     if not len(first):
-        return first
+        return _Choice(tree, first, is_clear=False)
 
-    # Texture in the ground is sharper than noise, but much fainter than the objects.        Eq. O6
-    faint = step < FAINT * np.average(step[first], weights=flux[first])
-    slight = flux < SLIGHT * np.average(flux[first].astype(np.float64), weights=flux[first])
-    score[faint & (slight | (step < SIGNIFICANT * ground))] = 0
+    # Compression, and texture in the ground, make outlines that white noise could not.        Eq. O6
+    stands_out = step > needed * ground
+    typical = first[stands_out[first]]
+    is_clear = len(typical) > 0 and _mean(step, flux, typical) > CLEAR * max(noise, ground)
+    if (
+        not is_clear
+        and np.median(step[first] * ball_radius(area[first], len(tree.shape))) > PACKED * ground * sigma
+    ):
+        typical, peers = first, FAINT  # There is no ground to be seen, only grains.
+    else:
+        peers = PEERS
+    if not len(typical):
+        return _Choice(tree, typical, is_clear=False)
+    usual_step, usual_flux = _mean(step, flux, typical), _mean(flux, flux, typical)
+    score[~stands_out & (step < peers * usual_step)] = 0
+    score[(step < FAINT * usual_step) & (flux < SLIGHT * usual_flux)] = 0
     nodes, owner = _outermost(loops, tree, loops.outscore_their_parts(tree, score))
 
     # The score favours size, so it draws a blurred edge too far out. F^2 / length does not.        Eq. O7
     (rivals,) = np.nonzero((owner > 0) & (score > 0) & (2 * area > area[owner]))
     fit = flux[rivals] ** 2.0 / (length[rivals] + _round_length(area[rivals], len(tree.shape)))
     ranked = rivals[np.lexsort((-fit, owner[rivals]))]
-    return ranked[np.searchsorted(owner[ranked], nodes)]
+    return _Choice(tree, ranked[np.searchsorted(owner[ranked], nodes)], is_clear)
+
+
+def _mean(values: Array, flux: Int64s, nodes: Int64s) -> float:
+    """The mean over some nodes, in which a long or sharp outline counts for more."""
+    return float(np.average(values[nodes].astype(np.float64), weights=flux[nodes]))
 
 
 def scores(
