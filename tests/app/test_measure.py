@@ -163,6 +163,23 @@ def test_the_spectrum_is_in_grey_levels_within_the_mask():
     assert filled == {"area_64_to_256_noncompactness_1.0_to_1.9": 200 * 180 / 1200}
 
 
+@pytest.mark.parametrize("features", ["bif", "spectrum"])
+def test_hot_pixels_do_not_change_the_features(features):
+    image = np.kron(texture("cells", 0, 32), np.full((3, 3), 4, np.uint16))
+    hot = image.copy()
+    hot[10::30, 10::30] = 65535
+    clean, mended = fastimpl.measure_features([image, hot], features).values
+    assert abs(mended - clean).sum() < 0.02 * clean.sum()
+
+
+def test_the_overlay_of_a_volume_shows_objects_at_any_depth(tmp_path):
+    volume = np.zeros((20, 12, 24), np.uint8)
+    volume[1:4, 2:8, 2:8] = volume[15:18, 2:8, 14:20] = 9
+    fastimpl.measure_objects(volume, smoothing=0, overlay=tmp_path)
+    overlay = np.asarray(Image.open(tmp_path / "0-overlay.png"))
+    assert ((overlay == 255).all(axis=2).sum(), (np.ptp(overlay, axis=2) > 0).sum()) == (2 * 16, 2 * 20)
+
+
 def test_size_distributions_are_drawn_together(tmp_path):
     for name, radius in ("fine", 4), ("_coarse $$\udcff", 12):
         Image.fromarray(grains(0, (128, 128), (radius, radius))[0]).save(tmp_path / f"{name}.png")

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from fastimpl.morphology import ComponentTree
+    from refimpl._common.arrays import Array
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Draw what the methods see.")
 
@@ -61,10 +62,10 @@ def bif(
     with _drawing(out, image) as (ax, _):
         import numpy as np
 
-        from fastimpl import bif_codes, read_image
+        from fastimpl import bif_codes
         from fastimpl.app.plots import plot_bif
 
-        grey = read_image(image, channel=channel, plane=plane, masked=True)
+        grey = _read(image, channel, plane)
         grey = np.ma.filled(grey, np.ma.median(grey))  # no-data is drawn flat
         codes = bif_codes(grey, sigma, oriented, orientations=orientations, flatness=flatness)
         plot_bif(codes, oriented, orientations, ax)
@@ -82,10 +83,10 @@ def regions(
 ) -> None:
     """Maximally stable regions and their ellipses."""
     with _drawing(out, image) as (ax, _):
-        from fastimpl import mser, read_image
+        from fastimpl import mser
         from fastimpl.app.plots import plot_regions
 
-        grey = read_image(image, channel=channel, plane=plane, masked=True)
+        grey = _read(image, channel, plane)
         plot_regions(grey, mser(grey, delta, min_area, max_area), ax)
 
 
@@ -99,10 +100,9 @@ def tree(
 ) -> None:
     """A component tree beside its level sets. A large tree is cut down to its main nodes."""
     with _drawing(out, image) as (ax, _):
-        from fastimpl import read_image
         from fastimpl.app.plots import plot_tree, small_tree
 
-        grey = read_image(image, channel=channel, plane=plane, masked=True)
+        grey = _read(image, channel, plane)
         drawn = small_tree(grey, bright=not dark)
         if (drawn.level[drawn.node_of_pixel] != grey).any():
             tell(f"note: {image}: only the {len(drawn)} largest components on a few grey levels are drawn")
@@ -250,10 +250,16 @@ def _drawing(out: Path, *inputs: Path, jobs: int | None = None) -> Iterator[tupl
             yield ax, run
 
 
-def _tree_of(image: Path, dark: bool, channel: str | None, plane: int | None) -> "ComponentTree":
-    from fastimpl import max_tree, min_tree, read_image
+def _read(image: Path, channel: str | None, plane: int | None) -> "Array":
+    from fastimpl.app.measuring.tasks import read_mended
 
-    return (min_tree if dark else max_tree)(read_image(image, channel=channel, plane=plane, masked=True))
+    return read_mended(image, channel, plane)
+
+
+def _tree_of(image: Path, dark: bool, channel: str | None, plane: int | None) -> "ComponentTree":
+    from fastimpl import max_tree, min_tree
+
+    return (min_tree if dark else max_tree)(_read(image, channel, plane))
 
 
 def _pixel_area(image: Path) -> tuple[float, str]:

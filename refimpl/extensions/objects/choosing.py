@@ -20,8 +20,8 @@ from refimpl.extensions.objects.splitting import split_clumps
 from refimpl.morphology.moments import ball_radius
 from refimpl.morphology.passes import paint
 
-# An outline of length P needs a mean step of SIGNIFICANT + SHORT / sqrt(P) times the noise's.
-SIGNIFICANT, SHORT = 3, 6
+# An outline of length P needs a mean step of a + b / sqrt(P) deviations: these are (a, b).
+ABOVE_NOISE, ABOVE_GROUND = (3, 6), (1.5, 12)
 # An outline is faint below this share of the typical mean step, and slight below this one of the typical sum.
 FAINT, SLIGHT = 1 / 4, 1 / 25
 # A shape that is far from an ellipse, such as a fibre or a ring, is not marked down any further than this.
@@ -29,14 +29,18 @@ LEAST_FILL = 0.7
 STEPS_TO_PEAK = 2
 MOST_LEVELS = 4096
 MOST_SMOOTHING = 16
-# Objects are clear if their mean step is this many times the ground's.
-CLEAR = 7
+# Objects are clear if nine in ten have a mean step of this many times the ground's.
+CLEAR = 5
 # Until they are, more smoothing is tried, for as long as it finds this many times more of them.
 SMOOTHINGS, WORTH_BLURRING = (1, 2**0.5, 2, 8**0.5), 1.02
 # An outline that does not stand out from the ground needs this share of the mean step of those that do.
 PEERS = 0.7
 # In packed grains, the median of step x radius is above this many times the ground's step x the smoothing.
 PACKED = 6
+# Or their steps, but for the weakest and the strongest tenth, span less than this share of their median.
+ALIKE = 0.3
+# But if what stands out has this many times the ground's step, the rest is ground after all.
+DOMINANT = 7
 
 
 class _Smoothed(NamedTuple):
@@ -181,11 +185,11 @@ def _smoothed_tree(loops: Loops, image: Array, inside: Bools, sigma: float, side
 
 def _choice(loops: Loops, smoothed: _Smoothed, least: float, most: float) -> _Choice:
     """The nodes that are objects, at one smoothing."""
-    tree, sigma, noise, ground = smoothed
+    tree, _, noise, ground = smoothed
     area, (flux, length) = loops.morphology.area(tree), loops.outline_sums(tree).T
     length = np.maximum(length, 1)  # The root has no outline.
-    step, needed = flux / length, SIGNIFICANT + SHORT / np.sqrt(length)
-    candidate = (step > needed * noise) & (least <= area) & (area <= most)  # Eq. O3
+    step = flux / length
+    candidate = (step > _needed(ABOVE_NOISE, length) * noise) & (least <= area) & (area <= most)  # Eq. O3
     candidate[0] = True  # The root scores nothing, but its box shows which nodes are ground.
     score = np.zeros(len(tree))
     score[candidate] = scores(loops, tree, np.flatnonzero(candidate), area, step, length)
@@ -194,16 +198,11 @@ def _choice(loops: Loops, smoothed: _Smoothed, least: float, most: float) -> _Ch
         return _Choice(tree, first, is_clear=False)
 
     # Compression, and texture in the ground, make outlines that white noise could not.        Eq. O6
-    stands_out = step > needed * ground
-    typical = first[stands_out[first]]
-    is_clear = len(typical) > 0 and _mean(step, flux, typical) > CLEAR * max(noise, ground)
-    if (
-        not is_clear
-        and np.median(step[first] * ball_radius(area[first], len(tree.shape))) > PACKED * ground * sigma
-    ):
-        typical, peers = first, FAINT  # There is no ground to be seen, only grains.
-    else:
-        peers = PEERS
+    stands_out = step > _needed(ABOVE_GROUND, length) * ground
+    typical, peers = first[stands_out[first]], PEERS
+    is_grainy = _are_grains(step[first], ball_radius(area[first], len(tree.shape)), smoothed)
+    if is_grainy and not (len(typical) and _mean(step, flux, typical) > DOMINANT * ground):
+        typical, peers = first, FAINT  # There is no ground to be seen, only packed grains.
     if not len(typical):
         return _Choice(tree, typical, is_clear=False)
     usual_step, usual_flux = _mean(step, flux, typical), _mean(flux, flux, typical)
@@ -215,7 +214,20 @@ def _choice(loops: Loops, smoothed: _Smoothed, least: float, most: float) -> _Ch
     (rivals,) = np.nonzero((owner > 0) & (score > 0) & (2 * area > area[owner]))
     fit = flux[rivals] ** 2.0 / (length[rivals] + _round_length(area[rivals], len(tree.shape)))
     ranked = rivals[np.lexsort((-fit, owner[rivals]))]
+    is_clear = len(nodes) > 0 and bool(np.quantile(step[nodes], 0.1) > CLEAR * max(noise, ground))
     return _Choice(tree, ranked[np.searchsorted(owner[ranked], nodes)], is_clear)
+
+
+def _are_grains(step: Float64s, radius: Float64s, smoothed: _Smoothed) -> bool:
+    """Whether these shapes are too large, or too much alike, to be the blotches of noise."""
+    low, middle, high = np.quantile(step, [0.1, 0.5, 0.9])
+    are_alike = len(step) >= 20 and high - low < ALIKE * middle and middle > DOMINANT * smoothed.noise
+    return bool(are_alike or np.median(step * radius) > PACKED * smoothed.ground * smoothed.sigma)
+
+
+def _needed(rule: tuple[float, float], length: Int64s) -> Float64s:
+    """How many deviations a mean step must reach. A short outline is more often sharp by chance."""
+    return rule[0] + rule[1] / np.sqrt(length)
 
 
 def _mean(values: Array, flux: Int64s, nodes: Int64s) -> float:

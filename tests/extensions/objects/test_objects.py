@@ -1,9 +1,12 @@
 """Objects and their sizes: by hand, on shapes of known size, against SciPy, and kernel against oracle."""
 
+import io
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy import ndimage
 
 import fastimpl
@@ -91,6 +94,28 @@ def test_every_grain_is_found_once_at_its_size(shape, radii, seed):
     middle = np.sort(sizes)[np.searchsorted(np.sort(sizes).cumsum(), sizes.sum() / 2)]
     diameter = (4 * middle / np.pi) ** (1 / 2) if len(shape) == 2 else (6 * middle / np.pi) ** (1 / 3)
     assert fastimpl.size_distribution(objects).d50 == pytest.approx(diameter, 0.03)
+
+
+@pytest.mark.parametrize("quality", [30, 70])
+def test_the_blotches_of_jpeg_are_no_objects(quality):
+    def compressed(image):
+        Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=quality)
+        return Image.open(file)
+
+    image, truth = grains(0, (200, 200), (6, 14), noise=10)
+    assert len(fastimpl.find_objects(compressed(image))) == truth.max()
+    assert len(fastimpl.find_objects(compressed(noisy(np.full((200, 200), 99), 10).astype(np.uint8)))) == 0
+
+
+def test_heavy_noise_gets_more_smoothing():
+    image, truth = grains(0, (200, 200), (9, 16), noise=0)
+    image = noisy(image, 45)
+    assert len(fastimpl.find_objects(image, smoothing=1)) < truth.max() == len(fastimpl.find_objects(image))
+
+
+def test_packed_grains_need_no_ground_to_stand_out_from():
+    y, x = np.indices((120, 120)) * np.pi / 6
+    assert len(fastimpl.find_objects(noisy(40 * (np.cos(x - 3) + np.cos(y - 3))))) == 100
 
 
 def test_a_blurred_ball_is_outlined_halfway_down_its_edge():
