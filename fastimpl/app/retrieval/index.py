@@ -253,7 +253,7 @@ class ImageIndex:
             If no image has that key.
         """
         opened = self._opened()
-        position = _position_of(key, opened.positions)
+        position = _position_of(key, opened.snapshot.records.positions)
         if position is None:
             raise KeyError(f"{key}: not among the entries of {self.path}")
         matcher = Matcher(opened, self._searcher(), checked_integer(top, "top", 1), **options)
@@ -315,7 +315,7 @@ class ImageIndex:
         return opened
 
     def _positions(self) -> dict[str, int]:
-        return self._opened().positions if Store.exists(self.path) else {}
+        return self._opened().snapshot.records.positions if Store.exists(self.path) else {}
 
     def _searcher(self) -> Searcher:
         return Searcher(self.backend, self.client)

@@ -64,10 +64,6 @@ class OpenedIndex:
         return self.store.snapshot(for_mending=True)
 
     @cached_property
-    def positions(self) -> dict[str, int]:
-        return {key: position for position, key in enumerate(self.snapshot.keys)}
-
-    @cached_property
     def categories(self) -> Int64s:
         """Numbered in the order of their first images. An image without a category is one by itself."""
         numbers: dict[str | int, int] = {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from fastimpl.app.files.folders import key_of
 from fastimpl.app.notes import note
 from fastimpl.app.storage.origins import Origin, is_gone
-from fastimpl.app.storage.records import Record
+from fastimpl.app.storage.records import Record, Records
 from fastimpl.app.storage.snapshot import Snapshot
 
 
@@ -26,16 +26,17 @@ def note_gone(keys: Iterable[str], command: str) -> None:
         )
 
 
-def with_digests(records: Collection[Record], found: Mapping[str, Origin]) -> Iterator[tuple[Record, Record]]:
+def with_digests(records: Records, found: Mapping[str, Origin]) -> Iterator[tuple[Record, Record]]:
     """Entries of format 1 that have plainly moved to one of the `found` files, each with that file's digest.
 
     Plainly means with the same name, time and size, where no other entry has that size. The uncompressed
     pictures of one archive may agree in all three.
     """
-    sizes = Counter(record.origin.size for record in records if record.origin)
+    sizes = Counter(origin.size for origin in records.origins.values())
     digests = {(Path(key).name, origin.size, origin.modified): origin.digest for key, origin in found.items()}
-    for record in records:
-        if (origin := record.origin) and not origin.digest and sizes[origin.size] == 1:
+    for position, origin in records.origins.items():
+        if not origin.digest and sizes[origin.size] == 1:
+            record = records[position]
             digest = digests.get((Path(record.key).name, origin.size, origin.modified))
             if digest and has_left(record):
                 yield record, record._replace(origin=origin._replace(digest=digest))
@@ -43,20 +44,18 @@ def with_digests(records: Collection[Record], found: Mapping[str, Origin]) -> It
 
 def former_selves(snapshot: Snapshot, present: Collection[str]) -> Iterator[tuple[Record, Record]]:
     """Each entry whose file has left, with the entry among the `present` keys that is the same picture."""
-    records = snapshot.records.all()
-    files = {position: record.origin for position, record in enumerate(records) if record.origin}
-    by_digest = {files[at].digest: at for at in files if records[at].key in present}
+    records, files = snapshot.records, snapshot.records.origins
+    by_digest = {files[at].digest: at for at in files if records.keys[at] in present}
     by_checksum = {records[at].checksum: at for at in by_digest.values()}
     for position, origin in files.items():
-        record = records[position]
-        same = by_digest.get(origin.digest) if origin.digest else by_checksum.get(record.checksum)
-        if same is None or record.key in present or not has_left(record):
+        same = by_digest.get(origin.digest) if origin.digest else by_checksum.get(records[position].checksum)
+        if same is None or records.keys[position] in present or not has_left(records[position]):
             continue
         # An entry of format 1 has no digest, so it is known by its rows, and by its size if that is known.
         if origin.digest or (
             origin.size in (0, files[same].size) and _have_equal_rows(snapshot, position, same)
         ):
-            yield record, records[same]
+            yield records[position], records[same]
 
 
 def _have_equal_rows(snapshot: Snapshot, one: int, other: int) -> bool:

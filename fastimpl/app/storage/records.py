@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,6 +60,18 @@ class Records:
         return Record(
             self.keys[position], self.labels[position], origin, bool(row[8]), row[9], row[10], intact
         )
+
+    @cached_property
+    def origins(self) -> dict[int, Origin]:
+        """Of the entries that have files, by position, and unchecked."""
+        return {at: Origin._make(row[2:8]) for at, row in enumerate(self._rows) if row[2] is not None}
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {key: position for position, key in enumerate(self.keys)}
+
+    def get(self, key: str) -> Record | None:
+        return self[self.positions[key]] if key in self.positions else None
 
     def all(self) -> list[Record]:
         return [self[position] for position in range(len(self))]

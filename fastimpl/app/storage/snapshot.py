@@ -15,7 +15,7 @@ from fastimpl.app.storage.origins import is_gone
 from fastimpl.app.storage.records import Records
 from refimpl._common.arrays import Array, Int64s
 
-MEND = "index or enroll its picture again, or --remove it"
+_REMEDY = "run the command that stored it again, or remove it"
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Snapshot:
     def damage(self, positions: list[int]) -> DamagedStoreError:
         others = f" and {len(positions) - 1:,} more" if len(positions) > 1 else ""
         cause = f"the rows or the record of {self.keys[positions[0]]}{others} fail their checksum"
-        return DamagedStoreError(self.folder, cause, MEND)
+        return DamagedStoreError(self.folder, cause, _REMEDY)
 
     def is_gone(self, position: int) -> bool:
         """Whether the entry describes a file that is no longer at its path."""

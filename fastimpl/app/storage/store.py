@@ -92,7 +92,7 @@ class Store:
     def state(self) -> object:
         """A cheap value that changes with every write, and when another store takes this one's place."""
         with transaction(self.folder) as database:
-            return [database.execute(f"SELECT * FROM {table}").fetchall() for table in ("store", "arrays")]
+            return [database.execute(f"SELECT * FROM {name}").fetchall() for name in ("store", "arrays")]
 
     def records(self) -> list[Record]:
         with self._transaction() as database:
@@ -134,12 +134,11 @@ class Store:
         if not amendments:
             return
         with self._writing() as database:
-            present = set(Records(database, self.folder).all())
-            amendments = [(old, new) for old, new in amendments if old in present]
+            present = Records(database, self.folder)
+            amendments = [(old, new) for old, new in amendments if present.get(old.key) == old]
             delete_records(database, (old.key for old, _ in amendments))
             write_records(database, (new for _, new in amendments if new))
-            if any(new is None or (new.key, new.label) != (old.key, old.label) for old, new in amendments):
-                _revise(database)
+            _revise(database)
 
     def set_parameters(self, parameters: Mapping[str, Any], outdated: Iterable[str] = ()) -> None:
         """Replace the parameters. The `outdated` entries are described again when they are next seen."""
@@ -292,7 +291,8 @@ class Store:
         database.execute("DELETE FROM entries")
         write_records(database, records.all())
         database.execute("UPDATE store SET home = ?", (os.fsencode(self.folder),))
-        if records.keys != sorted(records.keys, key=os.fsencode):  # the entries change places
+        # Derived arrays stay good unless the new keys put the entries in another order.
+        if records.keys != sorted(records.keys, key=os.fsencode):
             _revise(database)
 
     def _delete_unlisted_files(self) -> None:

@@ -90,8 +90,10 @@ def bring_up_to_date(
     pending = update.reuse_rows(pending)
     update.describe(pending, describe, client, progress)
     update.drop_former_selves()
-    store.compact()
-    return Changes(**Counter(update.outcomes.values()), failures=update.failures)
+    changes = Changes(**Counter(update.outcomes.values()), failures=update.failures)
+    if changes.refreshed or changes.moved:
+        store.compact()
+    return changes
 
 
 class _Pending(NamedTuple):
@@ -112,13 +114,9 @@ class _Update:
         self.failures: list[str] = []
         self._store = store
         store.settle()
-        before = store.snapshot(for_mending=True)
-        self._records = {record.key: record for record in before.records.all()}
-        # Nothing can be added to a file that was cut short, so it is replaced, if that loses nothing.
-        if lost := [at for at in sorted(before.misplaced) if before.keys[at] not in keys]:
-            raise before.damage(lost)
-        store.remove(before.keys[at] for at in before.misplaced)
-        store.compact()
+        self._state: object = None
+        self._before = self._present().records
+        self._drop_lost_rows(keys)
 
     def stamp(self, images: list[Wanted], roots: Iterable[FilePath]) -> list[_Pending]:
         """Files are stamped before they are read, so one that changes meanwhile is refreshed next time."""
@@ -137,13 +135,13 @@ class _Update:
 
     def add_digests(self, pending: list[_Pending], progress: Progress) -> list[_Pending]:
         """Read the files that may be stored already, going by their size, unless their stamps say so."""
-        stored = {key: one.origin for key, one in self._records.items() if one.origin and one.intact}
-        sizes = {origin.size for origin in stored.values()}
+        sizes = {origin.size for origin in self._before.origins.values()}
         origins = {image.key: origin for image, origin in pending if origin}
         unread = []
         for key, origin in origins.items():
-            if key in stored and stored[key].digest and stored[key].stamp == origin.stamp:
-                origins[key] = origin._replace(digest=stored[key].digest)
+            old = self._before.get(key)
+            if old and old.intact and old.origin and old.origin.digest and old.origin.stamp == origin.stamp:
+                origins[key] = origin._replace(digest=old.origin.digest)
             elif origin.size in sizes:
                 unread.append(key)
         with (progress if unread else no_progress)("Recognising", len(unread)) as advance:
@@ -151,12 +149,12 @@ class _Update:
                 advance()
                 if not isinstance(digest, Failure):  # else describing will fail too, and say why
                     origins[key] = origins[key]._replace(digest=digest)
-        self._store.amend(list(with_digests(self._records.values(), {key: origins[key] for key in unread})))
+        self._store.amend(list(with_digests(self._before, {key: origins[key] for key in unread})))
         return [_Pending(image, origins.get(image.key)) for image, _ in pending]
 
     def reuse_rows(self, pending: list[_Pending]) -> list[_Pending]:
         """Deal with the files that are unchanged, have moved, or are copies of stored ones."""
-        snapshot = self._store.snapshot(for_mending=True)
+        snapshot = self._present()
         keys = {image.key for image, _ in pending}
         contents = {origin.content for _, origin in pending if origin and origin.digest}
         own, by_content, vacated = {}, {}, defaultdict(list)
@@ -210,15 +208,29 @@ class _Update:
     def drop_former_selves(self) -> None:
         """Forget entries whose files are gone, where the same picture is now stored at another path."""
         amendments: dict[Record, Record | None] = {}
-        for former, present in former_selves(self._store.snapshot(for_mending=True), self.outcomes):
+        for former, present in former_selves(self._present(), self.outcomes):
             amendments[former] = None
             if present.label is None and former.label and former.intact:
                 amendments[present] = present._replace(label=former.label)
             self.outcomes[present.key] = "moved"
         self._store.amend(list(amendments.items()))
 
+    def _drop_lost_rows(self, keys: set[str]) -> None:
+        """Nothing can be added to a file that was cut short. It is replaced if `keys` make up its loss."""
+        snapshot = self._present()
+        if lost := [at for at in sorted(snapshot.misplaced) if snapshot.keys[at] not in keys]:
+            raise snapshot.damage(lost)
+        self._store.remove(snapshot.keys[at] for at in snapshot.misplaced)
+        if not all(file.is_complete for file in snapshot.opened.values()):
+            self._store.compact()
+
+    def _present(self) -> Snapshot:
+        if (state := self._store.state()) != self._state:
+            self._state, self._snapshot = state, self._store.snapshot(for_mending=True)
+        return self._snapshot
+
     def _entry(self, image: Wanted, origin: Origin | None, arrays: Mapping[str, Array]) -> Entry:
-        old = self._records.get(image.key)
+        old = self._before.get(image.key)
         self.outcomes[image.key] = "refreshed" if old else "added"
         return Entry(image.key, image.label or (old.label if old and old.intact else None), arrays, origin)
 
@@ -238,12 +250,12 @@ def _reusable(
 ) -> list[tuple[int, Record, Origin]]:
     """The entries of files with one of these keys or contents, unless they are outdated or damaged."""
     found = [
-        (position, record, record.origin)
-        for position, record in enumerate(snapshot.records.all())
-        if record.origin and not record.outdated and (record.key in keys or record.origin.content in contents)
+        (position, snapshot.records[position], origin)
+        for position, origin in snapshot.records.origins.items()
+        if snapshot.keys[position] in keys or origin.content in contents
     ]
     damaged = set(snapshot.damaged(position for position, _, _ in found))
-    return [entry for entry in found if entry[0] not in damaged]
+    return [(at, record, origin) for at, record, origin in found if not (at in damaged or record.outdated)]
 
 
 def _relinked(record: Record, image: Wanted, origin: Origin) -> Record:
