@@ -4,6 +4,8 @@ A texture varies between its own quarters, and as it is shrunk. Whatever varies 
 class, so each histogram is whitened against it. docs/methods/texture-default.md has the equations.
 """
 
+from functools import cache
+
 import numpy as np
 
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
@@ -106,15 +108,20 @@ def joined(vectors: dict[str, Float32s], weights: Float32s) -> Float32s:
     return unit(np.concatenate(parts, axis=-1))
 
 
+@cache
+def shift_means(levels: int) -> tuple[Float32s, Float32s]:
+    """Each shift of scale, and a row that averages the pairs of levels which it lines up."""
+    shifts = np.arange(1 - levels, levels)
+    pairs = np.array([np.eye(levels, k=shift).ravel() / (levels - abs(shift)) for shift in shifts])
+    return shifts.astype(np.float32), pairs.astype(np.float32)
+
+
 def matched(queries: Array, examples: Array, shift_cost: float = SHIFT_COST) -> Array:
     """For each pair of pictures, the mean cosine of their levels under the best shift of scale. Eq. T10"""
-    levels, width = examples.shape[1:]
-    # With the levels first, each pair of levels is one plain matrix.
-    cosines = queries.swapaxes(0, 1).reshape(-1, width) @ examples.reshape(-1, width).T
-    cosines = cosines.reshape(levels, len(queries), len(examples), levels)
-    by_shift = [
-        np.mean([cosines[k, ..., k + shift] for k in range(levels) if 0 <= k + shift < levels], axis=0)
-        - shift_cost * abs(shift)
-        for shift in range(1 - levels, levels)
-    ]
-    return np.max(by_shift, axis=0)
+    count, levels, width = examples.shape
+    cosines = examples.reshape(-1, width) @ queries.reshape(-1, width).T
+    by_pair = (
+        cosines.reshape(count, levels, len(queries), levels).transpose(3, 1, 2, 0).reshape(levels**2, -1)
+    )
+    shifts, means = shift_means(levels)
+    return (means @ by_pair - shift_cost * abs(shifts)[:, None]).max(axis=0).reshape(len(queries), count)

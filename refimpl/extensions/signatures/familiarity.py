@@ -11,7 +11,7 @@ import numpy as np
 
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
 from refimpl.extensions.signatures.embedding import matched
-from refimpl.extensions.signatures.histograms import between_quarters, levels_of, tone_frequencies, unit
+from refimpl.extensions.signatures.histograms import between_quarters, tone_frequencies, unit
 from refimpl.extensions.signatures.quantised import quarter_counts
 from refimpl.extensions.signatures.recipe import DEFAULTS, PARTS, QUARTERS
 
@@ -52,7 +52,7 @@ def strangeness(distances: Float32s, uneven: Float32s) -> Float64s:
 
 
 def structure_of(signatures: Float32s) -> Float32s:
-    return unit(levels_of(signatures)[:, 0, STRUCTURE])
+    return unit(np.linalg.norm(signatures[:, :QUARTERS].take(STRUCTURE, axis=2), axis=1))
 
 
 @cache
@@ -65,7 +65,7 @@ def white_noise() -> Float32s:
 
 def chance_distance(signatures: Float32s) -> Float32s:
     """The part of a squared distance from `structure_of` that is chance, going by the quarters."""
-    quarters = between_quarters(signatures[:, :QUARTERS, STRUCTURE])
+    quarters = between_quarters(signatures[:, :QUARTERS].take(STRUCTURE, axis=2))
     return (quarters**2).sum(axis=(1, 2)) / (QUARTERS - 1) / 3  # of three histograms
 
 
