@@ -25,6 +25,8 @@ EVEN = 0.01  # an unevenness that any texture may have; noise earns nothing by h
 # A class's only example cannot be left out and measured against the rest, so it is given these values.
 LONE_RESEMBLANCE = 0.29
 LONE_STRANGENESS = 0.06
+# One odd pair among a few examples could let everything in. The limit passes this only if most are strange.
+ANY_PHOTOGRAPH = 0.11
 
 
 def tones_of(histograms: dict[str, Float32s]) -> Float32s:
@@ -117,4 +119,5 @@ def limits(resemblances: Array, strangenesses: Array, classes: Int64s) -> tuple[
         return float(np.quantile(values, share, method="inverted_cdf", weights=1 / sizes))
 
     least = max(quantile(resemblances, LONE_RESEMBLANCE, 0.05), 0.05) / margin
-    return least, quantile(strangenesses, LONE_STRANGENESS, 0.95) * margin
+    usual, rare = (quantile(strangenesses, LONE_STRANGENESS, share) for share in (0.5, 0.95))
+    return least, min(rare * margin, max(ANY_PHOTOGRAPH, 1.5 * usual))

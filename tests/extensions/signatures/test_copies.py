@@ -39,6 +39,12 @@ def test_copies_lead_to_the_first_and_other_pieces_to_themselves(window, monkeyp
     ]
 
 
+def test_a_tiny_picture_is_not_a_copy_of_everything():
+    signatures = np.zeros((2, VIEWS, LENGTH), np.float32)
+    signatures[:, -1, :2] = np.sqrt([[0.5, 0.5], [0.01, 0.99]])  # 0.45 apart, with tolerances 0.5 and 0.01
+    assert copies.originals(signatures).tolist() == [0, 1]
+
+
 def test_the_same_pattern_in_another_colour_is_no_copy():
     grey = texture("weave", 0, 96)
     dyed = [texture_signature(grey, np.uint8(grey[..., None] * dye)) for dye in np.eye(3)[[0, 1, 0]]]

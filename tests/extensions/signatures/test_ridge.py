@@ -8,7 +8,7 @@ from PIL import Image
 
 from fastimpl import fit_ridge, ridge_scores, texture_signature
 from fastimpl.app.samples import TEXTURES, texture
-from refimpl.extensions.signatures import ridge
+from refimpl.extensions.signatures import embedding, regression, ridge
 from refimpl.extensions.signatures.embedding import WIDTHS
 from tests.extensions.signatures.test_copies import saved_again
 
@@ -91,6 +91,19 @@ def test_one_example_is_matched_at_another_scale(signatures):
 
     model = fitted(*signatures[:, :1])
     assert answers(model, list(map(enlarged, TEXTURES))) == [0, 1, 2, 3, 4]
+
+
+def test_no_example_is_its_own_nearest_and_small_classes_get_their_gain(signatures, monkeypatch):
+    monkeypatch.setattr(ridge, "DAMPED_DIRECTION", 1)
+    model, classes = fitted(signatures[0, :2], signatures[1]), np.repeat([0, 1], [2, 8])
+    similarities = embedding.matched(model.centres, model.centres)
+    solution = regression.best_solution(similarities, np.arange(10), classes)
+    gains = regression.size_gains(solution.left_out, classes)
+    assert gains[0] > 1.02
+    np.testing.assert_allclose(model.coefficients, solution.coefficients * gains, atol=1e-3)
+    nearest_other = np.sort(similarities, axis=1)[:, -2]
+    least = ((nearest_other + (solution.left_out * gains).max(axis=1)) / 2).min()
+    assert model.threshold == pytest.approx(least / 1.5, abs=1e-3)
 
 
 def test_many_examples_have_their_levels_blended(signatures, monkeypatch):
