@@ -90,6 +90,7 @@ ADDITIONS = {
     "more pixels": lambda: PHOTO.resize((800, 600)),
     "a few more pixels": lambda: PHOTO.resize((520, 390)),
     "a palette": lambda: PHOTO.quantize(),
+    "dithering": lambda: PHOTO.convert("P").convert("RGB"),
     "sharpening": lambda: PHOTO.filter(ImageFilter.UnsharpMask(1, 40)),
     "a blur": lambda: PHOTO.filter(ImageFilter.GaussianBlur(0.8)),
     "an enlarged thumbnail": lambda: PHOTO.reduce(2).resize((500, 375)),
@@ -141,6 +142,16 @@ def test_a_thin_line_that_differs_only_in_colour_keeps_both():
     marked = np.array(PHOTO.convert("YCbCr"))
     marked[100:160, 300:303, 2] = 200
     assert not spare(find_duplicates(saved(photo_png=PHOTO, marked_jpg=Image.fromarray(marked, "YCbCr"))))
+
+
+def test_pictures_that_differ_only_in_what_is_transparent_are_both_kept():
+    one, other = (ImageOps.expand(PHOTO, 40, "white") for _ in range(2))
+    for image, text in (one, "Summer"), (other, "Winter"):
+        alpha = ImageOps.expand(Image.new("L", PHOTO.size, 255), 40)
+        ImageDraw.Draw(alpha).text((50, 345), text, 255, font_size=28)
+        image.putalpha(alpha)
+    found = find_duplicates(saved(one_png=one, other_png=other))
+    assert found and not spare(found)
 
 
 def test_a_file_with_more_than_its_picture_is_spare_only_beside_the_same_bytes():

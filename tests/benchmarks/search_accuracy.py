@@ -1,4 +1,4 @@
-"""Measures the default search beside RootSIFT, and prints the tables of docs/search-accuracy.md.
+"""Measures the default search beside RootSIFT, and prints the search tables of docs/accuracy.md.
 
     python -m tests.benchmarks.search_accuracy [ranking] [copies] [verification] [ablation]
 

@@ -85,6 +85,10 @@ class _Overlay:
     def agrees(self) -> bool:
         """Whether the two differ only as compression would make them."""
         colour = self._candidate.colour
+        if self._candidate.mask is not None and self._keeper.mask is not None:
+            masks = self._view(self._keeper.mask * np.uint8(255)), Image.fromarray(self._candidate.mask)
+            if not _look_alike(masks[0], masks[1].convert("L")):
+                return False
         return _look_alike(self._kept, self._spare) and (
             colour is None
             or _have_like_colours(
@@ -102,10 +106,9 @@ class _Overlay:
                 self._spare.size != self._keeper.grey.shape[::-1]
             ):  # a crop, or a picture that was read reduced
                 return True
-            return (
-                _gap(self._kept, self._spare)
-                <= 1.2 * _gap(self._kept, _compressed(self._kept, spare_steps)) + 0.5
-            )
+            # If the spare file was made from the kept one, compressing that again comes close to it.
+            gap, again = _gap(self._kept, self._spare), _compressed(self._kept, spare_steps)
+            return gap < 0.1 or _gap(again, self._spare) <= gap / 2 + 0.1
         if self._candidate.reduction > 1:  # its finest detail has not been read
             return not is_lighter
         # A photograph has about as much detail in each finer band of scales, and an enlargement has little.

@@ -31,6 +31,13 @@ class Probes(NamedTuple):
     stored_contrast: Float64s
     """Each descriptor's squared length: 0 for a blank patch, and near 1 for a strong one."""
     weight: Float64s
+    middle: Float64s
+    """1 at the middle of the picture, and 0 at its edge."""
+
+    @property
+    def contrast(self) -> Float64s:
+        """In the picture that has more."""
+        return np.maximum(self.query_contrast, self.stored_contrast)
 
     @property
     def reach_the_middle(self) -> bool:
@@ -64,15 +71,21 @@ def probed(
     chosen = chosen[(chosen >= regions) | (np.arange(len(chosen)) % (len(chosen) // _MOST_PROBES + 1) == 0)]
     found = loops.gradient_descriptors(loops.pyramid(query.grey), carried[chosen], parameters, FAINT)
     places = _in_smaller_picture(carried[chosen], frames[chosen], query.shape, stored.shape, homography)
-    return compared(found, expected[chosen], middle_weights(places), parameters)
+    return compared(found, expected[chosen], places, parameters)
 
 
-def compared(query: Uint8s, stored: Uint8s, weight: Float64s, parameters: SearchParameters) -> Probes:
-    """Compare gradient descriptors row by row."""
+def compared(query: Uint8s, stored: Uint8s, places: Float64s, parameters: SearchParameters) -> Probes:
+    """Compare gradient descriptors row by row. `places` are where they lie, in a unit square."""
     one, other = ((rows - parameters.shape_zero) / parameters.shape_gain for rows in (query, stored))
     one_squared, other_squared = (one * one).sum(axis=1), (other * other).sum(axis=1)
     cosine = (one * other).sum(axis=1) / np.maximum(np.sqrt(one_squared * other_squared), 1e-9)
-    return Probes(cosine, one_squared, other_squared, weight)
+    return Probes(cosine, one_squared, other_squared, middle_weights(places), _middle(places))
+
+
+def layouts_compared(query: Uint8s, stored: Uint8s, parameters: SearchParameters) -> Probes:
+    """The probes of a map from the whole of one picture to the whole of the other."""
+    places = _unit_places(layout_frames((1, 1), parameters.layout_side), (1, 1))
+    return compared(query, stored, places, parameters)
 
 
 def explained(frames: Float32s, rows: Int64s, shape: Shape) -> float:
@@ -84,8 +97,8 @@ def explained(frames: Float32s, rows: Int64s, shape: Shape) -> float:
 
 def middle_weights(places: Float64s) -> Float64s:
     """(16 y (1 - y) x (1 - x))^3 for places in a unit square, shared among those in one cell."""
-    middle, cell = (4 * places * (1 - places)).prod(axis=1), _cells(places)
-    return middle * middle * middle / np.bincount(cell)[cell]
+    cell = _cells(places)
+    return _middle(places) / np.bincount(cell)[cell]
 
 
 def _weighted_share(flags: Bools, weights: Float64s) -> float:
@@ -126,6 +139,11 @@ def _in_smaller_picture(
     scale = abs(homography[0, 0] * homography[1, 1] - homography[0, 1] * homography[1, 0])
     is_query_smaller = scale * query[0] * query[1] < stored[0] * stored[1]
     return _unit_places(in_query, query) if is_query_smaller else _unit_places(in_stored, stored)
+
+
+def _middle(places: Float64s) -> Float64s:
+    bump = (4 * places * (1 - places)).prod(axis=1)
+    return bump * bump * bump
 
 
 def _scatter(places: Float64s) -> tuple[Float64s, Float64s, tuple[float, float, float]]:

@@ -34,10 +34,11 @@ _MANY_REGIONS = 150
 _LEVEL = 0.02  # the tangent of the largest tilt that counts as none
 _CENTRED = 0.005  # of a side
 _SMALLEST_EXTENT, _LARGEST_LOGO = 0.04, 0.08  # shares of a picture's area
-_EXACT_ERROR, _CROP_ERROR, _EDIT_ERROR = 0.3, 0.85, 1.5  # a map's median errors, in pixels
+_EXACT_ERROR, _OVERLAP_ERROR, _CROP_ERROR, _EDIT_ERROR = 0.3, 0.5, 0.85, 1.5  # median errors, in pixels
 _PARTNER_ERROR = 3  # pixels
 _ALIKE, _VERY_ALIKE, _IDENTICAL = 0.85, 0.97, 0.985  # cosines
 _SOME, _HALF, _MOST, _NEARLY_ALL = 0.3, 0.5, 0.6, 0.85  # weighted shares
+_OPAQUE = 0.8
 _SAME_HISTOGRAMS = 0.97
 
 
@@ -208,8 +209,7 @@ class _Comparison:
         elif not probes.reach_the_middle:
             agree = False
         elif has_enough:
-            where_strong = probes.share_above(_ALIKE, probes.query_contrast**2)
-            agree = _all_agree(probes, _ALIKE) or (where_strong >= _HALF and self._is_explained(edit))
+            agree = _all_agree(probes, _ALIKE) or (_is_overlaid(probes) and self._is_explained(edit))
         else:
             in_both = probes.share_above(_IDENTICAL, probes.query_contrast * probes.stored_contrast)
             agree = in_both >= _NEARLY_ALL and (_all_agree(probes, _ALIKE) or self._is_explained(edit))
@@ -217,6 +217,9 @@ class _Comparison:
             return None
         relation = _by_outlines(edit, self.query.shape, self.stored.shape)
         is_exact = error <= _CROP_ERROR and (probes is None or probes.share_above(_VERY_ALIKE) >= _SOME)
+        is_same_shot = error <= _OVERLAP_ERROR and probes is not None and _all_agree(probes, _VERY_ALIKE)
+        if relation == "scene" and is_same_shot and has_enough:
+            relation = "part"  # two crops of one picture
         if relation == "part" and not is_exact:
             relation = "scene"  # a closer shot
         if relation == "copy" and probes is not None and self._may_be_a_repeat(edit, probes):
@@ -244,8 +247,7 @@ class _Comparison:
             if similarity < SIMILAR_LAYOUTS:
                 return False
             if query.grey is None:
-                cells = evidence.compared(layout, stored.layout, np.ones(len(layout)), parameters)
-                return _all_agree(cells, _VERY_ALIKE)
+                return _all_agree(evidence.layouts_compared(layout, stored.layout, parameters), _VERY_ALIKE)
         probes = None if query.grey is None else self._probed(whole)
         if probes is not None and probes.reach_the_middle:
             agree = _all_agree(probes, _ALIKE) and probes.share_above(_VERY_ALIKE) >= _HALF
@@ -289,6 +291,17 @@ def _by_outlines(edit: Float64s, query: Shape, stored: Shape) -> Relation:
 
 def _all_agree(probes: Probes, cosine: float) -> bool:
     """Whether nearly all the patches that have contrast in either picture reach this cosine."""
-    return (
-        probes.share_above(cosine, np.maximum(probes.query_contrast, probes.stored_contrast)) >= _NEARLY_ALL
-    )
+    return probes.share_above(cosine, probes.contrast) >= _NEARLY_ALL
+
+
+def _is_overlaid(probes: Probes) -> bool:
+    """Whether the disagreement is that of a watermark or a caption, and not of another picture in one frame.
+
+    A watermark disturbs even the patches that agree. If those are exact, then what differs is opaque, and it
+    must leave the middle alone.
+    """
+    where_strong = probes.query_contrast**2
+    alike, exact = (probes.share_above(cosine, where_strong) for cosine in (_ALIKE, _VERY_ALIKE))
+    if exact >= _OPAQUE * alike:
+        return probes.share_above(_ALIKE, probes.contrast * probes.middle) >= _OPAQUE
+    return alike >= _HALF

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
+from scipy import ndimage
 
 from fastimpl import SearchParameters, search_description, verify_match
 from fastimpl.app import samples
@@ -57,6 +58,17 @@ def test_a_stretch_is_fitted_again_without_its_worst_pairs():
     assert error < 1e-4
 
 
+def test_a_tolerance_is_in_pixels_of_the_coarser_picture():
+    source, target = squares((10, 10), (10, 10)), np.float32([[30, 44, 12, 0, 0, 12], [30, 46, 12, 0, 0, 12]])
+    points = frames.points_of(source), frames.points_of(target)
+    assert consensus.follows(np.diag([3.0, 3, 1]), *points, tolerance=5).tolist() == [True, False]
+
+
+def test_a_region_is_paired_once_whether_upright_or_turned():
+    pairs = np.array([[0, 1], [3, 0], [1, 3], [2, 0]])  # of 3 regions with 2
+    assert consensus.likely_pairs(pairs, 3, 2).tolist() == [[0, 1], [2, 0]]
+
+
 def test_the_inverse_agrees_with_numpy():
     matrix = RANDOM.normal(size=(3, 3))
     np.testing.assert_allclose(homography.inverse(matrix), np.linalg.inv(matrix))
@@ -97,9 +109,9 @@ def test_a_line_with_one_stray_point_has_no_extent():
 
 def test_probes_by_hand():
     query, stored = np.uint8([[80 + 90, 80 + 120], [80, 80 + 30]]), np.uint8([[80, 80 + 150], [80, 80 + 150]])
-    probes = evidence.compared(query, stored, np.array([1.0, 25]), SearchParameters())
+    probes = evidence.compared(query, stored, np.array([[0.5, 0.25], [0.5, 0.5]]), SearchParameters())
     np.testing.assert_allclose(probes[:3], [[0.8, 1], [0.25, 0.01], [0.25, 0.25]])
-    assert probes.share_above(0.9) == pytest.approx(0.5)
+    assert probes.share_above(0.9) == pytest.approx(0.01 / (0.01 + 0.25 * 27 / 64))
 
 
 def test_the_layout_of_a_mirror_image():
@@ -130,6 +142,34 @@ def test_what_unrelated_pictures_share_verifies_nothing(family, side):
     random, other = np.random.default_rng(0), samples.photograph("flower").crop((120, 60, 520, 360))
     one, other = (copy_kinds.resized(copy_kinds.FAMILIES[family](one, random), 560) for one in (PHOTO, other))
     assert not verdict(one, other, side).verified and verdict(one, one, side).relation == "copy"
+
+
+def test_a_crop_with_a_mark_at_its_edge_is_judged_by_its_own_middle():
+    crop = PHOTO.crop((0, 0, 220, 170))
+    crop.paste(Image.fromarray(scene(1, 170, 45)), (175, 0))  # over the middle of the whole photograph
+    assert verdict(crop, PHOTO).relation == "part"
+
+
+def test_two_overlapping_crops_are_parts_and_not_other_shots():
+    match = verdict(PHOTO.crop((0, 0, 300, 300)), PHOTO.crop((100, 0, 400, 300)))
+    assert match.relation == "part" and match.shared == pytest.approx((2 / 3, 2 / 3), abs=0.02)
+
+
+def test_a_smooth_picture_in_a_frame_is_no_copy_of_a_busy_one_in_the_same_frame():
+    busy, smooth = scene(1, 400, 400), scene(1, 400, 400)
+    busy[90:310, 90:310], smooth[90:310, 90:310] = scene(2, 220, 220), np.arange(220)[:, None] // 4
+    busy, smooth = Image.fromarray(busy), Image.fromarray(smooth)
+    assert not verdict(busy, smooth).verified and not verdict(smooth, busy).verified
+
+
+def test_two_pieces_of_one_weave_are_no_copies():
+    rows, columns = np.indices((200, 200))
+    weave = 128 + 45 * (np.sin(rows / 1.6) + np.sin(columns / 1.9))
+    noises = (
+        ndimage.gaussian_filter(np.random.default_rng(n).normal(0, 45, weave.shape), 1) for n in range(2)
+    )
+    one, other = (Image.fromarray(np.uint8((weave + noise).clip(0, 255))) for noise in noises)
+    assert verdict(one, other).relation != "copy" and verdict(one, one).relation == "copy"
 
 
 def test_without_pixels_the_regions_still_tell_a_crop_from_a_caption():
