@@ -23,7 +23,7 @@ FEWEST_SAMPLED = 64  # from one picture
 SHIFTS = ((3, 5), (6, 2), (1, 7), (4, 4), (7, 1), (2, 6), (5, 3))  # pixels down and across
 OVERLAP = 2  # cells; those that are no farther apart describe some of the same pixels
 PROBES = 512  # pixels by which two pictures are compared
-COPY_GAP = 0.75  # as a share of the mean step between neighbouring pixels
+COPY_GAP = 0.75  # as a share of the median step between neighbouring pixels
 
 
 class Sample(NamedTuple):
@@ -91,7 +91,7 @@ def _distinct(samples: dict[int, Sample], widest_gap: float) -> dict[int, Sample
     for at, sample in samples.items():
         levels, next_levels = sample.probes
         gaps = abs(seen[: len(kept)] - levels).mean(axis=1)
-        if not (gaps <= min(COPY_GAP * abs(next_levels - levels).mean(), widest_gap)).any():
+        if not (gaps <= min(COPY_GAP * np.median(abs(next_levels - levels)), widest_gap)).any():
             seen[len(kept)] = levels
             kept[at] = sample
     return kept
