@@ -56,7 +56,7 @@ class Review:
         tiles += self._nearest(rival, _SHOWN_OF_RIVAL, remoteness)
         headline = f"{decision.label}, by a margin of {decision.margin:.3g} over {decision.runner_up}"
         if decision.known is False:
-            headline += "; unlike any example"
+            headline = f"Unlike any example. The nearest is {headline}"
         query = Tile(name, "query" if truth is None else f"query: {truth}")
         verdict = "wrong" if wrong else "doubtful" if decision.known is False else "fine"
         return Row(query, tiles, headline, verdict, decision.margin)

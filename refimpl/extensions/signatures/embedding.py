@@ -111,9 +111,9 @@ def joined(vectors: dict[str, Float32s], weights: Float32s) -> Float32s:
 @cache
 def shift_means(levels: int) -> tuple[Float32s, Float32s]:
     """Each shift of scale, and a row that averages the pairs of levels which it lines up."""
-    shifts = np.arange(1 - levels, levels)
+    shifts = range(1 - levels, levels)
     pairs = np.array([np.eye(levels, k=shift).ravel() / (levels - abs(shift)) for shift in shifts])
-    return shifts.astype(np.float32), pairs.astype(np.float32)
+    return np.array(shifts, np.float32), pairs.astype(np.float32)
 
 
 def matched(queries: Array, examples: Array, shift_cost: float = SHIFT_COST) -> Array:

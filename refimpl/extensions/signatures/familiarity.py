@@ -26,7 +26,7 @@ EVEN = 0.01  # an unevenness that any texture may have; noise earns nothing by h
 LONE_RESEMBLANCE = 0.29
 LONE_STRANGENESS = 0.06
 # One odd pair among a few examples could let everything in. The limit passes this only if most are strange.
-ANY_PHOTOGRAPH = 0.11
+ANY_PHOTOGRAPH = 0.085
 
 
 def tones_of(histograms: dict[str, Float32s]) -> Float32s:
@@ -54,7 +54,7 @@ def strangeness(distances: Float32s, uneven: Float32s) -> Float64s:
 
 
 def structure_of(signatures: Float32s) -> Float32s:
-    return unit(np.linalg.norm(signatures[:, :QUARTERS].take(STRUCTURE, axis=2), axis=1))
+    return unit(np.linalg.norm(np.take(signatures[:, :QUARTERS], STRUCTURE, axis=2), axis=1))
 
 
 @cache
@@ -67,7 +67,7 @@ def white_noise() -> Float32s:
 
 def chance_distance(signatures: Float32s) -> Float32s:
     """The part of a squared distance from `structure_of` that is chance, going by the quarters."""
-    quarters = between_quarters(signatures[:, :QUARTERS].take(STRUCTURE, axis=2))
+    quarters = between_quarters(np.take(signatures[:, :QUARTERS], STRUCTURE, axis=2))
     return (quarters**2).sum(axis=(1, 2)) / (QUARTERS - 1) / 3  # of three histograms
 
 

@@ -181,13 +181,13 @@ def test_the_limits_lie_a_margin_beyond_95_percent_with_classes_in_balance():
     classes, values = np.repeat([0, 1], [98, 2]), np.r_[0.1, 9, np.full(96, 0.5), 0.4, 0.6]
     assert familiarity.limits(values, values / 10, classes) == pytest.approx((0.4 / 1.32, 0.06 * 1.32))
     assert familiarity.limits(values[:8], values[:8], np.arange(8)) == pytest.approx(
-        (0.29 / 1.55, 0.06 * 1.55)
+        (0.29 / 1.55, 0.06 * 1.5)
     )
 
 
 def test_one_odd_pair_of_examples_cannot_let_everything_in():
     classes, strangenesses = np.repeat([0, 1, 2], 2), np.repeat([0.02, 0.04, 0.9], 2)
-    assert familiarity.limits(strangenesses, strangenesses, classes)[1] == 0.11
+    assert familiarity.limits(strangenesses, strangenesses, classes)[1] == 0.085
     assert familiarity.limits(strangenesses, 10 * strangenesses, classes)[1] == pytest.approx(1.5 * 0.4)
 
 
