@@ -1,7 +1,7 @@
 """`morphotex show`: one subcommand for each picture."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -26,7 +26,7 @@ from fastimpl.app.commands.protocols import (
     TrainOption,
     TrialsOption,
 )
-from fastimpl.app.commands.running import Run, running
+from fastimpl.app.commands.running import running
 from fastimpl.app.commands.texture_options import numbers_in, with_texture_options
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def bif(
     plane: PlaneOption = None,
 ) -> None:
     """The BIF or oBIF code of each pixel."""
-    with _drawing(out, image) as (ax, _):
+    with _drawing(out, image) as ax:
         import numpy as np
 
         from fastimpl import bif_codes
@@ -82,7 +82,7 @@ def regions(
     plane: PlaneOption = None,
 ) -> None:
     """Maximally stable regions and their ellipses."""
-    with _drawing(out, image) as (ax, _):
+    with _drawing(out, image) as ax:
         from fastimpl import mser
         from fastimpl.app.plots import plot_regions
 
@@ -99,7 +99,7 @@ def tree(
     plane: PlaneOption = None,
 ) -> None:
     """A component tree beside its level sets. A large tree is cut down to its main nodes."""
-    with _drawing(out, image) as (ax, _):
+    with _drawing(out, image) as ax:
         from fastimpl.app.plots import plot_tree, small_tree
 
         grey = _read(image, channel, plane)
@@ -121,7 +121,7 @@ def spectrum(
     plane: PlaneOption = None,
 ) -> None:
     """The shape-size pattern spectrum."""
-    with _drawing(out, image) as (ax, _):
+    with _drawing(out, image) as ax:
         from fastimpl import pattern_spectrum, spectrum_edges
         from fastimpl.app.plots import plot_inner_spectrum, plot_spectrum
 
@@ -146,10 +146,9 @@ def sizes(
     with running(jobs, None, include, exclude) as run:
         from fastimpl import measure_sizes
         from fastimpl.app.plots import plot_sizes
-        from fastimpl.app.plots.canvas import picture_file
 
         files = run.images(images)
-        with picture_file(out, files) as ax:
+        with _picture(out, *files) as ax:
             plot_sizes(measure_sizes(files, runner=run.each, **search), ax)
 
 
@@ -167,7 +166,7 @@ def detail(
 ) -> None:
     """The image detail behind one bin of the spectrum."""
     position = numbers_in(index, int, "--bin")
-    with _drawing(out, image) as (ax, _):
+    with _drawing(out, image) as ax:
         from fastimpl.app.plots import plot_detail
 
         plot_detail(_tree_of(image, dark, channel, plane), position, ax=ax)
@@ -182,7 +181,7 @@ def matches(
     plane: PlaneOption = None,
 ) -> None:
     """The regions that match between two pictures, and where the first lies in the second."""
-    with _drawing(out, image, other) as (ax, _):
+    with _drawing(out, image, other) as ax:
         from fastimpl.app.files.images import Reading
         from fastimpl.app.plots import plot_matches
 
@@ -201,13 +200,15 @@ def confusion(
     by_sample: BySampleOption = False,
     test: TestOption = None,
     split: SplitOption = None,
+    include: IncludeOption = None,
+    exclude: ExcludeOption = None,
     jobs: JobsOption = None,
 ) -> None:
     """The confusion matrix of an evaluation."""
     if train and "," in train:
         raise typer.BadParameter("a confusion matrix is for one number of examples", param_hint="--train")
     protocol = Protocol(examples, train, trials, seed, by_sample, test, split)
-    with _drawing(out, jobs=jobs) as (ax, run):
+    with running(jobs, None, include, exclude) as run, _picture(out) as ax:
         from fastimpl.app.plots import plot_confusion
         from fastimpl.app.texture.settings import Settings
 
@@ -226,11 +227,13 @@ def curve(
     trials: TrialsOption = 10,
     seed: SeedOption = 0,
     by_sample: BySampleOption = False,
+    include: IncludeOption = None,
+    exclude: ExcludeOption = None,
     jobs: JobsOption = None,
 ) -> None:
     """Accuracy against the number of examples."""
     protocol = Protocol(examples, train, trials, seed, by_sample)
-    with _drawing(out, jobs=jobs) as (ax, run):
+    with running(jobs, None, include, exclude) as run, _picture(out) as ax:
         from fastimpl.app.plots import plot_curve
         from fastimpl.app.texture.settings import Settings
 
@@ -241,13 +244,16 @@ def curve(
 
 
 @contextmanager
-def _drawing(out: Path, *inputs: Path, jobs: int | None = None) -> Iterator[tuple["Axes", Run]]:
+def _drawing(out: Path, *inputs: Path) -> Iterator["Axes"]:
     """Axes whose figure is written once the block has drawn on them."""
-    with running(jobs) as run:
-        from fastimpl.app.plots.canvas import picture_file
+    with running(None), _picture(out, *inputs) as ax:
+        yield ax
 
-        with picture_file(out, inputs) as ax:
-            yield ax, run
+
+def _picture(out: Path, *inputs: Path) -> AbstractContextManager["Axes"]:
+    from fastimpl.app.plots.canvas import picture_file
+
+    return picture_file(out, inputs)
 
 
 def _read(image: Path, channel: str | None, plane: int | None) -> "Array":

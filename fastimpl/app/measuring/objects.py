@@ -70,6 +70,8 @@ class ObjectSearch:
             grey, (spacing, unit) = raster.grey, spacing_and_unit(raster, self.pixel_size, self.unit)
             objects = self._objects(grey, task.pixels_that_count(grey.shape, raster.mask), spacing)
             objects = objects if self.on_edge else objects[~objects.on_edge]
+            if not len(objects):
+                note(f"{task.name}: no objects stand out; try the other shapes, or more smoothing")
             yield raster, objects, {"image": task.name, **raster.position, "unit": unit}
 
     def _objects(self, image: Array, mask: Array | None, spacing: Spacing) -> Objects:
@@ -177,10 +179,6 @@ def measure_sizes(
 
 
 def _rows(first: Row, columns: Mapping[str, Array]) -> list[Row]:
-    if not len(next(iter(columns.values()))):
-        note(
-            f"{first['image']}: no objects stand out from the noise; try the other shapes, or more smoothing"
-        )
     values = zip(*(column.tolist() for column in columns.values()), strict=True)
     return [first | dict(zip(columns, row, strict=True)) for row in values]
 

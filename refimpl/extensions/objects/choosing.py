@@ -1,6 +1,7 @@
 """Chooses objects among the nodes of a component tree. docs/methods/objects.md has the equations."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from refimpl import morphology
 from refimpl._common.arrays import Array, Bools, Float64s, Int64s
 from refimpl._common.checks import checked_choice, checked_masked_image, checked_number
-from refimpl._common.component_tree import ComponentTree, checked_tree
+from refimpl._common.component_tree import ComponentTree, Nodes, checked_tree
 from refimpl._common.tree_arguments import Spacing, checked_spacing
 from refimpl.extensions.objects import outlines
 from refimpl.extensions.objects.loops import Loops
@@ -27,6 +28,8 @@ FAINT, SLIGHT = 1 / 4, 1 / 25
 # A shape that is far from an ellipse, such as a fibre or a ring, is not marked down any further than this.
 LEAST_FILL = 0.7
 STEPS_TO_PEAK = 2
+# An object with more than this share of the pixels is searched in its turn, but for a rim of this many.
+FIELD, RIM = 1 / 3, 2
 MOST_LEVELS = 4096
 MOST_SMOOTHING = 16
 # Objects are clear if nine in ten have a mean step of this many times the ground's.
@@ -55,6 +58,7 @@ class _Smoothed(NamedTuple):
 class _Choice(NamedTuple):
     tree: ComponentTree
     nodes: Int64s
+    areas: Int64s
     is_clear: bool
 
 
@@ -137,22 +141,43 @@ def objects_on(
     sigmas = SMOOTHINGS if smoothing is None else [checked_number(smoothing, "smoothing", 0, MOST_SMOOTHING)]
     counts, f = np.ones(image.shape, bool) if inside is None else inside, _as_floats(image, bright)
 
-    best = None
-    for sigma in sigmas:
-        choice = _choice(loops, _smoothed_tree(loops, f, counts, sigma, sides), least, most)
-        if best is not None and len(best.nodes) and len(choice.nodes) <= WORTH_BLURRING * len(best.nodes):
-            break
-        best = choice
-        if choice.is_clear:
-            break
-    assert best is not None
-    tree, nodes, _ = best
-    label = np.zeros(len(tree), np.int32)
-    label[nodes] = np.arange(1, len(nodes) + 1)
-    labels = loops.paint(tree, loops.morphology.propagate(tree, label, "max"), 0)
+    def labels_within(pixels: Bools) -> tuple[Nodes, Int64s]:
+        """The label image, and the area of each label from 1."""
+        trees = (_smoothed_tree(loops, f, pixels, sigma, sides) for sigma in sigmas)
+        tree, nodes, areas, _ = _best(_choice(loops, smoothed, least, most) for smoothed in trees)
+        label = np.zeros(len(tree), np.int32)
+        label[nodes] = np.arange(1, len(nodes) + 1)
+        return loops.paint(tree, loops.morphology.propagate(tree, label, "max"), 0), areas
+
+    labels, areas = labels_within(counts)
+    if max_area is None and areas.max(initial=0) > FIELD * np.count_nonzero(counts):
+        # This may be the lit field within a dark margin. It is an object only if nothing lies on it.
+        field = _without_rim(labels == areas.argmax() + 1)
+        if field.any():
+            inner, areas = labels_within(field)
+            is_ground = 2 * field.sum() > counts.sum() and (
+                field[..., [0, -1]].any() or field[..., [0, -1], :].any()
+            )
+            labels, counts = (inner, field) if len(areas) or is_ground else (labels, counts)
     if split:
         split_clumps(loops, labels, sides, least)
     return measured(loops, labels, image, counts, sides)
+
+
+def _best(choices: Iterator[_Choice]) -> _Choice:
+    """Of the choices at ever more smoothing, the first that is clear, or that the next does not better."""
+    best = next(choices)
+    while not best.is_clear and (following := next(choices, None)) is not None:
+        if len(best.nodes) and len(following.nodes) <= WORTH_BLURRING * len(best.nodes):
+            break
+        best = following
+    return best
+
+
+def _without_rim(pixels: Bools) -> Bools:
+    from scipy.ndimage import binary_erosion
+
+    return binary_erosion(pixels, iterations=RIM, border_value=True)
 
 
 def _as_floats(image: Array, bright: bool) -> Array:
@@ -195,7 +220,7 @@ def _choice(loops: Loops, smoothed: _Smoothed, least: float, most: float) -> _Ch
     score[candidate] = scores(loops, tree, np.flatnonzero(candidate), area, step, length)
     first, _ = _outermost(loops, tree, loops.outscore_their_parts(tree, score))
     if not len(first):
-        return _Choice(tree, first, is_clear=False)
+        return _Choice(tree, first, area[first], is_clear=False)
 
     # Compression, and texture in the ground, make outlines that white noise could not.        Eq. O6
     stands_out = step > _needed(ABOVE_GROUND, length) * ground
@@ -204,7 +229,7 @@ def _choice(loops: Loops, smoothed: _Smoothed, least: float, most: float) -> _Ch
     if is_grainy and not (len(typical) and _mean(step, flux, typical) > DOMINANT * ground):
         typical, peers = first, FAINT  # There is no ground to be seen, only packed grains.
     if not len(typical):
-        return _Choice(tree, typical, is_clear=False)
+        return _Choice(tree, typical, area[typical], is_clear=False)
     usual_step, usual_flux = _mean(step, flux, typical), _mean(flux, flux, typical)
     score[~stands_out & (step < peers * usual_step)] = 0
     score[(step < FAINT * usual_step) & (flux < SLIGHT * usual_flux)] = 0
@@ -215,7 +240,8 @@ def _choice(loops: Loops, smoothed: _Smoothed, least: float, most: float) -> _Ch
     fit = flux[rivals] ** 2.0 / (length[rivals] + _round_length(area[rivals], len(tree.shape)))
     ranked = rivals[np.lexsort((-fit, owner[rivals]))]
     is_clear = len(nodes) > 0 and bool(np.quantile(step[nodes], 0.1) > CLEAR * max(noise, ground))
-    return _Choice(tree, ranked[np.searchsorted(owner[ranked], nodes)], is_clear)
+    nodes = ranked[np.searchsorted(owner[ranked], nodes)]
+    return _Choice(tree, nodes, area[nodes], is_clear)
 
 
 def _are_grains(step: Float64s, radius: Float64s, smoothed: _Smoothed) -> bool:

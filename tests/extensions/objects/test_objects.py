@@ -107,6 +107,13 @@ def test_the_blotches_of_jpeg_are_no_objects(quality):
     assert len(fastimpl.find_objects(compressed(noisy(np.full((200, 200), 99), 10).astype(np.uint8)))) == 0
 
 
+@pytest.mark.parametrize("margin", [((0, 30), (0, 0)), ((25, 25), (25, 25))], ids=["data bar", "frame"])
+def test_the_field_within_a_black_margin_is_no_object(margin):
+    image, truth = grains(0, (150, 150))
+    assert len(fastimpl.find_objects(np.pad(image + np.uint16(50), margin))) == truth.max()
+    assert len(fastimpl.find_objects(noisy(100 * disc(30, 30, 27, (60, 60))))) == 1
+
+
 def test_heavy_noise_gets_more_smoothing():
     image, truth = grains(0, (200, 200), (9, 16), noise=0)
     image = noisy(image, 45)
