@@ -53,11 +53,13 @@ def local_pattern_spectra(
 
 @twin_of(oracle.region_spectra)
 def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Float32s:
-    def describe(task: tuple[ComponentTree, Nodes]) -> Float32s:
-        return _describe(*task, tree_grey_scale(task[0], regions.value_range), settings)
-
     tasks = nodes_by_tree(regions)
     check_settings(settings)
+    scale = tree_grey_scale(tasks[0][0], regions.value_range)  # Both trees are of one image.
+
+    def describe(task: tuple[ComponentTree, Nodes]) -> Float32s:
+        return _describe(*task, scale, settings)
+
     bright, dark = for_both_trees(describe, tasks, tasks[0][0].node_of_pixel.size * DESCRIPTION_NS_PER_PIXEL)
     return in_region_order(bright, dark, regions, settings)
 

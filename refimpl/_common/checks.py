@@ -76,7 +76,7 @@ def checked_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Bools | None
     array = checked_array(mask, "mask", (len(shape),))
     if array.shape != shape:
         raise ValueError(f"mask has shape {array.shape}, but the image has shape {shape}")
-    return array != 0
+    return array if array.dtype == bool else array != 0  # `checked_array` has copied a bool array
 
 
 def checked_masked_image(
@@ -89,14 +89,14 @@ def checked_masked_image(
     if mask is None and (type(image) is np.ndarray or not np.ma.is_masked(image)):
         return checked_image(image, volumes=volumes), None
     array = as_array(image)
-    gaps, within = np.ma.getmaskarray(array), checked_mask(mask, array.shape)
-    inside = ~gaps if within is None else within & ~gaps
+    gaps, within = np.ma.getmask(array), checked_mask(mask, array.shape)
+    inside = np.asarray(~gaps if within is None else within if gaps is np.ma.nomask else within & ~gaps)
     if not inside.any():
         raise ValueError("mask selects no pixels")
     values = np.asarray(array)
     if values.dtype.kind == "f":
         gaps = gaps | ~(inside | np.isfinite(values))
-    if gaps.any():
+    if gaps is not np.ma.nomask and gaps.any():
         image = np.where(gaps, values[inside].min(), values)
     return checked_image(image, volumes=volumes), inside
 

@@ -1,5 +1,7 @@
 """Tables of objects beside scikit-image, and attribute profiles beside SAP."""
 
+import io
+from contextlib import redirect_stderr
 from functools import partial
 
 import numpy as np
@@ -36,7 +38,8 @@ def same_areas(ours, theirs):
 def sap_profile(image):
     import sap
 
-    return sap.attribute_profiles(image, {"area": AREAS}).data
+    with redirect_stderr(io.StringIO()):  # its progress bars
+        return sap.attribute_profiles(image, {"area": AREAS}).data
 
 
 def races(sides, kinds):
