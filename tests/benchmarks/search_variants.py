@@ -61,12 +61,12 @@ class NoExpansion(Unverified):
 
 
 class NoVotes(Unverified):
-    def votes(self, picture, lookup, collection, by_centrality=False):
+    def votes(self, picture, lookup, collection, centrality_power=0):
         return np.zeros(len(collection.counts))
 
 
 class NoCentrality(Unverified):
-    def votes(self, picture, lookup, collection, by_centrality=False):
+    def votes(self, picture, lookup, collection, centrality_power=0):
         return super().votes(picture, lookup, collection)
 
 

@@ -27,7 +27,6 @@ from refimpl.extensions.region_search.votes import first_of_each
 DIRECT, MIRRORED, EXPANDED = Budget(800, 400), Budget(100, 60, mirrored=True), Budget(300, 0)
 _DETAILED = Budget(300, 150), Budget(50, 20, mirrored=True)
 
-_NEIGHBOURS, _NEIGHBOURS_IN_FORMAT_1 = 10, 20  # an index of format 1 goes on giving the scores that it gave
 _ALWAYS_VERIFIED = 2  # of the best candidates; the others must first look promising
 _PROMISING_PLACES = 4
 _PATIENCE = 12  # verification stops once so many candidates in a row have failed
@@ -46,7 +45,7 @@ class Auto:
         self._backend = backend
         self.parameters = json.loads(json.dumps(asdict(self.settings)))  # as an index will store them
         self.longest_side = self.settings.longest_side
-        self.neighbours = _NEIGHBOURS if self.settings.layout_side else _NEIGHBOURS_IN_FORMAT_1
+        self.weights = scoring.WEIGHTS if self.settings.layout_side else scoring.WEIGHTS_OF_FORMAT_1
 
     def describe(self, picture: Picture) -> Description:
         settings, factor = self.settings, _area_factor(picture.grey.shape)
@@ -72,7 +71,9 @@ class Auto:
         if detailed := {name.removeprefix(DETAILED): query[name] for name in query if DETAILED in name}:
             searches += [(detailed, lookup) for lookup in self.lookups(detailed, _DETAILED, collection)]
         for picture, lookup in searches:
-            own_scores = scoring.first_scores(self.votes(picture, lookup, collection), *similarities)
+            own_scores = scoring.first_scores(
+                self.votes(picture, lookup, collection), similarities, self.weights
+            )
             shortlist.verify_by_votes(picture, lookup, own_scores, always=0)
         if self.settings.layout_side:
             shortlist.verify_by_layout(query)
@@ -96,31 +97,32 @@ class Auto:
         more_neighbours: int = 0,
     ) -> list[Lookup]:
         """A larger picture has larger budgets."""
-        factor, k = _area_factor(shape_of(picture)), self.neighbours + more_neighbours
+        factor, k = _area_factor(shape_of(picture)), self.weights.neighbours + more_neighbours
         return looked_up(picture, [one.times(factor) for one in budgets], collection, k, self.settings)
 
     def scores(
         self, query: Description, lookup: Lookup, similarities: list[Float64s], collection: Collection
     ) -> Float64s:
         """Each image's score before verification."""
-        votes = self.votes(query, lookup, collection, by_centrality=True)
-        scores = scoring.first_scores(votes, *similarities)
+        votes = self.votes(query, lookup, collection, self.weights.centrality_power)
+        scores = scoring.first_scores(votes, similarities, self.weights)
         best = int(scores.argmax())
         expanded = self.expanded_votes(collection.arrays_of(best), collection)
         return scores + scoring.expansion_scores(votes[best], expanded)
 
     def votes(
-        self, picture: Description, lookup: Lookup, collection: Collection, by_centrality: bool = False
+        self, picture: Description, lookup: Lookup, collection: Collection, centrality_power: int = 0
     ) -> Float64s:
+        """The higher the power, the less say a region near the picture's edge has."""
         near = lookup.near
-        say = scoring.centrality(lookup.frames, picture["size"][0, :2]) if by_centrality else None
+        say = scoring.centrality(lookup.frames, picture["size"][0, :2]) ** centrality_power
         adaptive_votes = package_of(self._backend).adaptive_votes
         return adaptive_votes(near.distances, near.images, near.rows, collection.counts, say)
 
     def expanded_votes(self, best: Description, collection: Collection) -> Float64s:
         """Query expansion: the best match's own votes, which reach views that the query misses."""
-        (lookup,) = looked_up(best, [EXPANDED], collection, self.neighbours, self.settings)
-        return self.votes(best, lookup, collection, by_centrality=True)
+        (lookup,) = looked_up(best, [EXPANDED], collection, self.weights.neighbours, self.settings)
+        return self.votes(best, lookup, collection, centrality_power=1)
 
     def similarity(self, name: str, query: Description, collection: Collection) -> Float64s:
         """Of each stored image's histogram to the query's."""

@@ -3,16 +3,28 @@
 The weights are fixed, and nothing is standardised over the index, so one image scores as 100,000 do.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Float32s, Float64s, Uint8s
 
-SIMILARITY_WEIGHT = 0.05
 EXPANSION_WEIGHT = 0.5
 VERIFIED_BONUS = 1.0
+
+
+class Weights(NamedTuple):
+    """The numbers of a score that differ between formats, since an index goes on scoring as it did."""
+
+    neighbours: int
+    """How many stored descriptors each of the query's votes for."""
+    centrality_power: int
+    similarity: float
+
+
+WEIGHTS, WEIGHTS_OF_FORMAT_1 = Weights(10, 2, 0.04), Weights(20, 1, 0.05)
 
 
 def centrality(frames: Float32s, shape: Array) -> Float64s:
@@ -34,8 +46,9 @@ def bray_curtis_similarity(
     return 1 - distances[:, :-1] / np.maximum(distances[:, -1:] + l1_distances(blank, queries), 1)
 
 
-def first_scores(votes: Float64s, colour_similarity: Float64s, spectrum_similarity: Float64s) -> Float64s:
-    return np.sqrt(votes) + SIMILARITY_WEIGHT * (colour_similarity + spectrum_similarity)
+def first_scores(votes: Float64s, similarities: Sequence[Float64s], weights: Weights) -> Float64s:
+    """The root of the votes, and a little for the similarity of each whole-picture histogram."""
+    return np.sqrt(votes) + weights.similarity * sum(similarities)
 
 
 def expansion_scores(query_for_best: float, best_for_each: Float64s) -> Float64s:

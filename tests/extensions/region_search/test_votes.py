@@ -49,5 +49,7 @@ def test_the_middle_of_a_picture_has_the_most_say():
 
 
 def test_the_score_by_hand():
-    np.testing.assert_allclose(scoring.first_scores(np.array([0.25]), np.array([1]), np.array([0.4])), [0.57])
+    np.testing.assert_allclose(
+        scoring.first_scores(np.array([0.25]), [np.array([1]), np.array([0.5])], scoring.WEIGHTS), [0.56]
+    )
     np.testing.assert_allclose(scoring.expansion_scores(0.16, np.array([0.04, 1])), [0.1, 0.2])
