@@ -42,6 +42,15 @@ def test_each_part_gets_its_class(found):
     assert found.pixels == np.bincount(found.labels.ravel()).tolist()
 
 
+def test_no_data_gets_no_class_from_crops(folder):
+    alpha = np.full_like(MOSAIC, 255)
+    alpha[:30, :30] = 0
+    Image.fromarray(np.dstack([MOSAIC, alpha])).save("wall.png")
+    rows = rows_of("segment", "examples", "wall.png")
+    assert sum(int(row["pixels"]) for row in rows) == MOSAIC.size - 900
+    np.testing.assert_array_equal(np.asarray(Image.open("wall-labels.png")) == len(NAMES), alpha == 0)
+
+
 @pytest.fixture(scope="module")
 def from_labels():
     image, truth = micrograph(0)

@@ -91,7 +91,9 @@ def _distinct(samples: dict[int, Sample], widest_gap: float) -> dict[int, Sample
     for at, sample in samples.items():
         levels, next_levels = sample.probes
         gaps = abs(seen[: len(kept)] - levels).mean(axis=1)
-        if not (gaps <= min(COPY_GAP * np.median(abs(next_levels - levels)), widest_gap)).any():
+        # In a fine weave, neighbouring pixels differ by more than unrelated pictures do.
+        step = min(np.median(abs(next_levels - levels)), abs(levels - levels.mean()).mean())
+        if not (gaps <= min(COPY_GAP * step, widest_gap)).any():
             seen[len(kept)] = levels
             kept[at] = sample
     return kept

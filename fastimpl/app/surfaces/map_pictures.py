@@ -53,7 +53,7 @@ def _blends(count: int) -> Uint8s:
 
 def tinted(grey: Uint8s, found: TextureMap) -> Uint8s:
     """Pixels that have no class are black."""
-    table = np.zeros((max(found.values) + 1, 256, 3), np.uint8)
+    table = np.zeros((found.value_count, 256, 3), np.uint8)
     table[list(found.values)] = _blends(len(found.values))
     drawn = np.empty((*grey.shape, 3), np.uint8)
     for tile in tiles_of(grey.shape, 512, 0):

@@ -31,9 +31,14 @@ class TextureMap:
     """(classes, rows, columns), if they were asked for. The greatest wins; they are not probabilities."""
 
     @property
+    def value_count(self) -> int:
+        """Every label is less than this. No-data is 0, or one past the last class if 0 is a class."""
+        return max(self.values) + 1 + (0 in self.values)
+
+    @property
     def pixels(self) -> list[int]:
         """The area of each class."""
-        return pool_codes(self.labels, max(self.values) + 1, levels=[1])[0][list(self.values)].tolist()
+        return pool_codes(self.labels, self.value_count, levels=[1])[0][list(self.values)].tolist()
 
 
 @dataclass(frozen=True)
@@ -88,8 +93,10 @@ class Segmenter:
             labels = values[self._by_tiles(picture, labelled=True)]
         else:
             labels = values[impl.greatest_plane(every_score)]
-        if picture.mask is not None and 0 not in self.values:
-            labels[~picture.mask] = 0
+        if picture.mask is not None:
+            no_class = len(self.values) if 0 in self.values else 0
+            labels = labels.astype(np.promote_types(labels.dtype, np.min_scalar_type(no_class)), copy=False)
+            labels[~picture.mask] = no_class
         return TextureMap(self.classes, labels, self.values, every_score)
 
     def _by_tiles(self, picture: Picture, labelled: bool) -> Array:
