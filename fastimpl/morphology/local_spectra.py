@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.moments import area_and_noncompactness, measure, normalised
-from fastimpl.morphology.stable_regions import for_both_trees, mser, steps_or_ticks
+from fastimpl.morphology.stable_regions import KNOWN_SCALES, for_both_trees, mser, steps_or_ticks
 from fastimpl.morphology.trees import build_tree
 from refimpl._common.arrays import Bools, Float32s, Float64s, Int64s, Uint8s
 from refimpl._common.component_tree import ComponentTree, Nodes, checked_nodes, checked_tree
@@ -55,7 +55,8 @@ def local_pattern_spectra(
 def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Float32s:
     tasks = nodes_by_tree(regions)
     check_settings(settings)
-    scale = tree_grey_scale(tasks[0][0], regions.value_range)  # Both trees are of one image.
+    known = KNOWN_SCALES.get(tasks[0][0]) if regions.value_range is None else None
+    scale = known or tree_grey_scale(tasks[0][0], regions.value_range)  # Both trees are of one image.
 
     def describe(task: tuple[ComponentTree, Nodes]) -> Float32s:
         return _describe(*task, scale, settings)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +25,8 @@ else:
     _stable_regions = Kernel("fastimpl.morphology._stable_regions")
 
 DETECTION_NS_PER_PIXEL = 12
+# The default grey scale of each tree that `mser` has built, which the spectra would otherwise find again.
+KNOWN_SCALES: WeakKeyDictionary[ComponentTree, GreyScale] = WeakKeyDictionary()
 
 
 @twin_of(oracle.mser)
@@ -41,10 +44,12 @@ def mser(
 ) -> Regions:
     image, mask = checked_masked_image(image, mask)
     limits = checked_limits(image.size, delta, min_area, max_area, max_variation, min_diversity)
-    image, scale = on_grey_scale(image, value_range, mask)
+    mended, scale = on_grey_scale(image, value_range, mask)
 
     def detect(bright: bool) -> tuple[ComponentTree, TreeRegions]:
-        tree = build_tree(image, connectivity, mask, bright)
+        tree = build_tree(mended, connectivity, mask, bright)
+        if scale is not EIGHT_BITS and value_range is None and mended is image:
+            KNOWN_SCALES[tree] = scale
         return public_tree(tree), _tree_regions(tree, scale, limits)
 
     bright, dark = for_both_trees(detect, (True, False), image.size * DETECTION_NS_PER_PIXEL)

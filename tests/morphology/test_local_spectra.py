@@ -301,3 +301,10 @@ def test_moments_beyond_64_bits_equal_the_trees_own():
     tree = fastimpl.max_tree(np.tri(3, 300_000, 200_000, dtype=bool))
     rows = fastimpl.node_spectra(tree, [0, 1], LpsSettings(growth=1, moment_weights=[1] * 5))
     assert_identical(rows[:, 60:65], fastimpl.normalised_moments(tree).astype(np.float32))
+
+
+@pytest.mark.parametrize("hot", [0, 60_000])
+def test_twins_on_a_deep_scene(hot):
+    image = blobs()[:64, :64] * np.uint16(7)
+    image[20, 30] += hot
+    assert_twins(lambda impl: impl.local_pattern_spectra(image))
