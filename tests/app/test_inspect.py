@@ -41,6 +41,14 @@ def detector():
     return DefectDetector().fit(GOOD)
 
 
+def test_threads_that_show_through_a_stain_are_part_of_it_but_the_inside_of_a_ring_is_not(detector):
+    stained, ringed = flawed(paper(51), np.s_[30:54, 40:64]), flawed(paper(51), np.s_[30:54, 40:64])
+    stained[33:52:4, 43:62:4] = 150
+    ringed[34:50, 44:60] = paper(51)[34:50, 44:60]
+    assert boxes(detector.inspect(stained)) == [(30, 40, 54, 64, 24 * 24)]
+    assert boxes(detector.inspect(ringed)) == [(30, 40, 54, 64, 24 * 24 - 16 * 16)]
+
+
 def test_each_flaw_is_outlined_and_the_worst_comes_first(detector):
     found = detector.inspect(flawed(flawed(paper(50, (200, 150))), np.s_[150:160, 20:26]))
     assert boxes(found) == [(150, 20, 160, 26, 60), (50, 70, 55, 72, 10)]

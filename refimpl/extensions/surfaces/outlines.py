@@ -19,6 +19,7 @@ LEAD = 1.5  # a flaw stands out this many times more than any shape in its surro
 SHARE_INSIDE = 0.8
 SHARE_OF_BEST = 0.25  # fainter shapes beside a flaw are its fringes
 GAP = 9  # pixels; pieces that are nearer than this are one flaw
+THREAD = 5  # pixels; a narrower gap in a flaw is the weave showing through it
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ def _pieces(
         and levels.size <= MOST_PIXELS
         and (marked := standing_out(impl, levels, warm, sound)).any()
     ):
+        marked |= ndimage.binary_closing(marked, np.ones((THREAD, THREAD))) & warm
         return ndimage.label(ndimage.maximum_filter(marked, GAP))[0] * marked
     # A flaw in the weave, say, is neither darker nor brighter. Take the upper half of its heat.
     peak = heat.max(where=warm, initial=0)
