@@ -127,6 +127,12 @@ def test_a_compressed_enlargement_does_not_make_the_original_spare():
     assert not spare(find_duplicates("pictures"))
 
 
+def test_the_more_compressed_of_two_jpegs_from_one_source_is_spare():
+    saved(fine_jpg=PHOTO)
+    PHOTO.save("pictures/coarse.jpg", quality=75)
+    assert spare(find_duplicates("pictures")) == {"coarse": "fine"}
+
+
 def test_a_white_margin_is_no_sign_of_a_crop():
     page = ImageOps.expand(PHOTO, 20, "white")
     assert not spare(find_duplicates(saved(page_png=page, wider_png=ImageOps.expand(page, 40, "white"))))

@@ -54,8 +54,8 @@ def unrelated(photographs, random, size):
     return ImageOps.autocontrast(Image.blend(*layers, 0.5))
 
 
-def write_collection(folder, count, sources, size):
-    random, photographs = np.random.default_rng(0), list(map(opened, files_of(sources)))
+def write_collection(folder, count, size):
+    random, photographs = np.random.default_rng(0), list(map(opened, files_of("ucid-500/images")))
     for number in range(count):
         if number % 10 < 9:
             picture = unrelated(photographs, random, size)
@@ -90,7 +90,7 @@ def timed_steps(folder):
 
 def growth_table(folder, sizes):
     for count in sizes:
-        write_collection(folder, count, "ucid-500/images", (512, 384))
+        write_collection(folder, count, (512, 384))
         print_row(f"{count:,} pictures", *timed_steps(folder))
 
 
@@ -109,7 +109,7 @@ def large_table(folder, sizes):
     for size, count in ((2560, 1600), 100), ((4000, 3000), 50):
         shutil.rmtree(folder)
         folder.mkdir()
-        write_collection(folder, count, "large-photos", size)
+        write_collection(folder, count, size)
         times = []
         for command in ("-m", "fastimpl", "duplicates", "--jobs", "1"), ("-c", PHASH):
             start = time.perf_counter()

@@ -52,7 +52,7 @@ def shows_all(kept: str, spare: str, relation: str, homography: Float64s, readin
         one.covers()
         and one.is_fine_enough(is_coarser)
         and one.agrees()
-        and one.is_the_source(is_lighter, spare_steps)
+        and one.is_the_source(is_lighter, kept_steps, spare_steps)
         for one in overlays
     )
 
@@ -96,7 +96,7 @@ class _Overlay:
             )
         )
 
-    def is_the_source(self, is_lighter: bool, spare_steps: list[int]) -> bool:
+    def is_the_source(self, is_lighter: bool, kept_steps: list[int], spare_steps: list[int]) -> bool:
         """More pixels or more bytes may only be an enlargement, added grain, or a poor copy saved again."""
         scale = min(self._scales)
         if _detail_lacking(self._kept, self._spare) > (0.03 if scale < _FAR_LARGER else 0.2):
@@ -106,9 +106,7 @@ class _Overlay:
                 self._spare.size != self._keeper.grey.shape[::-1]
             ):  # a crop, or a picture that was read reduced
                 return True
-            # If the spare file was made from the kept one, compressing that again comes close to it.
-            gap, again = _gap(self._kept, self._spare), _compressed(self._kept, spare_steps)
-            return gap < 0.1 or _gap(again, self._spare) <= gap / 2 + 0.1
+            return self._differs_by_compression(kept_steps, spare_steps)
         if self._candidate.reduction > 1:  # its finest detail has not been read
             return not is_lighter
         # A photograph has about as much detail in each finer band of scales, and an enlargement has little.
@@ -116,6 +114,15 @@ class _Overlay:
         finer, coarser = self._view(self._keeper.grey, step), self._view(self._keeper.grey, 1 / step)
         least = (1.4 if is_lighter else 1) / step**1.1
         return _gap(finer, self._kept) >= least * _gap(self._kept, coarser) + 0.5
+
+    def _differs_by_compression(self, kept_steps: list[int], spare_steps: list[int]) -> bool:
+        """For two pictures of one size: compress the keeper as the candidate was, and see what that does."""
+        pixels = self._keeper.grey if self._keeper.colour is None else self._keeper.colour
+        gap, again = _gap(self._kept, self._spare), _compressed(self._view(pixels), spare_steps).convert("L")
+        if kept_steps != _LOSSLESS:
+            return gap <= 1.2 * _gap(self._kept, again) + 0.5
+        # A lossless file may be an edit of the JPEG. If it is the source, this comes close to the JPEG.
+        return gap < 0.1 or _gap(again, self._spare) <= 0.65 * gap + 0.1
 
     @cached_property
     def _kept(self) -> Image.Image:
@@ -168,7 +175,7 @@ def _have_like_colours(kept: Image.Image, spare: Uint8s) -> bool:
     fine = [image.convert("RGB").reduce(4).convert("YCbCr") for image in (kept, Image.fromarray(spare))]
     gaps = np.asarray(ImageChops.difference(*(image.reduce(4) for image in fine)))[..., 1:]
     usual, worst = _quantiles(ImageChops.lighter(*ImageChops.difference(*fine).split()[1:]), (0.95, 1))
-    return bool(gaps.mean() <= 3 and gaps.max() <= 16 and worst <= 8 + 4 * usual)
+    return bool(gaps.mean() <= 3 and gaps.max() <= 16 and worst <= 20 + 3 * usual)
 
 
 def _detail_lacking(kept: Image.Image, spare: Image.Image) -> float:
