@@ -120,6 +120,12 @@ def test_a_codebook_learns_parts_that_take_few_values():
     assert (codebook[np.arange(48), codes.product_codes(rows, codebook)[:, part_of]] == rows).all()
 
 
+def test_rows_that_are_read_and_rows_that_are_mapped_give_the_same_neighbours(index, monkeypatch):
+    mapped = collection(index).nearest(near(50), 5)
+    monkeypatch.setattr(array_files, "_MOST_BYTES_MAPPED_AT_ONCE", 0)
+    assert_identical(collection(ImageIndex(index.path)).nearest(near(50), 5), mapped)
+
+
 def test_it_follows_additions_and_removals():
     index = ImageIndex(features="si-lps")
     steps = [

@@ -12,15 +12,17 @@ import sqlite3
 import sys
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
-from fastimpl import ImageIndex, TextureClassifier
+from fastimpl import DefectDetector, ImageIndex, TextureClassifier
 from fastimpl.app.retrieval.features import description_of
+from fastimpl.app.samples import texture
 from fastimpl.app.storage.catalogue import FORMAT_VERSION, transaction, version_of
 from fastimpl.app.storage.store import Store
 from refimpl.testing import assert_identical
-from tests.app.pictures import scene, view_of
+from tests.app.pictures import scene, view_of, write
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SEEDS = {"first": 0, "second": 1}
@@ -37,9 +39,16 @@ def answers(store):
         index.check()
         found = [[one.key, one.category, one.score] for query in queries for one in index.search(query)]
         return {"entries": index.keys(), "answers": found}
+    if store.name.startswith("inspector"):
+        detector, surfaces = DefectDetector.load(store), [texture(name, 9, 64) for name in ("weave", "cells")]
+        return {"answers": [detector.predict(surfaces).tolist(), detector.score_samples(surfaces).tolist()]}
     classifier = TextureClassifier.load(store)
     decided = [[one.label, one.runner_up, one.score] for one in classifier.decide(queries)]
     return {"entries": list(classifier.examples_.names), "answers": decided}
+
+
+def test_the_present_format_has_fixtures():
+    assert (FIXTURES / f"format-{FORMAT_VERSION}/answers.json").exists()
 
 
 @every_fixture
@@ -54,7 +63,7 @@ def test_a_released_store_gives_its_answers(path, tmp_path):
             expected["answers"], fresh.decide(map(view_of, SEEDS.values())), strict=True
         ):
             row[2] = decision.score
-    elif path.name.startswith("gallery"):  # its scores come from BLAS
+    elif not path.name.startswith("index"):  # its scores come from BLAS
         expected["answers"] = [pytest.approx(row, abs=1e-3) for row in expected["answers"]]
     assert answers(shutil.copytree(path, tmp_path / path.name)) == expected
 
@@ -82,8 +91,8 @@ def test_reading_needs_no_write_access(path, tmp_path):
     copy.chmod(0o755)
 
 
-def write_until_killed(path, steps):
-    """A write that changes no entry, in a process that is killed before its catalogue's statement `steps`."""
+def upgrade_until_killed(path, steps):
+    """The upgrade alone, in a process that is killed after so many of the catalogue's statements."""
     store, connect, counter = Store(path, path.name.partition("-")[0]), sqlite3.connect, itertools.count()
 
     def doomed(*arguments, **options):
@@ -92,7 +101,7 @@ def write_until_killed(path, steps):
         return database
 
     sqlite3.connect = doomed
-    store.drop_derived([])
+    store.settle()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -101,7 +110,7 @@ def test_a_kill_at_any_step_of_the_upgrade_loses_nothing(name, tmp_path):
     path, versions = FIXTURES / "format-1" / name, []
     for steps in itertools.count():
         copy = shutil.copytree(path, tmp_path / str(steps) / name)
-        writer = get_context("fork").Process(target=write_until_killed, args=(copy, steps))
+        writer = get_context("fork").Process(target=upgrade_until_killed, args=(copy, steps))
         writer.start()
         writer.join()
         assert_identical(stored(copy), stored(path))
@@ -122,15 +131,21 @@ def test_an_index_of_format_1_takes_new_pictures_at_its_own_precision(tmp_path):
 
 
 def write_fixtures(folder):
-    folder.mkdir(parents=True)
     pictures = [scene(seed) for seed in SEEDS.values()]
     for features in "auto", "obif":
         TextureClassifier(features).fit(pictures, list(SEEDS)).save(folder / f"gallery-{features}")
+    Store(folder / "gallery-auto", "gallery").drop_derived(["model"])  # a cache, and a large one
     for features in "auto", "si-lps":
-        ImageIndex(folder / f"index-{features}", features).add(pictures, SEEDS, ["near", "far"])
+        index = ImageIndex(folder / f"index-{features}", features)
+        index.add(pictures, SEEDS, ["near", "far"])
+        index.add(write(folder / "photos", [2]))
+    shutil.rmtree(folder / "photos")
+    DefectDetector().fit([texture("weave", seed, 64) for seed in range(3)]).save(folder / "inspector-auto")
     recorded = {store.name: answers(store) for store in sorted(folder.iterdir())}
     (folder / "answers.json").write_text(json.dumps(recorded, indent=1) + "\n")
 
 
 if __name__ == "__main__":
-    write_fixtures(Path(sys.argv[1]))
+    with TemporaryDirectory() as scratch:  # stores record their own paths
+        write_fixtures(Path(scratch))
+        shutil.copytree(scratch, sys.argv[1])

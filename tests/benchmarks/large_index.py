@@ -196,12 +196,15 @@ def projection_rows(largest):
 
 def beside_row(options, size):
     """Each release answers one set of queries to warm up, and is timed on another."""
-    commands = [
-        [python, "-P", "-c", ANSWER_QUERIES, folder.absolute() / str(size)]
-        for python, folder in ((options.python, options.its_folder), (sys.executable, options.folder))
-    ]
     releases = [
-        subprocess.Popen(one, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) for one in commands
+        subprocess.Popen(
+            [python, "-c", ANSWER_QUERIES, str(size)],
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        for python, folder in ((options.python, options.its_folder), (sys.executable, options.folder))
     ]
 
     def seconds(release, query):

@@ -89,7 +89,7 @@ class _SegmentBuilder:
         # As many coarse centroids as each has lists, so that the two steps of a search cost alike.
         count = math.isqrt((stop - start) // ROWS_PER_LIST) + 1
         sampled = np.random.default_rng(SEED).integers(start, stop, count * _SAMPLES_PER_COARSE_CENTROID)
-        sample = self._vectors(self._file.take_by_window(sampled))
+        sample = self._vectors(self._file.read_each(sampled))
         self._coarse = centroids_of(sample, count, _SAMPLES_PER_COARSE_CENTROID, impl)
 
     def write(self, store: Store, progress: Progress) -> None:

@@ -11,7 +11,7 @@ from types import ModuleType
 import numpy as np
 
 from fastimpl.app.retrieval.precision import Precision
-from fastimpl.app.storage.array_files import OpenArray, groups_of
+from fastimpl.app.storage.array_files import OpenArray
 from refimpl._common.arrays import Array, Int64s
 
 NOBODY = np.iinfo(np.int64).max
@@ -69,5 +69,11 @@ def images_by_window(starts: Int64s, counts: Int64s, chosen: Array, window_rows:
     """Group the `chosen` images that have rows."""
     positions = np.cumsum(counts) - counts
     images = np.flatnonzero(chosen & (counts > 0))
-    groups = (images[group] for group in groups_of(starts[images] // window_rows))
+    groups = (images[group] for group in _groups_of(starts[images] // window_rows))
     return [Images(starts[group], counts[group], positions[group]) for group in groups]
+
+
+def _groups_of(values: Int64s) -> list[Int64s]:
+    """The rising positions of each value, from the lowest value up."""
+    order = np.argsort(values, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(values[order])) + 1) if len(values) else []

@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,9 @@ from refimpl._common.arrays import Array, Int64s
 
 FILE_PATTERN = re.compile(r"rows-[0-9a-f]{16}\.bin")
 WINDOW_BYTES = 32 * 2**20
+
+_MOST_BYTES_MAPPED_AT_ONCE = 256 * 2**20
+_ROWS_READ_BEFORE_MAPPING = 2**17  # about two queries' worth
 
 _DTYPE_PATTERN = re.compile(r"[<|][biufU]\d+")
 
@@ -87,6 +90,7 @@ class OpenArray:
         self.row_size = math.prod(self.shape[1:]) * self.dtype.itemsize
         self.window_rows = max(1, WINDOW_BYTES // max(1, self.row_size))
         self._descriptor = -1
+        self._rows_taken = 0
         with suppress(FileNotFoundError):
             # Without O_NONBLOCK, a pipe in a stranger's store would hang the call.
             self._descriptor = os.open(source.path, os.O_RDONLY | os.O_NONBLOCK)
@@ -115,15 +119,21 @@ class OpenArray:
         return self.window(start, stop) if _is_address_space_capped() else self.mapped[start:stop]
 
     def take(self, rows: Int64s) -> Array:
-        """A copy of scattered rows, read as by `view`."""
-        return self.take_by_window(rows) if _is_address_space_capped() else self.mapped.take(rows, axis=0)
+        """A copy of scattered rows. Mapping a large file pays only in a program that keeps coming back."""
+        self._rows_taken += len(rows)
+        pays = self.source.size <= _MOST_BYTES_MAPPED_AT_ONCE or self._rows_taken > _ROWS_READ_BEFORE_MAPPING
+        return (
+            self.mapped.take(rows, axis=0)
+            if pays and not _is_address_space_capped()
+            else self.read_each(rows)
+        )
 
-    def take_by_window(self, rows: Int64s) -> Array:
-        values = np.empty((len(rows), *self.shape[1:]), self.dtype)
-        for group in groups_of(rows // self.window_rows):
-            first = rows[group].min()
-            values[group] = self.window(first, rows[group].max() + 1)[rows[group] - first]
-        return values
+    def read_each(self, rows: Int64s) -> Array:
+        read = partial(os.pread, self._descriptor, self.row_size)
+        content = b"".join(map(read, (rows * self.row_size).tolist()))
+        if len(content) < len(rows) * self.row_size:
+            raise self.source.cut_short()
+        return np.frombuffer(content, self.dtype).reshape(len(rows), *self.shape[1:])
 
     def read(self, start: int, stop: int) -> Array:
         """A copy of some rows, which for a few is quicker than mapping them."""
@@ -156,12 +166,6 @@ class OpenArray:
             raise self.source.cut_short()
         pages = mmap.mmap(self._descriptor, slack + size, access=mmap.ACCESS_READ, offset=offset - slack)
         return np.ndarray(shape, self.dtype, pages, slack)
-
-
-def groups_of(values: Int64s) -> list[Int64s]:
-    """The rising positions of each value, from the lowest value up."""
-    order = np.argsort(values, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(values[order])) + 1) if len(values) else []
 
 
 def _is_address_space_capped() -> bool:
