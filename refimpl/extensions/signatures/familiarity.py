@@ -27,6 +27,7 @@ LONE_RESEMBLANCE = 0.29
 LONE_STRANGENESS = 0.06
 # One odd pair among a few examples could let everything in. The limit passes this only if most are strange.
 ANY_PHOTOGRAPH = 0.085
+FEW = 10  # examples a class
 
 
 def tones_of(histograms: dict[str, Float32s]) -> Float32s:
@@ -120,4 +121,5 @@ def limits(resemblances: Array, strangenesses: Array, classes: Int64s) -> tuple[
 
     least = max(quantile(resemblances, LONE_RESEMBLANCE, 0.05), 0.05) / margin
     usual, rare = (quantile(strangenesses, LONE_STRANGENESS, share) for share in (0.5, 0.95))
-    return least, min(rare * margin, max(ANY_PHOTOGRAPH, 1.5 * usual))
+    cap = max(ANY_PHOTOGRAPH, 1.5 * usual) if len(classes) <= FEW * (classes.max() + 1) else np.inf
+    return least, min(rare * margin, cap)

@@ -179,7 +179,7 @@ def test_resemblance_is_the_mean_of_the_best_similarity_and_the_best_score():
 
 def test_the_limits_lie_a_margin_beyond_95_percent_with_classes_in_balance():
     classes, values = np.repeat([0, 1], [98, 2]), np.r_[0.1, 9, np.full(96, 0.5), 0.4, 0.6]
-    assert familiarity.limits(values, values / 10, classes) == pytest.approx((0.4 / 1.32, 0.06 * 1.32))
+    assert familiarity.limits(values, values, classes) == pytest.approx((0.4 / 1.32, 0.6 * 1.32))
     assert familiarity.limits(values[:8], values[:8], np.arange(8)) == pytest.approx(
         (0.29 / 1.55, 0.06 * 1.5)
     )
