@@ -25,6 +25,7 @@ nav:
       - installing.md
       - classifying.md
       - searching.md
+      - duplicates.md
       - measuring.md
       - filtering.md
       - inspecting.md
@@ -37,6 +38,8 @@ nav:
       - oracle.md
   - Examples:
       - examples/classifying.md
+      - examples/search.md
+      - examples/duplicates.md
       - examples/filtering.md
       - examples/inspecting.md
       - examples/segmenting.md
