@@ -23,8 +23,8 @@ from refimpl.extensions.inverted_file.codes import BLOCK_ROWS, PARTS, WORDS
 
 MOST_SCANNED_ROWS = 2**17  # a smaller index has no inverted file
 MOST_UNLISTED_ROWS = 2**15
-COARSE_PROBED = 6
-LISTS_PROBED = 16
+COARSE_PROBED = 12
+LISTS_PROBED = 32
 
 
 @dataclass(frozen=True)

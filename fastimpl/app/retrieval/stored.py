@@ -16,11 +16,9 @@ from fastimpl.app.storage.catalogue import DamagedStoreError
 from fastimpl.app.storage.snapshot import Snapshot
 from refimpl._common.arrays import Array, Int64s
 
-SPARE_CANDIDATES = 24  # codes are rough, so this many more rows are measured than are asked for
+SPARE_CANDIDATES = 48  # codes are rough, so twice the rows asked for are measured, and this many more
 
-# An index this small stays in the processor's caches, so it can afford to search twice as hard.
-_MOST_ROWS_SEARCHED_HARDER = 2**21
-_SECOND_EFFORT = 8
+_EFFORTS = (1, 4)
 _LEAST_EFFORT = 0.25
 _CANDIDATES_AT_ONCE = 2**16
 _SCANNED_AT_ONCE = 2**17
@@ -49,8 +47,7 @@ class Stored:
     def nearest(self, descriptors: Array, k: int) -> Neighbours:
         best = np.full((len(descriptors), min(k, self.counts.sum())), NOBODY)
         # Where the lists hold too few live rows, look in more of them, and in the end everywhere.
-        first_effort = 2 if self._file.shape[0] <= _MOST_ROWS_SEARCHED_HARDER else 1
-        for effort in (first_effort, _SECOND_EFFORT, None) if self._segments else (None,):
+        for effort in (*_EFFORTS, None) if self._segments else (None,):
             lacking = (best[:, -1:] == NOBODY).any(axis=1)
             if lacking.any():
                 best[lacking] = self._nearest(descriptors[lacking], best.shape[1], effort)
@@ -72,7 +69,7 @@ class Stored:
     def _nearest(self, queries: Array, k: int, effort: int | None) -> Int64s:
         if effort is None:
             return self._scanned(queries, k, 0)
-        count = effort * (k + SPARE_CANDIDATES) * (3 if self._positions.has_removed_rows else 2) // 2
+        count = effort * (2 * k + SPARE_CANDIDATES) * (3 if self._positions.has_removed_rows else 2) // 2
         step = max(1, _CANDIDATES_AT_ONCE // count)
         batches = (queries[start : start + step] for start in range(0, len(queries), step))
         listed = [self._measured(batch, self._candidates(batch, count, effort), k) for batch in batches]

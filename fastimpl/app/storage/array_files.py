@@ -25,7 +25,7 @@ FILE_PATTERN = re.compile(r"rows-[0-9a-f]{16}\.bin")
 WINDOW_BYTES = 32 * 2**20
 
 _MOST_BYTES_MAPPED_AT_ONCE = 256 * 2**20
-_ROWS_READ_BEFORE_MAPPING = 2**17  # about two queries' worth
+_ROWS_READ_BEFORE_MAPPING = 2**18  # about two queries' worth
 
 _DTYPE_PATTERN = re.compile(r"[<|][biufU]\d+")
 
