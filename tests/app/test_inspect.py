@@ -115,6 +115,21 @@ def test_a_stain_that_only_differs_in_colour_is_found():
     assert DefectDetector().fit(good).inspect(stained).mask[45, 45]
 
 
+@pytest.mark.parametrize("exposure", [0.85, 1.15])
+def test_a_change_of_exposure_is_no_flaw_on_a_coloured_surface(exposure):
+    def red(image, gain=1):
+        return np.rint(image[..., np.newaxis] * np.array([1, 0.4, 0.2]) * gain).astype(np.uint8)
+
+    detector = DefectDetector().fit(map(red, GOOD[:12]))
+    usual, changed = (detector.inspect(red(GOOD[12], gain)).score for gain in (1, exposure))
+    assert changed == pytest.approx(usual, abs=0.05)
+
+
+@pytest.mark.filterwarnings("ignore:.*unlike the other good samples")
+def test_fit_predict_finds_the_flawed_one_among_the_samples():
+    assert DefectDetector(0.01).fit_predict([*GOOD[:9], flawed(paper(50))]).tolist() == [1] * 9 + [-1]
+
+
 def test_what_a_mask_hides_does_not_count(detector):
     mask = np.indices(GOOD[0].shape)[1] < 60
     hidden, clean = detector.inspect(flawed(paper(50)), mask), detector.inspect(paper(50), mask)

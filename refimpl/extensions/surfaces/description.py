@@ -19,6 +19,7 @@ SIGMA = 0.7
 ENERGIES = 12  # edges, dark lines and bright lines, in four directions each
 CELLS = (2, 4, 8, 16, 32, 64)
 MAX_OCTAVES = 8
+DARKEST_TINTED = 32  # grey levels; the hue of a darker cell is mostly noise
 HALF_ROOT = np.float32(np.sqrt(0.5))
 # Eq. S1. The offset keeps the noise of the darkest pixels from counting as strong contrast.
 LOG_OF_LEVEL = np.log(np.arange(256) + 16).astype(np.float32)
@@ -108,11 +109,9 @@ def extremes(energies: Float32s) -> Float32s:
 
 
 def tints(impl: ModuleType, colour: Uint8s, cell: int) -> Float32s:
-    """Two planes: each cell's mean log red and log blue, less its log green (Eq. S4)."""
-    red, green, blue = cell_means(
-        impl, np.concatenate([impl.log_levels(colour[..., k]) for k in range(3)]), cell
-    )
-    return np.array([red - green, blue - green])
+    """Two planes: a cell's red and blue less its green, over its level, so exposure cancels (Eq. S4)."""
+    red, green, blue = cell_means(impl, np.moveaxis(colour, 2, 0).astype(np.float32, order="C"), cell)
+    return np.array([red - green, blue - green]) / np.maximum((red + green + blue) / 3, DARKEST_TINTED)
 
 
 def cell_means(impl: ModuleType, planes: Float32s, cell: int) -> Float32s:

@@ -90,8 +90,9 @@ def test_overlap_averages_the_energies_before_their_root():
 
 
 def test_tints_by_hand():
-    colour = np.full((4, 4, 3), [112, 48, 16], np.uint8)
-    np.testing.assert_allclose(tints(surfaces, colour, 4).ravel(), np.log([2, 0.5]), rtol=1e-6)
+    colour = np.full((4, 4, 3), [120, 45, 15], np.uint8)
+    np.testing.assert_allclose(tints(surfaces, colour, 4).ravel(), [75 / 60, -30 / 60])
+    np.testing.assert_allclose(tints(surfaces, colour // 15, 4).ravel(), [5 / 32, -2 / 32])
 
 
 def test_units_agree_with_matrix_products():
