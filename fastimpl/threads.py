@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Waking an idle core and filling its caches costs up to 0.5 ms, so less work than this is not worth a thread.
-SMALLEST_SHARE_NS = 1_000_000
+SMALLEST_CHUNK_NS = 1_000_000
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
@@ -93,21 +93,21 @@ def kernel_thread_limit(count: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-def shares(length: int, ns_each: float) -> list[tuple[int, int]]:
+def chunks(length: int, ns_each: float) -> list[tuple[int, int]]:
     """Cut `range(length)` into one (start, stop) per thread that the work pays for.
 
     `ns_each` is a rough cost of one item in nanoseconds.
     """
-    worthwhile = int(length * ns_each / SMALLEST_SHARE_NS)
+    worthwhile = int(length * ns_each / SMALLEST_CHUNK_NS)
     if worthwhile < 2:
         return [(0, length)]
     count = min(thread_count(), worthwhile, length)
-    return list(pairwise(length * share // count for share in range(count + 1)))
+    return list(pairwise(length * chunk // count for chunk in range(count + 1)))
 
 
-def in_shares(work: Callable[[int, int], Result], length: int, ns_each: float) -> list[Result]:
-    """`work(start, stop)` for each of `shares(length, ns_each)`."""
-    return in_threads(lambda share: work(*share), shares(length, ns_each))
+def in_chunks(work: Callable[[int, int], Result], length: int, ns_each: float) -> list[Result]:
+    """`work(start, stop)` for each of `chunks(length, ns_each)`."""
+    return in_threads(lambda chunk: work(*chunk), chunks(length, ns_each))
 
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from fastimpl import threads
 from fastimpl.blas_threads import blas_thread_limit
-from fastimpl.threads import in_threads, shares, streamed, thread_count, thread_limit
+from fastimpl.threads import chunks, in_threads, streamed, thread_count, thread_limit
 
 
 def test_a_limit_beats_the_variable_and_ends_with_its_block(monkeypatch):
@@ -24,8 +24,8 @@ def test_a_bad_variable_is_named(monkeypatch):
 
 def test_only_work_that_pays_for_a_thread_is_shared():
     with thread_limit(3):
-        assert shares(10, ns_each=1) == [(0, 10)]
-        assert shares(10, ns_each=1e9) == [(0, 3), (3, 6), (6, 10)]
+        assert chunks(10, ns_each=1) == [(0, 10)]
+        assert chunks(10, ns_each=1e9) == [(0, 3), (3, 6), (6, 10)]
 
 
 def test_items_run_at_once_and_nested_calls_share_the_cap():

@@ -14,11 +14,11 @@ def on_every_build(call):
     results = {}
     for instructions in AVAILABLE:
         for count in (1, 3):
-            # Test images are tiny, so make every share worth a thread.
+            # Test images are tiny, so make every chunk worth a thread.
             with (
                 instruction_set(instructions),
                 threads.thread_limit(count),
-                patch.object(threads, "SMALLEST_SHARE_NS", 1e-6),
+                patch.object(threads, "SMALLEST_CHUNK_NS", 1e-6),
             ):
                 results[f"{instructions} on {count} threads"] = call()
     return results

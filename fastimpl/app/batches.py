@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def described(
+def results_or_failures(
     work: Callable[[Item], Result], sources: Sequence[Item], client: "Client | None" = None
 ) -> Iterator[Result | Failure]:
     """`work(source)` for each source in order, or a `Failure` where it raised ValueError or OSError.
@@ -34,12 +34,12 @@ def described(
         yield result
 
 
-def all_described(
+def all_results(
     work: Callable[[Item], Result], sources: Sequence[Item], client: "Client | None" = None
 ) -> list[Result]:
-    """As `described`, but the first failure raises ValueError."""
+    """As `results_or_failures`, but the first failure raises ValueError."""
     results = []
-    for result in described(work, sources, client):
+    for result in results_or_failures(work, sources, client):
         if isinstance(result, Failure):
             raise ValueError(result.message)
         results.append(result)

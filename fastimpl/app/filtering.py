@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastimpl.app.batches import described
+from fastimpl.app.batches import results_or_failures
 from fastimpl.app.failures import Failure
 from fastimpl.app.files.decoding import FilePath, open_image
 from fastimpl.app.files.folders import find_images
@@ -113,7 +113,7 @@ def filter_folder(
         targets[image].parent.mkdir(parents=True, exist_ok=True)
         return _filtered(image, targets[image], StackFilter(sieve, backend, volume), or_tiff=True)
 
-    yield from described(filter_one, list(targets))
+    yield from results_or_failures(filter_one, list(targets))
 
 
 def _targets(source: Path, target: Path, images: Sequence[Path]) -> dict[Path, Path]:

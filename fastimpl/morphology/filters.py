@@ -9,7 +9,7 @@ from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.passes import NS_PER_PIXEL, as_bits, paint, pixel_counts, tree_pass
 from fastimpl.morphology.trees import build_tree
-from fastimpl.threads import shares
+from fastimpl.threads import chunks
 from refimpl._common.arrays import Array, Bools
 from refimpl._common.channels import Channels
 from refimpl._common.checks import checked_integer
@@ -83,7 +83,7 @@ def _area_filter(channels: Channels, area: int, connectivity: int, bright: bool)
 
 def _without_small_nodes(tree: ComponentTree, least: int) -> Array:
     nodes, old = tree.node_of_pixel, as_bits(tree.level)
-    if len(shares(nodes.size, NS_PER_PIXEL)) == 1:
+    if len(chunks(nodes.size, NS_PER_PIXEL)) == 1:
         image = np.empty(nodes.shape, tree.level.dtype)
         _passes.area_filter(old, tree.parent, nodes.ravel(), least, as_bits(image))
         return image

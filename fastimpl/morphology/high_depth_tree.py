@@ -8,7 +8,7 @@ import numpy as np
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.neighbourhoods import as_planes, neighbourhood
 from fastimpl.morphology.passes import as_bits
-from fastimpl.threads import in_shares, in_threads, shares
+from fastimpl.threads import chunks, in_chunks, in_threads
 from refimpl._common.arrays import Array
 from refimpl._common.component_tree import Nodes, without_negative_zero
 
@@ -30,7 +30,7 @@ class _Basins(NamedTuple):
 
 def high_depth_tree(image: Array, connectivity: int, bright: bool) -> tuple[Nodes, Array, Nodes]:
     """`parent`, `level` and `node_of_pixel`. Arrays are dropped early, to keep the peak of memory low."""
-    threaded = len(shares(image.size, _NS_PER_PIXEL)) > 1
+    threaded = len(chunks(image.size, _NS_PER_PIXEL)) > 1
     entries, basins = _sorted_pixels_and_basins(image, connectivity, bright, threaded)
     # A second thread sweeps the lower levels. It has to repeat the unions of the first, so it gets fewer.
     split = int(entries.searchsorted(entries[image.size * 4 // 9] >> 32 << 32)) if threaded else 0
@@ -51,7 +51,7 @@ def high_depth_tree(image: Array, connectivity: int, bright: bool) -> tuple[Node
     if split:
         _high_depth_tree.renumber(provisional[root:split], *numbering, parent[: split - root])
     _high_depth_tree.renumber(provisional[upper : image.size], *numbering, parent[split - root :])
-    in_shares(finish_pixels, image.size, 2)
+    in_chunks(finish_pixels, image.size, 2)
     if image.dtype.kind == "f":
         level += 0  # -0.0 becomes +0.0
     return parent, level, pixels.reshape(image.shape)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
-from fastimpl.threads import in_shares, in_threads, shares, thread_limit
+from fastimpl.threads import chunks, in_chunks, in_threads, kernel_thread_limit
 from refimpl._common.arrays import Array, Bools
 from refimpl._common.checks import checked_integer
 from refimpl._common.component_tree import ComponentTree, checked_tree
@@ -57,7 +57,7 @@ def paint(tree: ComponentTree, values: Array, outside: Any, out: Array | None = 
     image = np.empty(tree.shape, values.dtype) if out is None else out
     nodes, pixels, table = tree.node_of_pixel.ravel(), as_bits(image), as_bits(values)
     blank = np.array(outside, values.dtype).view(table.dtype).item()
-    in_shares(
+    in_chunks(
         lambda start, stop: _passes.paint(nodes[start:stop], table, blank, pixels[start:stop]),
         image.size,
         NS_PER_PIXEL,
@@ -69,15 +69,15 @@ def pixel_counts(tree: ComponentTree) -> Array:
     """Each node's area, as int32."""
     nodes = tree.node_of_pixel.ravel()
 
-    def count(share: tuple[int, int]) -> Array:
+    def count(chunk: tuple[int, int]) -> Array:
         own = np.zeros(len(tree) + 1, np.int32)
-        _passes.count_pixels(nodes[share[0] : share[1]], own)
+        _passes.count_pixels(nodes[chunk[0] : chunk[1]], own)
         return own
 
-    parts = shares(len(nodes), NS_PER_PIXEL)
+    parts = chunks(len(nodes), NS_PER_PIXEL)
     if len(parts) > _MOST_COUNTERS:
-        with thread_limit(_MOST_COUNTERS):
-            parts = shares(len(nodes), NS_PER_PIXEL)
+        with kernel_thread_limit(_MOST_COUNTERS):
+            parts = chunks(len(nodes), NS_PER_PIXEL)
     own, *others = in_threads(count, parts)
     for other in others:
         own += other

@@ -11,7 +11,7 @@ from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.moments import covariances, measure
 from fastimpl.morphology.trees import build_tree
-from fastimpl.threads import Item, Result, in_threads, shares
+from fastimpl.threads import Item, Result, chunks, in_threads
 from refimpl._common.arrays import Int64s, Uint8s
 from refimpl._common.checks import checked_masked_image
 from refimpl._common.component_tree import ComponentTree, public_tree
@@ -58,7 +58,7 @@ def mser(
 
 def for_both_trees(work: Callable[[Item], Result], items: Sequence[Item], ns_each: float) -> list[Result]:
     """`work` for each polarity, side by side when that pays."""
-    return in_threads(work, items) if len(shares(2, ns_each)) > 1 else [work(item) for item in items]
+    return in_threads(work, items) if len(chunks(2, ns_each)) > 1 else [work(item) for item in items]
 
 
 def steps_or_ticks(tree: ComponentTree, scale: GreyScale) -> tuple[Uint8s | None, Int64s | None]:

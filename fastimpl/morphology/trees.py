@@ -9,7 +9,7 @@ from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.high_depth_tree import high_depth_tree
 from fastimpl.morphology.neighbourhoods import as_planes, neighbourhood
-from fastimpl.threads import in_threads, shares
+from fastimpl.threads import chunks, in_threads
 from refimpl._common.arrays import Array
 from refimpl._common.component_tree import (
     OUTSIDE,
@@ -60,7 +60,7 @@ def build_tree(image: ArrayLike, connectivity: int, mask: ArrayLike | None, brig
 def _low_depth(image: Array, connectivity: int, bright: bool) -> tuple[Nodes, Array, Nodes]:
     planes = len(image)
     plane_size = image.size // planes
-    threads = len(shares(planes, plane_size * _NS_PER_PIXEL))
+    threads = len(chunks(planes, plane_size * _NS_PER_PIXEL))
     each = planes // threads // max(STRIP_PLANES, STRIP_PIXELS // plane_size) or 1
 
     node_of_pixel = np.empty(image.shape, np.int32)

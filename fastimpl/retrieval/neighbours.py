@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl._common.arrays import Array, Int64s
 from refimpl._common.retrieval import MAX_VECTORS, checked_vectors, empty_neighbours
 from refimpl.retrieval import neighbours as oracle
@@ -27,7 +27,7 @@ def l1_distances(queries: ArrayLike, vectors: ArrayLike) -> Array:
     queries, vectors = checked_vectors(queries, vectors)
     bits = np.empty((len(queries), len(vectors)), np.int32)
     if bits.size:
-        in_shares(
+        in_chunks(
             lambda start, stop: _neighbours.distances(queries, vectors, start, stop, bits),
             len(vectors),
             ns_per_vector(queries),
@@ -49,9 +49,9 @@ def nearest_l1(queries: ArrayLike, vectors: ArrayLike, k: int) -> tuple[Array, I
         return heaps
 
     if len(queries) < _ENOUGH_QUERIES_TO_SHARE:
-        parts = in_shares(lambda *rows: keys_of(queries, *rows), len(vectors), ns_per_vector(queries))
+        parts = in_chunks(lambda *rows: keys_of(queries, *rows), len(vectors), ns_per_vector(queries))
         return neighbours_in(np.concatenate(parts, axis=1), indices.shape[1], distances.dtype)
-    parts = in_shares(
+    parts = in_chunks(
         lambda start, stop: keys_of(queries[start:stop], 0, len(vectors)),
         len(queries),
         vectors.nbytes * _NS_PER_BYTE,

@@ -12,7 +12,7 @@ from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.pooling import bands, pooled
 from fastimpl.texture.tables import derivative_taps, directions, shrinking
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl import texture
 from refimpl._common.arrays import Array, Int64s, Uint8s
 from refimpl._common.bif_settings import (
@@ -92,11 +92,11 @@ class Coder:
         return _columns.Band(maps, self.settings.base, self.mask, top, bottom, self.width)
 
     def on_every_band(self, work: Callable[[int, int], None]) -> None:
-        def work_on_share(start: int, stop: int) -> None:
+        def work_on_chunk(start: int, stop: int) -> None:
             for top, bottom in bands(start, stop, self.width):
                 work(top, bottom)
 
-        in_shares(work_on_share, self.height, self.width * self.ns_a_pixel)
+        in_chunks(work_on_chunk, self.height, self.width * self.ns_a_pixel)
 
     def histograms(self, levels: tuple[int, ...]) -> Int64s:
         def count_band(grids: "_columns.Grids", top: int, bottom: int) -> None:

@@ -11,7 +11,7 @@ from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.blocks import blocks, gram_matrix, products
 from fastimpl.texture.screening import Screen, not_below
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl import texture
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
 from refimpl._common.classifier_records import Classifier, checked_regularisation
@@ -40,7 +40,7 @@ def iterative_neighbours(between: ArrayLike, distances: ArrayLike, regularisatio
     def choose(start: int, stop: int) -> bool:
         return _innc.iterative_neighbours(matrix, queries[start:stop], weights, chosen[start:stop])
 
-    if not all(in_shares(choose, len(queries), len(weights) * (10 + len(matrix) / 10))):
+    if not all(in_chunks(choose, len(queries), len(weights) * (10 + len(matrix) / 10))):
         raise ValueError(NOT_DISTANCES)
     return chosen
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.tables import derivative_taps
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl import texture
 from refimpl._common.arrays import Float32s
 from refimpl._common.bif_settings import checked_jet_image, checked_sigma
@@ -24,7 +24,7 @@ def gaussian_jet(image: ArrayLike, sigma: float = 1) -> Float32s:
     array, taps = checked_jet_image(image), derivative_taps(checked_sigma(sigma))
     height, width = array.shape
     jet = np.empty((6, height, width), np.float32)
-    in_shares(
+    in_chunks(
         lambda top, bottom: _bif.jet_rows(array, taps, top, bottom, jet), height, width * (1 + sigma / 2)
     )
     return jet

@@ -52,7 +52,7 @@ def pooled(
     # Neighbouring pixels often share a bin. Counted in separate copies, they need not wait for each other.
     copies = 4 if bins <= 2048 and math.prod(shape) >= 24 * cells * bins else 1
 
-    def count_share(start: int, stop: int) -> Int64s:
+    def count_chunk(start: int, stop: int) -> Int64s:
         counts = np.zeros((cells, copies, bins + _columns.SPARE_BINS), np.int64)
         grids = _columns.Grids(counts, np.array(counted, np.int64), shape)
         for top, bottom in bands(start, stop, shape[1]):
@@ -60,8 +60,8 @@ def pooled(
         return counts[:, 0, :bins] if copies == 1 else counts[:, :, :bins].sum(axis=1)
 
     # A thread has its own counts, so it must have more pixels than counts to be worth starting.
-    worth = min(ns_a_pixel * shape[1], shape[1] / (cells * bins) * threads.SMALLEST_SHARE_NS)
-    counts, *others = threads.in_shares(count_share, shape[0], worth)
+    worth = min(ns_a_pixel * shape[1], shape[1] / (cells * bins) * threads.SMALLEST_CHUNK_NS)
+    counts, *others = threads.in_chunks(count_chunk, shape[0], worth)
     for other in others:
         counts += other
     return np.ascontiguousarray(counts) if levels == counted else _summed_cells(counts, counted, levels)

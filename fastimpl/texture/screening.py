@@ -10,7 +10,7 @@ import numpy as np
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.blocks import spans
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl._common.arrays import Array, Float32s, Float64s
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Screen:
                     self.starts[start : stop + 1], *self.entries, rough[tile], result[tile, start:stop]
                 )
 
-        in_shares(multiply, len(self.atoms), self.starts[-1] / len(self.atoms) * (0.5 + len(rough) / 50))
+        in_chunks(multiply, len(self.atoms), self.starts[-1] / len(self.atoms) * (0.5 + len(rough) / 50))
         return result
 
     def error(self, lengths: Float64s, more_roundings: int = 0) -> Float64s:

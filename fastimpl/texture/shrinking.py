@@ -6,7 +6,7 @@ import numpy as np
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.tables import shrinking
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl._common.arrays import Array, Float32s
 
 if TYPE_CHECKING:
@@ -25,5 +25,5 @@ def shrunk(grey: Array, factor: float) -> Float32s:
             grey, 1.0, factor, down.first, down.weights, across.first, across.weights, top, small[top:bottom]
         )
 
-    in_shares(shrink_rows, len(small), 2 * grey.shape[1])
+    in_chunks(shrink_rows, len(small), 2 * grey.shape[1])
     return small

@@ -11,7 +11,7 @@ from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.blocks import class_spans, doubles, products
 from fastimpl.texture.screening import Screen, not_below
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl import texture
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
 from refimpl._common.checks import checked_number
@@ -37,7 +37,7 @@ def sparse_codes(gram: ArrayLike, correlations: ArrayLike, regularisation: float
     def solve(start: int, stop: int) -> bool:
         return _lasso.sparse_codes(matrix, queries[start:stop], regularisation, *limits, codes[start:stop])
 
-    if not all(in_shares(solve, len(queries), 2000 + 25 * len(matrix))):
+    if not all(in_chunks(solve, len(queries), 2000 + 25 * len(matrix))):
         raise ValueError(NOT_DOT_PRODUCTS)
     return codes
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.tables import hash_windows
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl import texture
 from refimpl._common.arrays import Array, Int64s, Uint8s
 from refimpl._common.bif_settings import peak
@@ -43,10 +43,10 @@ def wta_hash(vectors: ArrayLike, n_hashes: int, window: int, seed: int = 0) -> U
     rows = np.atleast_2d(array)
     codes = np.empty((len(rows), len(windows)), np.uint8)
 
-    def hash_share(start: int, stop: int) -> bool:
+    def hash_chunk(start: int, stop: int) -> bool:
         return _wta.hash_rows(_as_floats(rows[start:stop]), windows, codes[start:stop])
 
-    if len(rows) and not all(in_shares(hash_share, len(rows), 0.03 * windows.size + 0.2 * rows.shape[1])):
+    if len(rows) and not all(in_chunks(hash_chunk, len(rows), 0.03 * windows.size + 0.2 * rows.shape[1])):
         raise ValueError("vectors holds NaN or infinity")
     return codes if array.ndim == 2 else codes[0]
 
@@ -56,7 +56,7 @@ def nearest_hamming(queries: ArrayLike, codes: ArrayLike, k: int) -> tuple[Int64
     asked, stored, k = checked_hamming(queries, codes, k)
     nearest = np.empty((len(asked), k), np.int64)
 
-    def search_share(start: int, stop: int) -> None:
+    def search_chunk(start: int, stop: int) -> None:
         for first in range(start, stop, QUERIES_AT_ONCE):
             block = asked[first : min(first + QUERIES_AT_ONCE, stop)]
             keys = np.empty((len(block), len(stored)), np.int64)  # distance x len(stored) + index
@@ -65,5 +65,5 @@ def nearest_hamming(queries: ArrayLike, codes: ArrayLike, k: int) -> tuple[Int64
             nearest[first : first + len(block)] = np.sort(keys[:, :k])
 
     if nearest.size:
-        in_shares(search_share, len(asked), len(stored) * (3 + stored.shape[1] / 100))
+        in_chunks(search_chunk, len(asked), len(stored) * (3 + stored.shape[1] / 100))
     return np.divmod(nearest, max(len(stored), 1))

@@ -60,7 +60,7 @@ def test_the_scale_stays_with_a_note_if_the_earlier_examples_are_gone(tmp_path):
 
 def hyperstack(path, picture):
     """The picture is channel 2 of plane 3, and all else is noise."""
-    stack = np.random.default_rng(0).integers(256, size=(3, 2, *picture.shape), dtype=np.uint8)
+    stack = np.random.default_rng(picture.sum()).integers(256, size=(3, 2, *picture.shape), dtype=np.uint8)
     stack[2, 1] = picture
     return saved(path, stack, imagej=True, metadata={"axes": "ZCYX"})
 
@@ -81,7 +81,7 @@ def test_a_gallery_remembers_its_channel_and_plane(tmp_path):
 
 def test_an_index_remembers_its_channel_and_plane(tmp_path):
     scenes = {name: np.asarray(scene.convert("L")) for name, scene in samples.scenes().items()}
-    paths = [hyperstack(tmp_path / f"pictures/{name}.tif", scenes[name]) for name in list(scenes)[:2]]
+    paths = [hyperstack(tmp_path / f"pictures/{name}.tif", scenes[name]) for name in ("lake", "flower")]
     morphotex("index", tmp_path / "index", tmp_path / "pictures", "--channel", 2, "--plane", 3)
     index = ImageIndex(tmp_path / "index")
     for query in paths[1], scenes[paths[1].stem]:

@@ -10,7 +10,7 @@ from PIL import Image
 
 import refimpl
 from fastimpl import ImageIndex, thread_limit
-from fastimpl.app.batches import Failure
+from fastimpl.app.failures import Failure
 from fastimpl.app.retrieval import spectra
 from fastimpl.app.storage import array_files
 from tests.app.pictures import scene, view_of, write

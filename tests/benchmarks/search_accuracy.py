@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import fastimpl
-from fastimpl.app.batches import Failure
+from fastimpl.app.failures import Failure
 from fastimpl.app.files.folders import key_of
 from fastimpl.app.files.images import as_picture
 from fastimpl.threads import in_threads

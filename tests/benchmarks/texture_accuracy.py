@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from fastimpl.app.batches import all_described
+from fastimpl.app.batches import all_results
 from fastimpl.app.files.folders import find_images
 from fastimpl.app.files.images import as_picture
 from fastimpl.app.texture.splits import random_splits
@@ -93,7 +93,7 @@ def unknown(tasks, methods, trials):
 def strangers(tasks, methods, trials):
     """`--unknown` against holiday photographs and white noise; then with a JPEG copy of every example."""
     paths = find_images([data_folder() / "ucid-500"])[::2]  # the others were used for design
-    photographs = np.array(all_described(lambda path: AUTO.describe(as_picture(path)), paths))
+    photographs = np.array(all_results(lambda path: AUTO.describe(as_picture(path)), paths))
     random = np.random.default_rng(0)
     noise = [random.normal(128, strength, (200, 200)).clip(0, 255) for strength in (1, 3, 10, 30, 90)]
     noise = np.array([AUTO.describe(as_picture(np.uint8(one))) for one in noise])

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastimpl.app.batches import all_described
+from fastimpl.app.batches import all_results
 from fastimpl.app.files.folders import find_examples
 from fastimpl.app.texture.evaluation import evaluate
 from fastimpl.app.texture.examples import Examples
@@ -173,7 +173,7 @@ TABLE_3_TRIALS = 2
 @lru_cache(maxsize=1)
 def described(folder, features):
     paths, labels = find_examples(folder)
-    descriptions = all_described(partial(features.describe, backend="fast"), paths)
+    descriptions = all_results(partial(features.describe, backend="fast"), paths)
     return Examples(list(map(str, paths)), labels, np.array(descriptions))
 
 

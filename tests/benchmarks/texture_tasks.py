@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 import fastimpl
-from fastimpl.app.batches import all_described
+from fastimpl.app.batches import all_results
 from fastimpl.app.files.folders import find_examples
 from fastimpl.app.files.images import as_picture
 from refimpl.extensions.signatures import familiarity, regression
@@ -155,7 +155,7 @@ def descriptions(task, method, change="unchanged"):
     file = task.cache_folder and task.cache_folder / f"{method.name}-{task.folder.name}-{key}.npy"
     if file and file.exists():
         return np.load(file)
-    result = np.array(all_described(describe, range(len(paths))))
+    result = np.array(all_results(describe, range(len(paths))))
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
         np.save(file, result)

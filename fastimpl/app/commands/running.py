@@ -48,11 +48,11 @@ class Run:
         self, description: str, work: Callable[[Item], Result], sources: Sequence[Item]
     ) -> Iterator[tuple[int, Result]]:
         """(position, `work(source)`) for the sources that succeed, in order, under a progress bar."""
-        from fastimpl.app.batches import described
+        from fastimpl.app.batches import results_or_failures
         from fastimpl.app.failures import Failure
 
         with progress(description, len(sources)) as advance:
-            for position, result in enumerate(described(work, sources, self.client)):
+            for position, result in enumerate(results_or_failures(work, sources, self.client)):
                 advance()
                 if isinstance(result, Failure):
                     self.fail(result.message)

@@ -69,7 +69,7 @@ def command(
 ) -> None:
     """Find the stored images that show the same object or scene."""
     with running(jobs, scheduler, include, exclude) as run:
-        from fastimpl.app.batches import Failure
+        from fastimpl.app.failures import Failure
         from fastimpl.app.files.reports import check_report, side_to_judge_by, write_report
         from fastimpl.app.retrieval.index import ImageIndex
         from fastimpl.app.retrieval.review import report_row

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from fastimpl.app.batches import described
+from fastimpl.app.batches import results_or_failures
 from fastimpl.app.duplicates.groups import Group, groups_of
 from fastimpl.app.duplicates.library import Entry, Library
 from fastimpl.app.duplicates.links import Link, Linker
@@ -204,7 +204,7 @@ class _Job:
 
     def _each(self, description: str, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         with self._progress(description, len(items)) as advance:
-            for result in described(work, items, self._client):
+            for result in results_or_failures(work, items, self._client):
                 advance()
                 if isinstance(result, Failure):
                     self._fail(result.message)

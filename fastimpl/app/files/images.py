@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from PIL import Image
 
-from fastimpl.app.batches import described
+from fastimpl.app.batches import results_or_failures
 from fastimpl.app.files.decoding import (
     Encoded,
     ImageFile,
@@ -214,7 +214,7 @@ def reading_for(examples: Sequence[Source], reading: Reading, client: "Client | 
         with suppress(OSError):
             if not isinstance(example, Picture) and may_be_deep(example):
                 unsure.append(example)
-    scales = described(partial(_own_scale, reading=reading), unsure, client)
+    scales = results_or_failures(partial(_own_scale, reading=reading), unsure, client)
     return replace(reading, scale=shared_scale([scale for scale in scales if isinstance(scale, Scale)]))
 
 

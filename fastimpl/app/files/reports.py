@@ -13,7 +13,8 @@ from string import Template
 
 from PIL import Image
 
-from fastimpl.app.batches import Failure, described
+from fastimpl.app.batches import results_or_failures
+from fastimpl.app.failures import Failure
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.images import Reading, as_picture
 from fastimpl.app.files.outputs import check_output, signature, write_output
@@ -74,7 +75,7 @@ def write_report(
     pictures = list(dict.fromkeys(_picture_of(tile) for row in rows for tile in (row.query, *row.neighbours)))
     # Each picture is embedded once, as a style, however many rows show it.
     styles, classes = [], {}
-    for number, thumbnail in enumerate(described(partial(_style, reading, side), pictures)):
+    for number, thumbnail in enumerate(results_or_failures(partial(_style, reading, side), pictures)):
         if not isinstance(thumbnail, Failure):
             classes[pictures[number]] = f' class="t{number}"'
             styles.append(f".t{number} {{ {thumbnail} }}")

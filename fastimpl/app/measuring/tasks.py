@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastimpl.app.batches import all_described
+from fastimpl.app.batches import all_results
 from fastimpl.app.files.decoding import FilePath, read_rasters
 from fastimpl.app.files.folders import find_images
 from fastimpl.app.files.images import is_one_image, is_path, listed_sources, read_image
@@ -95,7 +95,7 @@ def results_of(
                 raise
             raise ValueError(f"{task.name}: {error}") from error
 
-    done = enumerate(all_described(named, tasks)) if runner is None else runner("Measuring", named, tasks)
+    done = enumerate(all_results(named, tasks)) if runner is None else runner("Measuring", named, tasks)
     return [(tasks[position], result) for position, result in done]
 
 

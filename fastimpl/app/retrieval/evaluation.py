@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fastimpl.app.batches import Failure
+from fastimpl.app.failures import Failure
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import find_images, key_of
 from fastimpl.app.files.reports import Row

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fastimpl.app.backends import package_of
-from fastimpl.app.batches import described
+from fastimpl.app.batches import results_or_failures
 from fastimpl.app.failures import Failure
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import key_of
@@ -283,7 +283,7 @@ class ImageIndex:
             describe = partial(query_of, matcher.method, reading=reading)
             step = _QUERIES_PER_SLOT * max(thread_count(), searcher.shards)
             for start in range(0, len(sources), step):
-                queries = described(describe, sources[start : start + step], self.client)
+                queries = results_or_failures(describe, sources[start : start + step], self.client)
                 yield from in_threads(answer, list(queries))
 
     def collection(self, exact: bool = False) -> tuple[Method, Snapshot, Collection]:

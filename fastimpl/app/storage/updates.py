@@ -14,7 +14,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from fastimpl.app.batches import described
+from fastimpl.app.batches import results_or_failures
 from fastimpl.app.failures import Failure, explained
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import key_of
@@ -145,7 +145,7 @@ class _Update:
             elif origin.size in sizes:
                 unread.append(key)
         with (progress if unread else no_progress)("Recognising", len(unread)) as advance:
-            for key, digest in zip(unread, described(digest_of, unread), strict=True):
+            for key, digest in zip(unread, results_or_failures(digest_of, unread), strict=True):
                 advance()
                 if not isinstance(digest, Failure):  # else describing will fail too, and say why
                     origins[key] = origins[key]._replace(digest=digest)
@@ -193,7 +193,7 @@ class _Update:
                 image.source if image.mask is None else _Masked(image.key, key_of(image.mask))
                 for image, _ in pending
             ]
-            results = described(partial(_digest_and_arrays, describe), tasks, client)
+            results = results_or_failures(partial(_digest_and_arrays, describe), tasks, client)
             for (image, origin), result in zip(pending, results, strict=True):
                 advance()
                 if isinstance(result, Failure):

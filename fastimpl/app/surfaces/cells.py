@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastimpl.app.backends import package_of
-from fastimpl.app.batches import all_described
+from fastimpl.app.batches import all_results
 from fastimpl.app.files.images import Picture
 from refimpl._common.arrays import Bools, Float32s
 from refimpl.extensions.surfaces.description import tints
@@ -20,7 +20,7 @@ Each: TypeAlias = Callable[[str, Callable[[Any], Any], Sequence[Any]], Iterable[
 
 def every(title: str, work: Callable[[Any], Any], items: Sequence[Any], client: Any = None) -> Any:
     """An `Each` for Python callers: the first failure raises ValueError."""
-    return enumerate(all_described(work, items, client))
+    return enumerate(all_results(work, items, client))
 
 
 def loops_of(backend: str) -> ModuleType:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastimpl.app.batches import all_described
+from fastimpl.app.batches import all_results
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.images import Reading, Source, listed_sources, reading_for
 from fastimpl.app.files.masks import Mask, picture_of, with_masks
@@ -110,7 +110,7 @@ class DefectDetector(OutlierMixin, BaseEstimator):
     ) -> Float64s:
         """Minus each picture's score: in scikit-learn, lower is more abnormal."""
         check_is_fitted(self)
-        return -np.array(all_described(self.inspector_.score, with_masks(listed_sources(X), masks), client))
+        return -np.array(all_results(self.inspector_.score, with_masks(listed_sources(X), masks), client))
 
     def decision_function(
         self, X: Iterable[Source], masks: Iterable[Mask] | None = None, client: "Client | None" = None

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastimpl.app.batches import Failure, described
+from fastimpl.app.batches import results_or_failures
+from fastimpl.app.failures import Failure
 from fastimpl.app.files.decoding import FilePath
 from fastimpl.app.files.folders import key_of
 from fastimpl.app.files.images import Source, is_path, listed_sources
@@ -215,7 +216,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         self, settings: Settings, sources: Sequence[Source], client: "Client | None", masks: Masks
     ) -> Iterator[tuple[int, Float32s]]:
         describe = partial(settings.describe, backend=self.backend)
-        for position, result in enumerate(described(describe, with_masks(sources, masks), client)):
+        for position, result in enumerate(results_or_failures(describe, with_masks(sources, masks), client)):
             if isinstance(result, Failure):
                 named = is_path(sources[position])
                 raise ValueError(result.message if named else f"image {position}: {result.message}")

@@ -21,7 +21,7 @@ from sklearn.utils.validation import (
 )
 
 from fastimpl.app.backends import package_of
-from fastimpl.app.batches import all_described
+from fastimpl.app.batches import all_results
 from fastimpl.app.files.images import Source, listed_sources
 from fastimpl.app.texture.features import Features, chosen_features, trial_description
 from fastimpl.app.texture.model import Chain, Model, wta_vectors
@@ -102,7 +102,7 @@ class BifFeatures(_Transformer, BaseEstimator):
         """A float32 vector of unit length for each image, or with `pooling="regions"` a bag of them."""
         features = self._chosen()
         shape = trial_description(features).shape
-        descriptions = all_described(partial(features.describe, backend=self.backend), listed_sources(X))
+        descriptions = all_results(partial(features.describe, backend=self.backend), listed_sources(X))
         return np.array(descriptions, np.float32).reshape(-1, *shape)
 
     @property

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fastimpl.app.notes import note
 from fastimpl.app.texture.examples import Examples
 from fastimpl.app.texture.settings import Settings
-from fastimpl.threads import in_threads, thread_count, thread_limit
+from fastimpl.blas_threads import blas_thread_limit
+from fastimpl.threads import in_threads, kernel_thread_limit, thread_count
 from refimpl._common.arrays import Bools, Float64s, Int64s
 
 _BYTES_AT_ONCE = 2**28  # of descriptions, which each running trial copies
@@ -73,7 +73,7 @@ def evaluate(
     at_once = min(thread_count(), len(splits), _BYTES_AT_ONCE // images.descriptions.nbytes)
     if at_once > 1:
         # A trial on each thread keeps the cores busier than BLAS's threads do on these small systems.
-        with thread_limit(at_once), threadpool_limits(1):
+        with kernel_thread_limit(at_once), blas_thread_limit(1):
             trials = in_threads(truth_and_answers, splits)
     else:
         trials = list(map(truth_and_answers, splits))

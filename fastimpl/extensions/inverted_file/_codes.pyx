@@ -15,7 +15,7 @@ from libc.string cimport memset
 from fastimpl._simd.lanes cimport LANES, VECTOR_BYTES
 from fastimpl._simd.memory cimport prefetch
 from fastimpl._simd.narrow cimport (
-    ByteLanes, ShortLanes, absolute_difference, bytes_of, capped_sum, excess, load_bytes, look_up,
+    ByteLanes, ShortLanes, absolute_difference, bytes_of, capped_sum, load_bytes, look_up,
     lowest_of_64_bits, shorts_below, shorts_of, store_bytes, where_less,
 )
 from fastimpl.retrieval._heaps cimport Heap, offer

@@ -7,7 +7,7 @@ import numpy as np
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.retrieval.neighbours import empty_heaps, neighbours_in
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl._common.arrays import Int64s, Uint8s
 from refimpl._common.checks import checked_integer
 from refimpl.extensions.inverted_file import codes as oracle
@@ -59,5 +59,5 @@ def nearest_codes(
         _codes.nearest(queries[some], probes[some], centroids, codebooks, blocks, room, best[some])
 
     if most_rows:
-        in_shares(search, len(queries), probes.shape[1] * _NS_PER_LIST)
+        in_chunks(search, len(queries), probes.shape[1] * _NS_PER_LIST)
     return neighbours_in(best, k, np.int64)

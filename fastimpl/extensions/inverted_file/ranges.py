@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.retrieval.neighbours import empty_heaps, neighbours_in, ns_per_vector
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl._common.arrays import Array, Int64s
 from refimpl._common.retrieval import checked_ranges, checked_vectors, empty_neighbours
 from refimpl.extensions.inverted_file import ranges as oracle
@@ -29,7 +29,7 @@ def nearest_l1_within(
         return distances, indices
     heaps = empty_heaps(*indices.shape)
     rows_each = (ranges[..., 1] - ranges[..., 0]).sum() / len(queries)
-    in_shares(
+    in_chunks(
         lambda start, stop: _neighbours.nearest_within(
             queries[start:stop], vectors, ranges[start:stop], heaps[start:stop]
         ),

@@ -9,7 +9,7 @@ import numpy as np
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.moments import covariances, measure
 from fastimpl.morphology.passes import tree_pass
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl._common.arrays import Array, Bools, Float64s, Int64s
 from refimpl._common.component_tree import ComponentTree
 
@@ -26,10 +26,10 @@ def smoothed(image: Array, inside: Bools, passes: Sequence[int]) -> Array:
     rows, ns_each = image.size // image.shape[-1], image.shape[-1] * _NS_PER_PIXEL
     result = np.empty_like(source)
     spare = np.empty_like(source)
-    in_shares(partial(_outlines.despeckle, source, counts, result), rows, ns_each)
+    in_chunks(partial(_outlines.despeckle, source, counts, result), rows, ns_each)
     for axis, count in enumerate(passes, start=3 - image.ndim):
         for _ in range(count):
-            in_shares(partial(_outlines.smooth, result, counts, axis, spare), rows, ns_each)
+            in_chunks(partial(_outlines.smooth, result, counts, axis, spare), rows, ns_each)
             result, spare = spare, result
     return result.reshape(image.shape)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastimpl.extensions.region_search.planes import Pyramid
 from fastimpl.instruction_sets import Kernel
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl._common.arrays import Float32s, Uint8s
 from refimpl.extensions.region_search.cells import cell_windows, sample_steps, unit_vectors, window
 from refimpl.extensions.region_search.frames import turned_frames
@@ -67,7 +67,7 @@ def _gradients(
             greys, frames[some], tables, parameters, faint, descriptors[some], directions
         )
 
-    in_shares(describe, len(frames), parameters.samples**2 * _NS_PER_SAMPLE)
+    in_chunks(describe, len(frames), parameters.samples**2 * _NS_PER_SAMPLE)
     return descriptors
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.tables import directions
-from fastimpl.threads import in_threads, shares
+from fastimpl.threads import chunks, in_threads
 from refimpl._common.arrays import Array, Bools
 from refimpl.extensions.signatures.recipe import (
     GREY_LENGTH,
@@ -28,7 +28,7 @@ def quarter_counts(image: Array, inside: Bools | None, parameters: SignaturePara
     """The grey histograms of each quarter of a checked image, end to end."""
     tables, axes = tables_of(parameters), (directions(4), directions(ORIENTATION_BINS // 2))
     orientations = np.zeros(image.shape, np.uint8) if inside is None else ~inside * np.uint8(ORIENTATION_BINS)
-    bands = shares(len(image), image.shape[1] * NS_A_PIXEL)
+    bands = chunks(len(image), image.shape[1] * NS_A_PIXEL)
     counts = np.zeros((len(bands), QUARTERS, GREY_LENGTH), np.int32)
     numbers = range(len(bands))
     in_threads(

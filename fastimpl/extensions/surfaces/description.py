@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.tables import derivative_taps
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl._common.arrays import Float32s, Uint8s
 from refimpl.extensions.surfaces import description as oracle
 from refimpl.extensions.surfaces.description import ENERGIES, HALF_ROOT, LOG_OF_LEVEL, SIGMA, grid_shape
@@ -23,7 +23,7 @@ else:
 
 def log_levels(channel: Uint8s) -> Float32s:
     out = np.empty(channel.shape, np.float32)
-    in_shares(partial(_description.look_up, channel, LOG_OF_LEVEL, out), len(out), 0.5 * out[0].size)
+    in_chunks(partial(_description.look_up, channel, LOG_OF_LEVEL, out), len(out), 0.5 * out[0].size)
     return out[np.newaxis]
 
 
@@ -31,7 +31,7 @@ def pooled_energies(levels: Float32s) -> Float32s:
     plane = np.ascontiguousarray(levels[0])
     out = np.empty((ENERGIES, *grid_shape(plane.shape, 2)), np.float32)
     fill = partial(_description.pool_energies, plane, derivative_taps(SIGMA), HALF_ROOT, out)
-    in_shares(fill, out.shape[1], 4 * plane.shape[1])
+    in_chunks(fill, out.shape[1], 4 * plane.shape[1])
     return out
 
 

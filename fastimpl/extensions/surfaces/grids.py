@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastimpl.instruction_sets import Kernel
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl._common.arrays import Float32s, Uint8s
 from refimpl.extensions.surfaces.description import grid_shape
 from refimpl.extensions.surfaces.grids import tent_taps
@@ -37,11 +37,11 @@ def smoothed(planes: Float32s, radius: int) -> Float32s:
 def greatest_plane(planes: Float32s) -> Uint8s:
     out = np.zeros(planes.shape[1:], np.uint8)
     fill = partial(_grids.find_greatest, np.ascontiguousarray(planes), out)
-    in_shares(fill, len(out), 0.2 * planes[:, 0].size)
+    in_chunks(fill, len(out), 0.2 * planes[:, 0].size)
     return out
 
 
 def _filled(fill: Callable[[Float32s, int, int], None], shape: tuple[int, ...], ns_each: float) -> Float32s:
     out = np.empty(shape, np.float32)
-    in_shares(partial(fill, out), shape[0] * shape[1], ns_each * shape[2])
+    in_chunks(partial(fill, out), shape[0] * shape[1], ns_each * shape[2])
     return out

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastimpl.instruction_sets import Kernel
-from fastimpl.threads import in_shares
+from fastimpl.threads import in_chunks
 from refimpl._common.arrays import Array, Float32s
 from refimpl.extensions.surfaces.units import Units
 
@@ -43,5 +43,5 @@ def _run(
     columns = np.ascontiguousarray(cells).reshape(len(cells), -1)
     out: Array = np.empty((*each, columns.shape[1]), dtype)
     fill = partial(kernel, columns, *(array for units in layers for array in units), out)
-    in_shares(fill, columns.shape[1], NS_A_WEIGHT * sum(units.weights.size for units in layers))
+    in_chunks(fill, columns.shape[1], NS_A_WEIGHT * sum(units.weights.size for units in layers))
     return out.reshape(*each, *cells.shape[1:])
