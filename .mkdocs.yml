@@ -66,8 +66,6 @@ nav:
   - Measurements:
       - performance.md
       - accuracy.md
-      - texture-accuracy.md
-      - search-accuracy.md
       - texture-paper.md
       - spectra-paper.md
       - data.md

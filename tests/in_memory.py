@@ -10,6 +10,8 @@ from refimpl._common.arrays import Array
 
 
 class InMemory:
+    is_exact = True
+
     def __init__(self, descriptions: Sequence[Description], backend: str = "fast") -> None:
         self._descriptions = descriptions
         self._backend = backend

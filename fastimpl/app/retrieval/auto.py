@@ -97,7 +97,7 @@ class Auto:
         more_neighbours: int = 0,
     ) -> list[Lookup]:
         """A larger picture has larger budgets."""
-        factor, k = _area_factor(shape_of(picture)), self.weights.neighbours + more_neighbours
+        factor, k = _area_factor(shape_of(picture)), self._neighbours(collection) + more_neighbours
         return looked_up(picture, [one.times(factor) for one in budgets], collection, k, self.settings)
 
     def scores(
@@ -121,7 +121,7 @@ class Auto:
 
     def expanded_votes(self, best: Description, collection: Collection) -> Float64s:
         """Query expansion: the best match's own votes, which reach views that the query misses."""
-        (lookup,) = looked_up(best, [EXPANDED], collection, self.weights.neighbours, self.settings)
+        (lookup,) = looked_up(best, [EXPANDED], collection, self._neighbours(collection), self.settings)
         return self.votes(best, lookup, collection, centrality_power=1)
 
     def similarity(self, name: str, query: Description, collection: Collection) -> Float64s:
@@ -153,6 +153,9 @@ class Auto:
         """Its pairs are rows of the two descriptions' "frames", which are in working pixels."""
         verify_match = package_of(self._backend).verify_match
         return verify_match(self._record(query), self._record(stored), self.settings, mirrored=mirrored)
+
+    def _neighbours(self, collection: Collection) -> int:
+        return scoring.NEIGHBOURS if collection.is_exact else self.weights.listed_neighbours
 
     def _similarities(self, name: str, rows: Uint8s, collection: Collection, zero: float = 0) -> Float64s:
         l1_distances = package_of(self._backend).l1_distances

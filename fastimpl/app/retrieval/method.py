@@ -57,6 +57,10 @@ class Collection(Protocol):
     def counts(self) -> Int64s:
         """How many descriptors each image has."""
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether `nearest` finds the true neighbours, as a scan does and an inverted file may not."""
+
     def nearest(self, descriptors: Array, k: int) -> Neighbours:
         """`k` is clamped to the number of stored descriptors, which may be zero."""
 

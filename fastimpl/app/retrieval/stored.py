@@ -37,6 +37,7 @@ class Stored:
         searcher: Searcher,
     ) -> None:
         self.counts = positions.counts
+        self.is_exact = not segments
         self._snapshot = snapshot
         self._file = snapshot.opened[DESCRIPTORS]
         self._positions = positions

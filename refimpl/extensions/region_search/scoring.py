@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from refimpl._common.arrays import Array, Float32s, Float64s, Uint8s
 
+NEIGHBOURS = 20  # how many stored descriptors each of the query's votes for
 EXPANSION_WEIGHT = 0.5
 VERIFIED_BONUS = 1.0
 
@@ -18,8 +19,8 @@ VERIFIED_BONUS = 1.0
 class Weights(NamedTuple):
     """The numbers of a score that differ between formats, since an index goes on scoring as it did."""
 
-    neighbours: int
-    """How many stored descriptors each of the query's votes for."""
+    listed_neighbours: int
+    """Takes the place of NEIGHBOURS behind an inverted file, which finds the farther ones less surely."""
     centrality_power: int
     similarity: float
 
