@@ -271,3 +271,13 @@ def test_an_index_of_format_1_serves_as_the_library():
     ImageIndex("old.index").add(saved("more", photo_png=PHOTO, small_jpg=PHOTO.reduce(2)))
     with pytest.warns(UserWarning, match="have no file"):
         assert spare(find_duplicates("old.index")) == {"small": "photo"}
+
+
+def test_a_large_original_is_told_from_its_enlargement_and_from_its_reduction(tmp_path, monkeypatch):
+    monkeypatch.setattr("fastimpl.app.duplicates.pixels._COMPARED_SIDE", 200)
+    original = samples.photograph("china")
+    original.save(tmp_path / "original.jpg", quality=90)
+    for name, zoom in ("enlarged", 2), ("reduced", 0.6):
+        size = round(original.width * zoom), round(original.height * zoom)
+        original.resize(size, Image.Resampling.LANCZOS).save(tmp_path / f"{name}.jpg", quality=90)
+    assert [Path(one.image).stem for one in find_duplicates(tmp_path) if not one.keep] == ["reduced"]

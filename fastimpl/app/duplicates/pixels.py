@@ -36,10 +36,11 @@ def shows_all(kept: str, spare: str, relation: str, homography: Float64s, readin
     (down, slant), (tilt, across) = homography[:2, :2].tolist()
     if down <= 0 or abs(slant) > _LEVEL * abs(across) or abs(tilt) > _LEVEL * down:
         return False
-    candidate = as_picture(spare, _COMPARED_SIDE, True, reading)
-    # Much larger than the candidate, since reducing it to near that size first would blur it twice.
-    side = max(candidate.grey.shape) / min(down, abs(across), 1)
-    keeper = as_picture(kept, min(math.ceil(3 * side), 2 * _COMPARED_SIDE), True, reading)
+    candidate, keeper = _read(spare, kept, homography, reading, _COMPARED_SIDE)
+    if candidate.reduction > 1 and min(_scales_of(keeper, candidate, homography)) >= _LARGER:
+        # Only its finest detail can tell an original from its enlargement.
+        whole_side = math.ceil(max(candidate.grey.shape) * candidate.reduction)
+        candidate, keeper = _read(spare, kept, homography, reading, whole_side)
     if _holds_more(candidate, keeper):
         return False
     kept_steps, spare_steps = _compression_steps(kept), _compression_steps(spare)
@@ -57,15 +58,29 @@ def shows_all(kept: str, spare: str, relation: str, homography: Float64s, readin
     )
 
 
+def _read(
+    spare: str, kept: str, homography: Float64s, reading: Reading, side: int
+) -> tuple[Picture, Picture]:
+    candidate = as_picture(spare, side, True, reading)
+    # Much larger than the candidate, since reducing it to near that size first would blur it twice.
+    kept_side = 3 * max(candidate.grey.shape) / min(*abs(np.diag(homography)[:2]), 1)
+    return candidate, as_picture(kept, min(math.ceil(kept_side), 2 * side), True, reading)
+
+
+def _scales_of(keeper: Picture, candidate: Picture, homography: Float64s) -> Float64s:
+    """The kept file's pixels for each of the spare one's, along each side."""
+    assert keeper.source_shape is not None and candidate.source_shape is not None
+    return abs(np.diag(homography)[:2]) * keeper.source_shape / candidate.source_shape
+
+
 class _Overlay:
     """The keeper laid over the candidate by a level map."""
 
     def __init__(self, keeper: Picture, candidate: Picture, homography: Float64s) -> None:
-        assert keeper.source_shape is not None and candidate.source_shape is not None
         self._keeper, self._candidate, self._homography = keeper, candidate, homography
         self._box = box_of(homography) * keeper.grey.shape
         self._is_mirrored = homography[1, 1] < 0
-        self._scales = abs(np.diag(homography)[:2]) * keeper.source_shape / candidate.source_shape
+        self._scales = _scales_of(keeper, candidate, homography)
         self._spare = Image.fromarray(candidate.grey)
 
     def covers(self) -> bool:
@@ -107,8 +122,6 @@ class _Overlay:
             ):  # a crop, or a picture that was read reduced
                 return True
             return self._differs_by_compression(kept_steps, spare_steps)
-        if self._candidate.reduction > 1:  # its finest detail has not been read
-            return not is_lighter
         # A photograph has about as much detail in each finer band of scales, and an enlargement has little.
         step = min(scale, 2)
         finer, coarser = self._view(self._keeper.grey, step), self._view(self._keeper.grey, 1 / step)
