@@ -8,8 +8,16 @@ from importlib import import_module
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+from PIL import Image
 
 FOLDER = Path(__file__).parent
+
+
+def save(figure, path):
+    """A palette of 256 colours makes the file far smaller."""
+    figure.savefig(path, dpi=100, bbox_inches="tight")
+    with Image.open(path) as drawn:
+        drawn.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1).save(path, optimize=True)
 
 
 def main(names):
@@ -19,7 +27,7 @@ def main(names):
             continue
         for name, draw in import_module(path.stem).FIGURES.items():
             if not names or name in names:
-                draw().savefig(FOLDER / f"{name}.png", dpi=100, bbox_inches="tight")
+                save(draw(), FOLDER / f"{name}.png")
                 plt.close("all")
                 print(f"{name}.png")
 
