@@ -132,9 +132,6 @@ cdef inline int label_basins(Strip* strip, const Grid* grid) except -1 nogil:
     cdef Py_ssize_t stop = strip.size
     strip.basins = 0
     strip.edge_count = 0
-    # Untouched room is free. Having freed a block this large, glibc also keeps the rest of our working
-    # memory between calls; faulting it in again would add half to the time of a 512 x 512 image.
-    reserve_edges(strip, 4 * min(strip.size, 1 << 19))
     while stop > 0:
         label_block(strip, grid, max(stop - BLOCK, 0), stop)
         stop -= BLOCK

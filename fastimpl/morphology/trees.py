@@ -31,6 +31,10 @@ STRIP_PIXELS = 131_072
 STRIP_PLANES = 64
 _NS_PER_PIXEL = 5
 
+# glibc gives free memory back to the system once there is twice as much as the largest block yet freed.
+# Faulting it in again on each call would add half to the time of a 512 x 512 image, so we free a large one.
+np.empty(24 * 2**20, np.uint8)
+
 
 @twin_of(oracle.max_tree)
 def max_tree(image: ArrayLike, connectivity: int = 1, mask: ArrayLike | None = None) -> ComponentTree:
