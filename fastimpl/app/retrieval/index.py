@@ -182,7 +182,7 @@ class ImageIndex:
         in_order = sorted(wanted, key=lambda one: os.fsencode(one.key))  # such rows are scanned with no copy
         describe = partial(_rows_of, opened.method, opened.reading, opened.precision)
         changes = bring_up_to_date(opened.store, in_order, describe, self.client, progress, roots=roots)
-        self.tidy(progress)
+        update_inverted_file(opened.store, opened.precision, package_of(self.backend), progress)
         return changes
 
     def remove(self, keys: FilePath | Iterable[FilePath]) -> int:

@@ -17,7 +17,7 @@ from fastimpl.app.retrieval.method import DESCRIPTORS
 from fastimpl.app.retrieval.windows import packed
 from fastimpl.app.storage.array_files import OpenArray
 from fastimpl.app.storage.catalogue import DamagedStoreError
-from fastimpl.app.storage.snapshot import Snapshot
+from fastimpl.app.storage.snapshot import Overview
 from refimpl._common.arrays import Int64s, Uint8s
 from refimpl.extensions.inverted_file.codes import BLOCK_ROWS, PARTS, WORDS
 
@@ -83,13 +83,13 @@ def owner_of(start: int) -> str:
     return f"lists-{start}"
 
 
-def segments_of(snapshot: Snapshot) -> list[Segment]:
+def segments_of(overview: Overview) -> list[Segment]:
     """The usable segments, which cover the stored rows from the first onwards without a gap."""
     segments: list[Segment] = []
-    start, end = 0, stored_rows(snapshot)
-    while kept := snapshot.derived.get(owner_of(start)):
+    start, end = 0, stored_rows(overview)
+    while kept := overview.derived.get(owner_of(start)):
         stop = kept.details.get("stop")
-        is_current = kept.generation == snapshot.generation and isinstance(stop, int) and start < stop <= end
+        is_current = kept.generation == overview.generation and isinstance(stop, int) and start < stop <= end
         if not (is_current and stop and _is_well_formed(kept.opened)):
             break
         segments.append(Segment(start, stop, kept.opened))
@@ -97,17 +97,17 @@ def segments_of(snapshot: Snapshot) -> list[Segment]:
     return segments
 
 
-def stored_rows(snapshot: Snapshot) -> int:
-    return snapshot.opened[DESCRIPTORS].shape[0] if DESCRIPTORS in snapshot.opened else 0
+def stored_rows(overview: Overview) -> int:
+    return overview.opened[DESCRIPTORS].shape[0] if DESCRIPTORS in overview.opened else 0
 
 
 def listed_rows(segments: list[Segment]) -> int:
     return segments[-1].stop if segments else 0
 
 
-def is_due(snapshot: Snapshot, segments: list[Segment]) -> bool:
+def is_due(overview: Overview, segments: list[Segment]) -> bool:
     """Whether enough rows have come since the last segment to slow a search down."""
-    unlisted = stored_rows(snapshot) - listed_rows(segments)
+    unlisted = stored_rows(overview) - listed_rows(segments)
     return unlisted > (MOST_UNLISTED_ROWS if segments else MOST_SCANNED_ROWS)
 
 

@@ -23,7 +23,7 @@ from fastimpl.app.retrieval.inverted_file import (
 from fastimpl.app.retrieval.method import DESCRIPTORS
 from fastimpl.app.retrieval.positions import Positions
 from fastimpl.app.retrieval.precision import Precision
-from fastimpl.app.storage.snapshot import Snapshot
+from fastimpl.app.storage.snapshot import Overview, Snapshot
 from fastimpl.app.storage.store import Store
 from fastimpl.app.storage.updates import Progress
 from fastimpl.threads import streamed
@@ -43,9 +43,11 @@ _GROWTH = 4
 
 def update_inverted_file(store: Store, precision: Precision, impl: ModuleType, progress: Progress) -> None:
     """List the rows that have been added, if they are worth it, and drop segments that are out of date."""
-    snapshot, segments = _pruned(store)
-    if not is_due(snapshot, segments):
+    overview = store.overview()
+    if not is_due(overview, _pruned(store, overview)):
         return
+    snapshot = store.snapshot()
+    segments = segments_of(snapshot)
     start, end = listed_rows(segments), stored_rows(snapshot)
     for segment in reversed(segments):
         if start - segment.start >= _GROWTH * (end - start) or end - segment.start > MOST_SEGMENT_ROWS:
@@ -54,15 +56,14 @@ def update_inverted_file(store: Store, precision: Precision, impl: ModuleType, p
     for first in range(start, end, MOST_SEGMENT_ROWS):
         stop = min(end, first + MOST_SEGMENT_ROWS)
         _SegmentBuilder(snapshot, first, stop, precision, impl).write(store, progress)
-    _pruned(store)
+    _pruned(store, store.overview())
 
 
-def _pruned(store: Store) -> tuple[Snapshot, list[Segment]]:
-    snapshot = store.snapshot()
-    segments = segments_of(snapshot)
-    if stale := snapshot.derived.keys() - {owner_of(segment.start) for segment in segments}:
+def _pruned(store: Store, overview: Overview) -> list[Segment]:
+    segments = segments_of(overview)
+    if stale := overview.derived.keys() - {owner_of(segment.start) for segment in segments}:
         store.drop_derived(stale)
-    return snapshot, segments
+    return segments
 
 
 class _Lists(NamedTuple):

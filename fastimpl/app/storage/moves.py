@@ -1,6 +1,5 @@
 """Finding the entries that a moved picture has left behind."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -32,10 +31,9 @@ def with_digests(records: Records, found: Mapping[str, Origin]) -> Iterator[tupl
     Plainly means with the same name, time and size, where no other entry has that size. The uncompressed
     pictures of one archive may agree in all three.
     """
-    sizes = Counter(origin.size for origin in records.origins.values())
     digests = {(Path(key).name, origin.size, origin.modified): origin.digest for key, origin in found.items()}
-    for position, origin in records.origins.items():
-        if not origin.digest and sizes[origin.size] == 1:
+    for position, origin in records.origins(digests={None}).items():
+        if records.sizes[origin.size] == 1:
             record = records[position]
             digest = digests.get((Path(record.key).name, origin.size, origin.modified))
             if digest and has_left(record):
@@ -44,10 +42,10 @@ def with_digests(records: Records, found: Mapping[str, Origin]) -> Iterator[tupl
 
 def former_selves(snapshot: Snapshot, present: Collection[str]) -> Iterator[tuple[Record, Record]]:
     """Each entry whose file has left, with the entry among the `present` keys that is the same picture."""
-    records, files = snapshot.records, snapshot.records.origins
-    by_digest = {files[at].digest: at for at in files if records.keys[at] in present}
+    records, files = snapshot.records, snapshot.records.origins(keys=present)
+    by_digest = {origin.digest: at for at, origin in files.items()}
     by_checksum = {records[at].checksum: at for at in by_digest.values()}
-    for position, origin in files.items():
+    for position, origin in records.origins(digests={*by_digest, None}).items():
         same = by_digest.get(origin.digest) if origin.digest else by_checksum.get(records[position].checksum)
         if same is None or records.keys[position] in present or not has_left(records[position]):
             continue

@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
-from collections import defaultdict
-from collections.abc import Iterable
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ _SELECT = {
     2: "SELECT * FROM entries",
 }
 _BROKEN_SEAL = -1
+_ENCODING, _ERRORS = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
 
 class Record(NamedTuple):
@@ -44,8 +46,9 @@ class Records:
         self._rows = database.execute(f"{_SELECT[version_of(database)]} ORDER BY key").fetchall()
         self._sealed = version_of(database) > 1
         with reading(folder):
-            self.keys = [os.fsdecode(row[0]) for row in self._rows]
-            self.labels = [None if row[1] is None else os.fsdecode(row[1]) for row in self._rows]
+            # As `os.fsdecode` would, in half the time.
+            self.keys = [str(row[0], _ENCODING, _ERRORS) for row in self._rows]
+            self.labels = [None if row[1] is None else str(row[1], _ENCODING, _ERRORS) for row in self._rows]
         self.extents = [row[-2] for row in self._rows]
         if (home := home_of(database)) not in (None, folder):
             self._follow_store(home)
@@ -62,9 +65,17 @@ class Records:
         )
 
     @cached_property
-    def origins(self) -> dict[int, Origin]:
-        """Of the entries that have files, by position, and unchecked."""
-        return {at: Origin._make(row[2:8]) for at, row in enumerate(self._rows) if row[2] is not None}
+    def sizes(self) -> Counter[int | None]:
+        """How many entries have a file of each size."""
+        return Counter([row[2] for row in self._rows])
+
+    def origins(self, keys: Collection[str] = (), digests: Collection[object] = ()) -> dict[int, Origin]:
+        """Of the entries that have files, and one of these keys or digests. By position, and unchecked."""
+        return {
+            position: Origin._make(row[2:8])
+            for position, row in enumerate(self._rows)
+            if (row[5] in digests or self.keys[position] in keys) and row[2] is not None
+        }
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -15,6 +15,7 @@ from fastimpl.app.storage.origins import is_gone
 from fastimpl.app.storage.records import Records
 from refimpl._common.arrays import Array, Int64s
 
+_MOST_DEAD_SHARE = 0.25
 _REMEDY = "run the command that stored it again, or remove it"
 
 
@@ -47,25 +48,48 @@ def derived_checksum(
     return checksum_of(windows, seal_of((layout, revision, generation, json.dumps(details))))
 
 
-class Snapshot:
-    """The entries in key order, and the open files of their rows.
+class Overview:
+    """The open files of the entries' rows, and what was derived from them.
 
-    Entry `i` owns rows `starts[name][i]` to `stops[name][i]` of `opened[name]`, perhaps none. Rows lie in the
-    order of writing, and rows of removed entries stay between them until the store is compacted. `revision`
-    rises with every change to the entries; row numbers hold for as long as `generation` does.
+    `revision` rises with every change to the entries; row numbers hold for as long as `generation` does.
     """
 
     def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
         self.folder = folder
-        self.records = Records(database, folder)
-        self.keys, self.labels = self.records.keys, self.records.labels
         with reading(folder):
             self.revision, self.generation = database.execute(
                 "SELECT revision, generation FROM store"
             ).fetchone()
             self.opened = self._open(database, ENTRIES)
-            self._read_extents()
         self.derived = dict(self._read_derived(database))
+
+    def _open(self, database: sqlite3.Connection, owner: str) -> dict[str, OpenArray]:
+        return {name: OpenArray(file) for name, file in listed(database, self.folder, owner).items()}
+
+    def _read_derived(self, database: sqlite3.Connection) -> Iterator[tuple[str, Derived]]:
+        """Those of format 1, which were laid out differently, and any that cannot be read count as absent."""
+        rows = database.execute("SELECT * FROM derived").fetchall() if version_of(database) > 1 else []
+        for owner, revision, generation, checksum, details in rows:
+            try:
+                files = self._open(database, owner)
+                yield owner, Derived(revision, generation, checksum, dict(json.loads(details)), files)
+            except (ValueError, TypeError):
+                continue
+
+
+class Snapshot(Overview):
+    """The entries in key order, and the open files of their rows.
+
+    Entry `i` owns rows `starts[name][i]` to `stops[name][i]` of `opened[name]`, perhaps none. Rows lie in the
+    order of writing, and rows of removed entries stay between them until the store is compacted.
+    """
+
+    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
+        super().__init__(database, folder)
+        self.records = Records(database, folder)
+        self.keys, self.labels = self.records.keys, self.records.labels
+        with reading(folder):
+            self._read_extents()
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -115,6 +139,13 @@ class Snapshot:
                 self.check_rows()  # which names the entry at fault, if it can
                 raise DamagedStoreError(self.folder, f"entries overlap in array {name}")
 
+    def needs_compacting(self) -> bool:
+        """Whether much of the files is dead space, or one was cut short and no entry lacks its rows."""
+        files = self.opened
+        live = sum(int((self.stops[name] - self.starts[name]).sum()) * files[name].row_size for name in files)
+        wasteful = live < (1 - _MOST_DEAD_SHARE) * sum(file.source.size for file in files.values())
+        return not self.misplaced and (wasteful or not all(file.is_complete for file in files.values()))
+
     def damage(self, positions: list[int]) -> DamagedStoreError:
         others = f" and {len(positions) - 1:,} more" if len(positions) > 1 else ""
         cause = f"the rows or the record of {self.keys[positions[0]]}{others} fail their checksum"
@@ -127,9 +158,6 @@ class Snapshot:
     def _is_sound(self, position: int, checksum: int) -> bool:
         record = self.records[position]
         return record.intact and record.checksum == checksum and position not in self.misplaced
-
-    def _open(self, database: sqlite3.Connection, owner: str) -> dict[str, OpenArray]:
-        return {name: OpenArray(file) for name, file in listed(database, self.folder, owner).items()}
 
     def _read_extents(self) -> None:
         """An entry whose extents make no sense is `misplaced`, and gets no rows, so that it can be mended."""
@@ -147,13 +175,3 @@ class Snapshot:
         self.misplaced = set(np.flatnonzero(misplaced).tolist())
         self.starts: dict[str, Int64s] = dict(zip(self.opened, starts, strict=True))
         self.stops: dict[str, Int64s] = dict(zip(self.opened, stops, strict=True))
-
-    def _read_derived(self, database: sqlite3.Connection) -> Iterator[tuple[str, Derived]]:
-        """Those of format 1, which were laid out differently, and any that cannot be read count as absent."""
-        rows = database.execute("SELECT * FROM derived").fetchall() if version_of(database) > 1 else []
-        for owner, revision, generation, checksum, details in rows:
-            try:
-                files = self._open(database, owner)
-                yield owner, Derived(revision, generation, checksum, dict(json.loads(details)), files)
-            except (ValueError, TypeError):
-                continue

@@ -17,10 +17,9 @@ from fastimpl.app.storage.array_files import FILE_PATTERN, ArrayFile, OpenArray,
 from fastimpl.app.storage.catalogue import ENTRIES, reading, transaction
 from fastimpl.app.storage.origins import Origin
 from fastimpl.app.storage.records import Record, Records, delete_records, home_of, write_records
-from fastimpl.app.storage.snapshot import Snapshot, derived_checksum
+from fastimpl.app.storage.snapshot import Overview, Snapshot, derived_checksum
 from refimpl._common.arrays import Array
 
-_MOST_DEAD_SHARE = 0.25
 _BYTES_BETWEEN_SYNCS = 32 * 2**20
 
 
@@ -85,6 +84,11 @@ class Store:
         if not for_mending:
             snapshot.check_layout()
         return snapshot
+
+    def overview(self) -> Overview:
+        """A snapshot without the entries, which takes no longer in a larger store."""
+        with self._transaction() as database:
+            return Overview(database, self.folder)
 
     def is_writable(self) -> bool:
         return os.access(self.folder, os.W_OK)
@@ -204,11 +208,11 @@ class Store:
 
     def compact(self) -> None:
         """Give back the space of removed and replaced entries, once it is a good part of the whole."""
-        if not _needs_compacting(self.snapshot(for_mending=True)):
+        if not self.snapshot(for_mending=True).needs_compacting():
             return
         with self._writing() as database:
             old = Snapshot(database, self.folder)
-            if not _needs_compacting(old):
+            if not old.needs_compacting():
                 return
             files = {
                 name: ArrayFile.new(self.folder, file.dtype, file.shape[1:]).appended(
@@ -309,16 +313,6 @@ class Store:
 
 def _revise(database: sqlite3.Connection) -> None:
     database.execute("UPDATE store SET revision = revision + 1")
-
-
-def _needs_compacting(snapshot: Snapshot) -> bool:
-    """A file that was cut short is replaced too, once no entry lacks its rows."""
-    files = snapshot.opened
-    live = sum(
-        int((snapshot.stops[name] - snapshot.starts[name]).sum()) * files[name].row_size for name in files
-    )
-    wasteful = live < (1 - _MOST_DEAD_SHARE) * sum(file.source.size for file in files.values())
-    return not snapshot.misplaced and (wasteful or not all(file.is_complete for file in files.values()))
 
 
 def _batches(blocks: Iterable[Mapping[str, Array]]) -> Iterator[list[Mapping[str, Array]]]:

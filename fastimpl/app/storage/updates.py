@@ -7,7 +7,7 @@ that the store has never seen is described.
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -113,6 +113,7 @@ class _Update:
         self.outcomes: dict[str, str] = {}
         self.failures: list[str] = []
         self._store = store
+        self._digests: set[bytes | None] = {None}  # of the files seen; None stands for any in format 1
         store.settle()
         self._state: object = None
         self._before = self._present().records
@@ -135,14 +136,13 @@ class _Update:
 
     def add_digests(self, pending: list[_Pending], progress: Progress) -> list[_Pending]:
         """Read the files that may be stored already, going by their size, unless their stamps say so."""
-        sizes = {origin.size for origin in self._before.origins.values()}
         origins = {image.key: origin for image, origin in pending if origin}
         unread = []
         for key, origin in origins.items():
             old = self._before.get(key)
             if old and old.intact and old.origin and old.origin.digest and old.origin.stamp == origin.stamp:
                 origins[key] = origin._replace(digest=old.origin.digest)
-            elif origin.size in sizes:
+            elif origin.size in self._before.sizes:
                 unread.append(key)
         with (progress if unread else no_progress)("Recognising", len(unread)) as advance:
             for key, digest in zip(unread, results_or_failures(digest_of, unread), strict=True):
@@ -156,12 +156,13 @@ class _Update:
         """Deal with the files that are unchanged, have moved, or are copies of stored ones."""
         snapshot = self._present()
         keys = {image.key for image, _ in pending}
-        contents = {origin.content for _, origin in pending if origin and origin.digest}
+        digests = {origin.digest for _, origin in pending if origin and origin.digest}
         own, by_content, vacated = {}, {}, defaultdict(list)
-        for position, record, known in _reusable(snapshot, keys, contents):
+        for position, record, known in _reusable(snapshot, keys, digests):
             own[record.key], by_content[known.content] = (record, known), position
             if record.key not in keys and has_left(record):
                 vacated[known.content].append(record)
+        self._digests |= digests
         amendments, copies, rest = [], [], []
         for image, origin in pending:
             if not (origin and origin.digest):
@@ -200,6 +201,7 @@ class _Update:
                     named = is_path(image.source) and image.mask is None
                     self.failures.append(result.message if named else f"{image.key}: {result.message}")
                 else:
+                    self._digests.add(result[0])
                     yield self._entry(image, origin and origin._replace(digest=result[0]), result[1])
 
         with progress("Describing", len(pending)) as advance:
@@ -207,6 +209,10 @@ class _Update:
 
     def drop_former_selves(self) -> None:
         """Forget entries whose files are gone, where the same picture is now stored at another path."""
+        # Reading the whole catalogue again costs more than describing a picture, and is seldom needed.
+        alike = self._before.origins(digests=self._digests)
+        if all(self._before.keys[position] in self.outcomes for position in alike):
+            return
         amendments: dict[Record, Record | None] = {}
         for former, present in former_selves(self._present(), self.outcomes):
             amendments[former] = None
@@ -221,7 +227,7 @@ class _Update:
         if lost := [at for at in sorted(snapshot.misplaced) if snapshot.keys[at] not in keys]:
             raise snapshot.damage(lost)
         self._store.remove(snapshot.keys[at] for at in snapshot.misplaced)
-        if not all(file.is_complete for file in snapshot.opened.values()):
+        if self._present().needs_compacting():
             self._store.compact()
 
     def _present(self) -> Snapshot:
@@ -245,14 +251,11 @@ class _Update:
         self._store.put(batch)
 
 
-def _reusable(
-    snapshot: Snapshot, keys: set[str], contents: Collection[object]
-) -> list[tuple[int, Record, Origin]]:
-    """The entries of files with one of these keys or contents, unless they are outdated or damaged."""
+def _reusable(snapshot: Snapshot, keys: set[str], digests: set[bytes]) -> list[tuple[int, Record, Origin]]:
+    """The entries of files with one of these keys or digests, unless they are outdated or damaged."""
     found = [
         (position, snapshot.records[position], origin)
-        for position, origin in snapshot.records.origins.items()
-        if snapshot.keys[position] in keys or origin.content in contents
+        for position, origin in snapshot.records.origins(keys, digests).items()
     ]
     damaged = set(snapshot.damaged(position for position, _, _ in found))
     return [(at, record, origin) for at, record, origin in found if not (at in damaged or record.outdated)]
