@@ -1,4 +1,4 @@
-# Walks that the detector and the descriptor share, on trees whose nodes come after their parents.
+# Walks that several kernels share, on trees whose nodes come after their parents.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
@@ -25,6 +25,21 @@ cdef inline int64_t ticks_between(Levels levels, int32_t one, int32_t other) noe
     else:
         difference = levels.ticks[one] - levels.ticks[other]
     return max(difference, -difference)
+
+
+cdef inline void count_into(const int32_t* nodes, Py_ssize_t pixels, int32_t* count) noexcept nogil:
+    """Four stretches of the image advance together, so that a plateau does not wait on one counter.
+
+    Pixels outside the mask land on count[-1].
+    """
+    cdef Py_ssize_t quarter = pixels // 4, p
+    for p in range(quarter):
+        count[nodes[p]] += 1
+        count[nodes[p + quarter]] += 1
+        count[nodes[p + 2 * quarter]] += 1
+        count[nodes[p + 3 * quarter]] += 1
+    for p in range(4 * quarter, pixels):
+        count[nodes[p]] += 1
 
 
 cdef inline int32_t climb(int32_t* link, const int64_t* key, int32_t node, int64_t limit) noexcept nogil:

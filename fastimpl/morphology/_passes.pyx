@@ -3,6 +3,8 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 
+from fastimpl.morphology._nesting cimport count_into
+
 ctypedef fused number_t:
     int64_t
     uint64_t
@@ -70,26 +72,10 @@ def tree_pass(const int32_t[::1] parent, number_t[:, ::1] values, int combine, b
             run(parent, &values[0, 0], 1, SUM_OF_GAINS, to_root)
 
 
-cdef inline void count_into(const int32_t[::1] node_of_pixel, int32_t* count) noexcept nogil:
-    """Four stretches of the image advance together, so that a plateau does not wait on one counter.
-
-    Pixels outside the mask land on count[-1].
-    """
-    cdef const int32_t* nodes = &node_of_pixel[0]
-    cdef Py_ssize_t quarter = node_of_pixel.shape[0] // 4, p
-    for p in range(quarter):
-        count[nodes[p]] += 1
-        count[nodes[p + quarter]] += 1
-        count[nodes[p + 2 * quarter]] += 1
-        count[nodes[p + 3 * quarter]] += 1
-    for p in range(4 * quarter, node_of_pixel.shape[0]):
-        count[nodes[p]] += 1
-
-
 def count_pixels(const int32_t[::1] node_of_pixel, int32_t[::1] own):
     """`own` has a spare entry in front."""
     with nogil:
-        count_into(node_of_pixel, &own[1])
+        count_into(&node_of_pixel[0], node_of_pixel.shape[0], &own[1])
 
 
 cdef inline void add_up(const int32_t[::1] parent, int32_t* count) noexcept nogil:
@@ -178,7 +164,7 @@ def area_filter(
         raise MemoryError()
     cdef int32_t* area = <int32_t*>(<uint64_t*>new + parent.shape[0]) + 1
     with nogil:
-        count_into(node_of_pixel, area)
+        count_into(&node_of_pixel[0], node_of_pixel.shape[0], area)
         add_up(parent, area)
         remove_nodes(parent, area, least, &level[0], new)
         paint_into(node_of_pixel, new, new[0], &image[0])

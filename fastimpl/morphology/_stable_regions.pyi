@@ -1,13 +1,16 @@
-from refimpl._common.arrays import Float64s, Int64s, Uint8s
-from refimpl._common.component_tree import Nodes
-from refimpl._common.regions import Limits
+from refimpl._common.arrays import Int64s, Uint8s
+from refimpl._common.component_tree import ComponentTree
+from refimpl._common.regions import Limits, Regions
 
-def select(
-    parent: Nodes,
-    node_of_pixel: Nodes,
-    steps: Uint8s | None,
-    ticks: Int64s | None,
-    parameters: Limits,
-    scratch: Nodes,
-    variations: Float64s,
-) -> tuple[int, list[int]]: ...
+class Detection:
+    rejected: list[int]
+    def __init__(
+        self,
+        tree: ComponentTree,
+        steps: Uint8s | None,
+        ticks: Int64s | None,
+        parameters: Limits,
+        tables: object,
+    ) -> None: ...
+    def __len__(self) -> int: ...
+    def write(self, regions: Regions, first: int) -> None: ...

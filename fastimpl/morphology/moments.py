@@ -102,6 +102,15 @@ def area_and_noncompactness(tree: ComponentTree) -> tuple[Int64s, Float64s]:
     return _area_and_shape(tree, None, noncompactness=True)
 
 
+def has_narrow_inertia(shape: tuple[int, ...]) -> bool:
+    """Whether this is a 2-D image whose sum of x^2 + y^2 fits in 64 bits, as _inertia.pxd needs."""
+    return len(shape) == 2 and shape[0] * shape[1] * (shape[0] ** 2 + shape[1] ** 2) // 3 < _NARROW_LIMIT
+
+
+def plan_for(shape: tuple[int, ...], wanted: Wanted) -> _Plan:
+    return _plan(shape, wanted, _NARROW_LIMIT)
+
+
 def measure(
     tree: ComponentTree, nodes: Nodes, wanted: Wanted, boxes: bool = False, whole: bool = False
 ) -> Measures:
@@ -114,7 +123,7 @@ def measure(
         np.empty((count, 2 * pixels.ndim), np.int64) if boxes else None,
     )
     if count:
-        plan = _plan(pixels.shape, wanted, _NARROW_LIMIT)
+        plan = plan_for(pixels.shape, wanted)
         _moments.measure(
             tree.parent, pixels if pixels.ndim == 3 else pixels[None], nodes, plan, whole, *measures
         )
@@ -141,9 +150,8 @@ def _area_and_shape(tree: ComponentTree, spacing: Spacing, noncompactness: bool)
         area, _, central, _ = measure_any(tree, None, squares)
         inertia = (central * sides**2).sum(axis=1)
         return area, inertia_over_a_balls(area, inertia, sides) if noncompactness else inertia
-    rows, columns = pixels.shape
     area, shape = np.empty(count, np.int64), np.empty(count)
-    if rows * columns * (rows**2 + columns**2) // 3 < _NARROW_LIMIT:
+    if has_narrow_inertia(pixels.shape):
         _moments.shapes(tree.parent, pixels, np.zeros(4 * count + 8, np.uint64), noncompactness, area, shape)
     else:
         every_node, plan = checked_nodes(tree, None), _plan(pixels.shape, normalised([(2, 0), (0, 2)]), 0)

@@ -12,7 +12,7 @@ from fastimpl.documentation import twin_of
 from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.attributes import area, entropy, height, perimeter, volume
 from fastimpl.morphology.filters import filtered_levels
-from fastimpl.morphology.moments import area_and_noncompactness, inertia, noncompactness
+from fastimpl.morphology.moments import area_and_noncompactness, has_narrow_inertia, inertia, noncompactness
 from fastimpl.morphology.passes import paint, propagate
 from fastimpl.morphology.stable_regions import for_both_trees
 from fastimpl.morphology.trees import build_tree
@@ -47,18 +47,17 @@ def pattern_spectrum(
     tree = checked_tree(tree)
     if attributes is SHAPE_SIZE and bins is None and upper is None:
         # On a small image, reading the arguments would take as long as the spectrum.
-        edges, values = _usual_edges(tree.node_of_pixel.size), list(area_and_noncompactness(tree))
-        size = values[0]
+        edges = _usual_edges(tree.node_of_pixel.size)
     else:
         edges = spectrum_edges(tree, attributes, bins, upper)
-        size, *values = _measured(tree, ["area", *listed(attributes)])
     shape = [len(axis) - 1 for axis in edges]
-    sums = np.zeros(1 + math.prod(shape))
-    for start in range(0, len(size), _NODES_AT_ONCE):
-        nodes = slice(start, start + _NODES_AT_ONCE)
-        steps = step(tree.level.take(tree.parent[nodes]), tree.level[nodes], tree.bright)
-        floats = [np.ascontiguousarray(value[nodes], np.float64) for value in values]
-        _spectra.add_to_bins(zip(floats, edges, strict=True), size[nodes], steps, sums)
+    sums, level = np.zeros(1 + math.prod(shape)), tree.level
+    fits_a_double = level.itemsize < 8 or level.dtype.kind == "f"
+    if attributes is SHAPE_SIZE and fits_a_double and has_narrow_inertia(tree.node_of_pixel.shape):
+        level = level if level.dtype == np.uint8 else level.astype(np.float64, copy=False)
+        _spectra.add_by_size_and_shape(tree.parent, tree.node_of_pixel, level, edges[0], edges[1], sums)
+    else:
+        _add_by_attributes(tree, listed(attributes), edges, sums)
     return sums[1:].reshape(shape)
 
 
@@ -122,6 +121,17 @@ def attribute_profile(
         return stack
 
     return channels.joined([profile(*channel) for channel in channels], stack=(2 * middle + 1,))
+
+
+def _add_by_attributes(
+    tree: ComponentTree, attributes: Sequence[Attribute], edges: Sequence[Float64s], sums: Float64s
+) -> None:
+    size, *values = _measured(tree, ["area", *attributes])
+    for start in range(0, len(size), _NODES_AT_ONCE):
+        nodes = slice(start, start + _NODES_AT_ONCE)
+        steps = step(tree.level.take(tree.parent[nodes]), tree.level[nodes], tree.bright)
+        floats = [np.ascontiguousarray(value[nodes], np.float64) for value in values]
+        _spectra.add_to_bins(zip(floats, edges, strict=True), size[nodes], steps, sums)
 
 
 def _sieve_into(
