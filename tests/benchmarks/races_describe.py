@@ -8,7 +8,7 @@ import numpy as np
 import fastimpl
 from fastimpl.app.files.folders import find_images
 from fastimpl.app.files.images import as_picture
-from tests.benchmarks.timing import Race, data_folder, picture
+from tests.benchmarks.timing import Race, data_folder, picture, tiles
 
 WORKING_SIDE = fastimpl.SearchParameters().longest_side
 FOLDERS = ("ucid-500/images", "covers-40/photos")
@@ -24,6 +24,11 @@ def photographs(folder):
 @cache
 def square(kind, side):
     return [as_picture(picture(kind, side))]
+
+
+@cache
+def different(kind, side):
+    return list(map(as_picture, tiles(kind, side)))
 
 
 def ours(pictures):
@@ -50,6 +55,8 @@ def races(sides, kinds):
     # A larger picture is reduced before either side sees it.
     small = [side for side in sides if side <= WORKING_SIDE]
     cases = [(f"{kind} {side}²", partial(square, kind, side), 1) for side in small for kind in kinds]
+    if 64 in sides:
+        cases += [(f"{kind} 64², 64 different", partial(different, kind, 64), 64) for kind in kinds]
     if "photograph" in kinds:
         cases += [(f"{folder}, in colour", partial(photographs, folder), EACH) for folder in FOLDERS]
     for case, pictures, count in cases:

@@ -1,22 +1,19 @@
 from fastimpl.extensions.region_search.descriptors import Tables
-from fastimpl.extensions.region_search.planes import Pyramid
-from refimpl._common.arrays import Float32s, Uint8s
+from refimpl._common.arrays import Float32s, Float64s, Int64s, Uint8s
 from refimpl.extensions.region_search.parameters import SearchParameters
 
-def describe_gradients(
-    pyramid: Pyramid,
-    frames: Float32s,
-    tables: Tables,
-    parameters: SearchParameters,
-    faint: float,
-    descriptors: Uint8s,
-    dominant: Float32s | None,
-) -> None: ...
-def describe_colours(
-    pyramid: Pyramid,
-    frames: Float32s,
-    steps: Float32s,
-    windows: Float32s,
-    parameters: SearchParameters,
-    descriptors: Uint8s,
-) -> None: ...
+class Describer:
+    def __init__(
+        self, pixels: Uint8s, levels: Int64s, tables: Tables, parameters: SearchParameters
+    ) -> None: ...
+    def frames(self, frames: Float32s, faint: float, start: int, stop: int, descriptors: Uint8s) -> None: ...
+    def regions(
+        self,
+        centroid: Float64s,
+        covariance: Float64s,
+        kept: Int64s,
+        start: int,
+        stop: int,
+        descriptors: Uint8s,
+        frames: Float32s,
+    ) -> None: ...

@@ -5,11 +5,18 @@ The bits are the oracle's because blurring is done in integers, each chroma take
 the histogram adds its pixels in raster order.
 """
 
-from cython.view cimport array
+from libc.math cimport rint, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
-from libc.stdlib cimport abs
+from libc.stdlib cimport abs, free
+from libc.string cimport memcpy
 
-from fastimpl.extensions.region_search._bytes cimport NEUTRAL, as_byte
+from fastimpl._simd.memory cimport scratch
+from fastimpl.extensions.region_search._pyramids cimport (
+    GREY, MAGNITUDE, NEUTRAL, RED_GREEN, YELLOW_BLUE, Level, as_byte
+)
+
+cdef enum:
+    QUARTER = 2  # the level at which the histogram is taken
 
 
 cdef inline void blur_down(
@@ -40,16 +47,23 @@ cdef inline void halve_row(const uint16_t* sums, Py_ssize_t columns, uint8_t* ha
         half[x] = blur_across(sums + 2 * x, 1)
 
 
-def fill_pyramid(uint8_t[::1] pixels, const int64_t[:, ::1] levels):
-    """Fill each level, given as (start, rows, columns), from the one before it."""
-    cdef uint16_t[::1] sums = array((levels[0, 2] + 3,), sizeof(uint16_t), "H")
-    cdef Py_ssize_t level, y, columns
+cdef void halve_levels(uint8_t* plane, const Level* levels, Py_ssize_t count, uint16_t* sums) noexcept nogil:
+    """Fill each level but the first from the one before it."""
+    cdef Py_ssize_t number, y
+    cdef Level whole, half
+    for number in range(1, count):
+        whole, half = levels[number - 1], levels[number]
+        for y in range(half.rows):
+            blur_down(plane + whole.start, whole.rows, whole.columns, 1, y, sums)
+            halve_row(sums, half.columns, plane + half.start + y * half.columns)
+
+
+def fill_pyramid(const uint8_t[:, ::1] grey, uint8_t[:, ::1] pixels, const int64_t[:, ::1] levels):
+    cdef uint16_t* sums = <uint16_t*>scratch((grey.shape[1] + 3) * sizeof(uint16_t))
     with nogil:
-        for level in range(levels.shape[0] - 1):
-            columns = levels[level + 1, 2]
-            for y in range(levels[level + 1, 1]):
-                blur_down(&pixels[levels[level, 0]], levels[level, 1], levels[level, 2], 1, y, &sums[0])
-                halve_row(&sums[0], columns, &pixels[levels[level + 1, 0] + y * columns])
+        memcpy(&pixels[GREY, 0], &grey[0, 0], grey.shape[0] * grey.shape[1])
+        halve_levels(&pixels[GREY, 0], <const Level*>&levels[0, 0], levels.shape[0], sums)
+        free(sums)
 
 
 cdef inline void blur_colours_across(const uint16_t* sums, Py_ssize_t count, uint8_t* blurred) noexcept nogil:
@@ -78,19 +92,22 @@ cdef inline void chroma_row(
         yellow_blue[x] = as_byte(<float>NEUTRAL + ((red[x] + green[x]) / two - blue[x]) * gain)
 
 
-def fill_chromas(const uint8_t[:, :, ::1] colour, float gain, float darkness, uint8_t[:, :, ::1] chromas):
-    cdef Py_ssize_t rows = colour.shape[0], columns = colour.shape[1], y
-    cdef uint16_t[::1] sums = array((3 * (columns + 3),), sizeof(uint16_t), "H")
-    cdef uint8_t[::1] blurred = array((3 * columns,), 1, "B")
-    cdef float[::1] channels = array((3 * chromas.shape[2],), sizeof(float), "f")
-    with nogil:
-        for y in range(chromas.shape[1]):
-            blur_down(&colour[0, 0, 0], rows, columns, 3, y, &sums[0])
-            blur_colours_across(&sums[0], 3 * columns, &blurred[0])
-            chroma_row(
-                &blurred[0], chromas.shape[2], &channels[0], gain, darkness, &chromas[0, y, 0],
-                &chromas[1, y, 0],
-            )
+cdef void fill_chromas(
+    const uint8_t[:, :, ::1] colour, float gain, float darkness, uint8_t[:, ::1] pixels, Level half,
+    void* room
+) noexcept nogil:
+    cdef Py_ssize_t rows = colour.shape[0], columns = colour.shape[1], y, start
+    cdef float* channels = <float*>room
+    cdef uint16_t* sums = <uint16_t*>(channels + 3 * half.columns)
+    cdef uint8_t* blurred = <uint8_t*>(sums + 3 * (columns + 3))
+    for y in range(half.rows):
+        start = half.start + y * half.columns
+        blur_down(&colour[0, 0, 0], rows, columns, 3, y, sums)
+        blur_colours_across(sums, 3 * columns, blurred)
+        chroma_row(
+            blurred, half.columns, channels, gain, darkness, &pixels[RED_GREEN, start],
+            &pixels[YELLOW_BLUE, start],
+        )
 
 
 cdef inline uint8_t magnitude(int above, int below, int left, int right) noexcept nogil:
@@ -107,23 +124,58 @@ cdef inline void magnitude_row(
     magnitudes[last] = magnitude(above[last], below[last], row[max(last - 1, 0)], row[last])
 
 
-def fill_magnitudes(const uint8_t[:, ::1] grey, uint8_t[:, ::1] magnitudes):
-    cdef Py_ssize_t last = grey.shape[0] - 1, y
-    with nogil:
-        for y in range(last + 1):
-            magnitude_row(
-                &grey[max(y - 1, 0), 0], &grey[y, 0], &grey[min(y + 1, last), 0], grey.shape[1] - 1,
-                &magnitudes[y, 0],
-            )
+cdef void fill_magnitudes(const uint8_t[:, ::1] grey, uint8_t* magnitudes) noexcept nogil:
+    cdef Py_ssize_t last = grey.shape[0] - 1, columns = grey.shape[1], y
+    for y in range(last + 1):
+        magnitude_row(
+            &grey[max(y - 1, 0), 0], &grey[y, 0], &grey[min(y + 1, last), 0], columns - 1,
+            magnitudes + y * columns,
+        )
 
 
-def add_to_histogram(const uint8_t[:, :, ::1] planes, const int32_t[:, ::1] offsets, double[::1] histogram):
-    """A pixel's bin is the sum, over the planes, of the offset of its level."""
-    cdef Py_ssize_t rows = planes.shape[1], columns = planes.shape[2], y, x, plane, index
+cdef void add_to_histogram(
+    const uint8_t[:, ::1] pixels, Level level, const int32_t[:, ::1] offsets, double[::1] histogram
+) noexcept nogil:
+    """A pixel's bin is the sum of an offset for each of its values, in the order of `histogram_edges`."""
+    cdef Py_ssize_t rows = level.rows, columns = level.columns, at = level.start, y, x, index
+    cdef bint has_colour = pixels.shape[0] > RED_GREEN
+    for y in range(rows):
+        for x in range(columns):
+            index = offsets[0, pixels[RED_GREEN, at] if has_colour else <uint8_t>NEUTRAL]
+            index += offsets[1, pixels[YELLOW_BLUE, at] if has_colour else <uint8_t>NEUTRAL]
+            index += offsets[2, pixels[GREY, at]] + offsets[3, pixels[MAGNITUDE, at]]
+            histogram[index] += <double>((y + 1) * (rows - y)) * <double>((x + 1) * (columns - x))
+            at += 1
+
+
+def fill_planes(
+    const uint8_t[:, ::1] grey, const uint8_t[:, :, ::1] colour, float gain, float darkness,
+    const int32_t[:, ::1] offsets, uint8_t[:, ::1] pixels, const int64_t[:, ::1] levels,
+    double[::1] histogram,
+):
+    cdef const Level* level = <const Level*>&levels[0, 0]
+    # One padded row of three channels: as sums, as bytes, and half of it as floats.
+    cdef Py_ssize_t row_bytes = 3 * (grey.shape[1] + 3) * (sizeof(uint16_t) + 1 + sizeof(float) // 2)
+    cdef uint16_t* room = <uint16_t*>scratch(row_bytes)
     with nogil:
-        for y in range(rows):
-            for x in range(columns):
-                index = 0
-                for plane in range(planes.shape[0]):
-                    index += offsets[plane, planes[plane, y, x]]
-                histogram[index] += <double>((y + 1) * (rows - y)) * <double>((x + 1) * (columns - x))
+        memcpy(&pixels[GREY, 0], &grey[0, 0], grey.shape[0] * grey.shape[1])
+        halve_levels(&pixels[GREY, 0], level, levels.shape[0], room)
+        fill_magnitudes(grey, &pixels[MAGNITUDE, 0])
+        halve_levels(&pixels[MAGNITUDE, 0], level, QUARTER + 1, room)
+        if colour is not None:
+            fill_chromas(colour, gain, darkness, pixels, level[1], room)
+            halve_levels(&pixels[RED_GREEN, 0], level + 1, levels.shape[0] - 1, room)
+            halve_levels(&pixels[YELLOW_BLUE, 0], level + 1, levels.shape[0] - 1, room)
+        add_to_histogram(pixels, level[QUARTER], offsets, histogram)
+        free(room)
+
+
+def fill_roots(const double[::1] weights, double total, int roots, uint8_t[::1] shares):
+    cdef Py_ssize_t i
+    cdef double share
+    with nogil:
+        for i in range(weights.shape[0]):
+            share = weights[i] / total
+            for _ in range(roots):
+                share = sqrt(share)
+            shares[i] = <uint8_t>rint(255 * share)

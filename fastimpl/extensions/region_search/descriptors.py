@@ -1,16 +1,15 @@
 """Patches as bytes. `refimpl.extensions.region_search.descriptors` has the definitions."""
 
-from functools import cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastimpl.extensions.region_search.planes import Pyramid
+from fastimpl.extensions.region_search.planes import Pyramids
 from fastimpl.instruction_sets import Kernel
 from fastimpl.threads import in_chunks
-from refimpl._common.arrays import Float32s, Uint8s
+from refimpl._common.arrays import Float32s, Float64s, Int64s, Uint8s
 from refimpl.extensions.region_search.cells import cell_windows, sample_steps, unit_vectors, window
-from refimpl.extensions.region_search.frames import turned_frames
 from refimpl.extensions.region_search.parameters import SearchParameters
 
 if TYPE_CHECKING:
@@ -22,60 +21,46 @@ _NS_PER_SAMPLE = 3
 
 
 class Tables(NamedTuple):
-    """Where gradients are sampled, and the windows and directions of the descriptor and of the turn."""
+    """Where a patch is sampled and pooled: for its gradients, for its turn, and for its colours."""
 
     steps: Float32s
     windows: Float32s
     directions: Float32s
     middle: Float32s
     turns: Float32s
+    colour_steps: Float32s
+    colour_windows: Float32s
 
 
 def gradient_descriptors(
-    greys: Pyramid, frames: Float32s, parameters: SearchParameters, faint: float = 0
+    planes: Pyramids, frames: Float32s, parameters: SearchParameters, faint: float = 0
 ) -> Uint8s:
-    return _gradients(greys, frames, parameters, faint, None)
-
-
-def upright_descriptors(
-    greys: Pyramid, frames: Float32s, parameters: SearchParameters
-) -> tuple[Uint8s, Float32s]:
-    dominant = np.empty((len(frames), 2), np.float32)
-    return _gradients(greys, frames, parameters, 0, dominant), turned_frames(frames, dominant)
-
-
-def colour_descriptors(chromas: Pyramid, frames: Float32s, parameters: SearchParameters) -> Uint8s:
-    steps, windows = (
-        sample_steps(parameters.colour_samples),
-        cell_windows(parameters.colour_samples, parameters),
-    )
-    descriptors = np.empty((len(frames), len(windows)), np.uint8)
-    _descriptors.describe_colours(chromas, _rows_of_six(frames), steps, windows, parameters, descriptors)
-    return descriptors
-
-
-def _gradients(
-    greys: Pyramid, frames: Float32s, parameters: SearchParameters, faint: float, dominant: Float32s | None
-) -> Uint8s:
-    frames, tables = _rows_of_six(frames), _tables(parameters)
+    frames, tables = np.ascontiguousarray(frames).reshape(len(frames), 6), _tables(parameters)
     descriptors = np.empty((len(frames), parameters.shape_length), np.uint8)
 
     def describe(start: int, stop: int) -> None:
-        some = slice(start, stop)
-        directions = None if dominant is None else dominant[some]
-        _descriptors.describe_gradients(
-            greys, frames[some], tables, parameters, faint, descriptors[some], directions
-        )
+        _descriptors.Describer(*planes, tables, parameters).frames(frames, faint, start, stop, descriptors)
 
     in_chunks(describe, len(frames), parameters.samples**2 * _NS_PER_SAMPLE)
     return descriptors
 
 
-def _rows_of_six(frames: Float32s) -> Float32s:
-    return np.ascontiguousarray(frames).reshape(len(frames), 6)
+def region_descriptors(
+    planes: Pyramids, centroid: Float64s, covariance: Float64s, kept: Int64s, parameters: SearchParameters
+) -> tuple[Uint8s, Float32s]:
+    """The descriptors and the frames of the `kept` regions, as in a `SearchDescription`."""
+    descriptors = np.empty((2 * len(kept), parameters.descriptor_length), np.uint8)
+    frames, tables = np.empty((2 * len(kept), 6), np.float32), _tables(parameters)
+
+    def describe(start: int, stop: int) -> None:
+        describer = _descriptors.Describer(*planes, tables, parameters)
+        describer.regions(centroid, covariance, kept, start, stop, descriptors, frames)
+
+    in_chunks(describe, len(kept), 2 * parameters.samples**2 * _NS_PER_SAMPLE)
+    return descriptors, frames
 
 
-@cache
+@lru_cache(maxsize=64)
 def _tables(parameters: SearchParameters) -> Tables:
     return Tables(
         sample_steps(parameters.samples, border=1),
@@ -83,4 +68,6 @@ def _tables(parameters: SearchParameters) -> Tables:
         unit_vectors(parameters.directions),
         window(parameters.samples, parameters.turn_radius)[None],
         unit_vectors(parameters.turns),
+        sample_steps(parameters.colour_samples),
+        cell_windows(parameters.colour_samples, parameters),
     )

@@ -1,13 +1,12 @@
 """The planes that a picture is described from. `refimpl.extensions.region_search.planes` defines them."""
 
-from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fastimpl.instruction_sets import Kernel
-from refimpl._common.arrays import Array, Int64s, Uint8s
+from refimpl._common.arrays import Array, Float64s, Int64s, Uint8s
 from refimpl.extensions.region_search.parameters import SearchParameters
 from refimpl.extensions.region_search.planes import FEWEST_LEVELS
 
@@ -17,43 +16,51 @@ else:
     _planes = Kernel("fastimpl.extensions.region_search._planes")
 
 
-class Pyramid:
-    """All the levels in one buffer, so that a kernel reaches any of them by an offset."""
+class Pyramids(NamedTuple):
+    """A row of `pixels` holds all the levels of one plane, so that a kernel reaches any by an offset.
 
-    def __init__(self, plane: Uint8s) -> None:
-        self.levels = _levels(*plane.shape)
-        # Interpolation also fetches the pixels after and below a level's last ones, at a weight of zero.
-        self.pixels = np.zeros(self.levels[-1, 0] + plane.shape[1] + 2, np.uint8)
-        self[0][...] = plane
-        _planes.fill_pyramid(self.pixels, self.levels)
+    The planes are grey; then perhaps gradient magnitude; then perhaps two chromas, which begin at level 1.
+    """
 
-    def __getitem__(self, level: int) -> Uint8s:
-        start, rows, columns = self.levels[level].tolist()
-        return self.pixels[start : start + rows * columns].reshape(rows, columns)
+    pixels: Uint8s
+    levels: Int64s
+    """(start, rows, columns) of each."""
 
 
-def chromas(colour: Uint8s, parameters: SearchParameters) -> tuple[Uint8s, Uint8s]:
-    both = np.empty((2, (colour.shape[0] + 1) // 2, (colour.shape[1] + 1) // 2), np.uint8)
-    _planes.fill_chromas(np.ascontiguousarray(colour), parameters.chroma_gain, parameters.darkness, both)
-    return both[0], both[1]
+def pyramid(grey: Uint8s) -> Pyramids:
+    greys = _empty_pyramids(1, grey.shape)
+    _planes.fill_pyramid(np.ascontiguousarray(grey), *greys)
+    return greys
 
 
-def gradient_magnitude(grey: Uint8s) -> Uint8s:
-    magnitudes = np.empty(grey.shape, np.uint8)
-    _planes.fill_magnitudes(np.ascontiguousarray(grey), magnitudes)
-    return magnitudes
-
-
-def joint_histogram(planes: Sequence[Uint8s], edges: Sequence[tuple[int, ...]]) -> Array:
-    offsets, count = _bin_offsets(tuple(edges))
+def planes_and_histogram(
+    grey: Uint8s, colour: Uint8s | None, parameters: SearchParameters
+) -> tuple[Pyramids, Float64s]:
+    """The pyramids of all the planes, and their `joint_histogram` at a quarter of the size."""
+    planes = _empty_pyramids(2 if colour is None else 4, grey.shape)
+    offsets, count = _bin_offsets(parameters.histogram_edges)
     histogram = np.zeros(count)
-    _planes.add_to_histogram(np.array(planes), offsets, histogram)
-    return histogram
+    _planes.fill_planes(
+        grey, colour, parameters.chroma_gain, parameters.darkness, offsets, *planes, histogram
+    )
+    return planes, histogram
+
+
+def roots_of_shares(weights: Float64s, roots: int) -> Uint8s:
+    """255 x each weight's share, under so many square roots. The weights are whole numbers."""
+    shares = np.empty(len(weights), np.uint8)
+    _planes.fill_roots(weights, max(weights.sum(), 1), roots, shares)
+    return shares
+
+
+def _empty_pyramids(planes: int, shape: tuple[int, ...]) -> Pyramids:
+    levels = _levels(*shape)
+    # Interpolation also fetches the pixels after and below a level's last ones, at a weight of zero.
+    return Pyramids(np.empty((planes, levels.item(-1, 0) + shape[1] + 2), np.uint8), levels)
 
 
 @lru_cache(maxsize=64)
 def _levels(rows: int, columns: int) -> Int64s:
-    """(start, rows, columns) of each level."""
     levels = [(0, rows, columns)]
     while rows * columns > 1 or len(levels) < FEWEST_LEVELS:
         start = levels[-1][0] + rows * columns

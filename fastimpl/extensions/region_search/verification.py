@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastimpl.documentation import twin_of
-from fastimpl.extensions.region_search import description
+from fastimpl.extensions.region_search.descriptors import gradient_descriptors
+from fastimpl.extensions.region_search.planes import pyramid
 from fastimpl.instruction_sets import Kernel
 from fastimpl.retrieval.neighbours import l1_distances, nearest_l1
 from refimpl._common.arrays import Bools, Float32s
@@ -32,7 +33,7 @@ def largest_agreement(source: Float32s, target: Float32s) -> Bools:
     return agreeing.view(bool)
 
 
-_LOOPS = oracle.Loops(description.LOOPS, l1_distances, nearest_l1, largest_agreement)
+_LOOPS = oracle.Loops(pyramid, gradient_descriptors, l1_distances, nearest_l1, largest_agreement)
 
 
 @twin_of(oracle.verify_match)

@@ -1,20 +1,28 @@
 """A picture as the default search sees it: two descriptors a region, and three summaries of the whole."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl._common.arrays import Array, Float32s, Float64s, Uint8s
+from refimpl._common.arrays import Float32s, Uint8s
 from refimpl._common.checks import checked_image
-from refimpl._common.regions import Regions
-from refimpl._common.tree_arguments import SHAPE_BINS, SIZE_BINS
-from refimpl.extensions.region_search import descriptors, planes
+from refimpl._common.component_tree import ComponentTree
+from refimpl.extensions.region_search.descriptors import (
+    colour_descriptors,
+    gradient_descriptors,
+    upright_descriptors,
+)
 from refimpl.extensions.region_search.frames import checked_frames, layout_frames, strongest, upright_frames
 from refimpl.extensions.region_search.parameters import DEFAULTS, SearchParameters
-from refimpl.extensions.region_search.planes import NEUTRAL, as_bytes
+from refimpl.extensions.region_search.planes import (
+    NEUTRAL,
+    as_bytes,
+    chromas,
+    gradient_magnitude,
+    joint_histogram,
+    pyramid,
+)
 from refimpl.morphology.spectra import pattern_spectrum
 from refimpl.morphology.stable_regions import mser
 
@@ -58,33 +66,6 @@ class SearchDescription:
     grey: Uint8s | None = None
 
 
-class Loops(NamedTuple):
-    """The hot loops of one package. Each has its own form of pyramid."""
-
-    mser: Callable[..., Regions]
-    pattern_spectrum: Callable[..., Float64s]
-    pyramid: Callable[[Uint8s], Any]
-    chromas: Callable[..., tuple[Uint8s, Uint8s]]
-    gradient_magnitude: Callable[[Uint8s], Uint8s]
-    joint_histogram: Callable[..., Array]
-    upright_descriptors: Callable[..., tuple[Uint8s, Float32s]]
-    gradient_descriptors: Callable[..., Uint8s]
-    colour_descriptors: Callable[..., Uint8s]
-
-
-LOOPS = Loops(
-    mser,
-    pattern_spectrum,
-    planes.pyramid,
-    planes.chromas,
-    planes.gradient_magnitude,
-    planes.joint_histogram,
-    descriptors.upright_descriptors,
-    descriptors.gradient_descriptors,
-    descriptors.colour_descriptors,
-)
-
-
 def search_description(
     grey: ArrayLike, colour: ArrayLike | None = None, parameters: SearchParameters = DEFAULTS
 ) -> SearchDescription:
@@ -112,16 +93,8 @@ def search_description(
     >>> search_description(grey).frames[:, :2].tolist()
     [[15.0, 35.0], [15.0, 35.0]]
     """
-    return description_with(LOOPS, grey, colour, parameters)
-
-
-def description_with(
-    loops: Loops, grey: ArrayLike, colour: ArrayLike | None, parameters: SearchParameters
-) -> SearchDescription:
-    """`search_description` on one package's loops."""
-    grey = checked_grey(grey)
-    colour, shape = _checked_colour(colour, grey), (grey.shape[0], grey.shape[1])
-    regions = _regions(loops, grey, parameters)
+    grey, colour = checked_picture(grey, colour)
+    regions = mser(grey, **parameters.detection)
     kept = strongest(regions, parameters.max_regions, parameters.base_variation)
     upright = upright_frames(
         regions.centroid[kept], regions.covariance[kept], parameters.blur, parameters.reach
@@ -130,50 +103,37 @@ def description_with(
     # Turned rows match photographs taken in other conditions, so their colour values stay those of grey.
     rows = np.full((2, len(kept), parameters.descriptor_length), NEUTRAL, np.uint8)
     gradients, colours = rows[..., : parameters.shape_length], rows[0, :, parameters.shape_length :]
-    greys = loops.pyramid(grey)
-    gradients[0], turned = loops.upright_descriptors(greys, upright, parameters)
-    gradients[1] = loops.gradient_descriptors(greys, turned, parameters)
+    greys = pyramid(grey)
+    gradients[0], turned = upright_descriptors(greys, upright, parameters)
+    gradients[1] = gradient_descriptors(greys, turned, parameters)
     small_chromas = [np.full_like(greys[2], NEUTRAL)] * 2
     if colour is not None:
-        chromas = [loops.pyramid(plane) for plane in loops.chromas(colour, parameters)]
-        colours[:] = np.hstack([loops.colour_descriptors(one, upright, parameters) for one in chromas])
-        small_chromas = [one[1] for one in chromas]
+        both = [pyramid(plane) for plane in chromas(colour, parameters)]
+        colours[:] = np.hstack([colour_descriptors(one, upright, parameters) for one in both])
+        small_chromas = [one[1] for one in both]
 
-    small_planes = [*small_chromas, greys[2], loops.pyramid(loops.gradient_magnitude(grey))[2]]
+    small_planes, shape = [*small_chromas, greys[2], pyramid(gradient_magnitude(grey))[2]], grey.shape
     return SearchDescription(
         rows.reshape(-1, parameters.descriptor_length),
         np.concatenate([upright, turned]),
-        _colour_histogram(loops, small_planes, parameters),
-        _spectrum(loops, regions, parameters),
-        loops.gradient_descriptors(greys, layout_frames(shape, parameters.layout_side), parameters, FAINT),
+        colour_histogram(small_planes, parameters),
+        _spectrum(regions.trees, parameters),
+        gradient_descriptors(greys, layout_frames(shape, parameters.layout_side), parameters, FAINT),
         shape,
         grey,
     )
 
 
-def _regions(loops: Loops, grey: Uint8s, parameters: SearchParameters) -> Regions:
-    return loops.mser(
-        grey,
-        parameters.delta,
-        parameters.min_area,
-        parameters.max_area,
-        max_variation=parameters.max_variation,
-        min_diversity=parameters.min_diversity,
-    )
-
-
-def _colour_histogram(loops: Loops, small_planes: list[Uint8s], parameters: SearchParameters) -> Uint8s:
+def colour_histogram(small_planes: list[Uint8s], parameters: SearchParameters) -> Uint8s:
     """255 x the square root of each bin's share."""
-    edges = parameters.chroma_edges, parameters.chroma_edges, parameters.grey_edges, parameters.detail_edges
-    weights = loops.joint_histogram(small_planes, edges)
+    weights = joint_histogram(small_planes, parameters.histogram_edges)
     return as_bytes(255 * np.sqrt(weights / weights.sum()))
 
 
-def _spectrum(loops: Loops, regions: Regions, parameters: SearchParameters) -> Uint8s:
+def _spectrum(trees: tuple[ComponentTree, ComponentTree], parameters: SearchParameters) -> Uint8s:
     """255 x the fourth root of each bin's share."""
     bins = parameters.size_bins, parameters.shape_bins
-    unless_default = None if bins == (SIZE_BINS, SHAPE_BINS) else bins  # the default has a quicker path
-    volumes = np.ravel([loops.pattern_spectrum(tree, bins=unless_default) for tree in regions.trees])
+    volumes = np.ravel([pattern_spectrum(tree, bins=bins) for tree in trees])
     return as_bytes(255 * np.sqrt(np.sqrt(volumes / max(volumes.sum(), 1))))
 
 
@@ -187,15 +147,17 @@ def checked_grey(grey: ArrayLike) -> Uint8s:
     return grey
 
 
-def _checked_colour(colour: ArrayLike | None, grey: Uint8s) -> Uint8s | None:
+def checked_picture(grey: ArrayLike, colour: ArrayLike | None) -> tuple[Uint8s, Uint8s | None]:
+    """`checked_grey`, and the same picture in RGB if there is one."""
+    grey = checked_grey(grey)
     if colour is None:
-        return None
+        return grey, None
     colour = np.asarray(colour)
     if colour.dtype != np.uint8 or colour.shape != (*grey.shape, 3):
         raise ValueError(
             f"colour must be uint8 of shape {(*grey.shape, 3)}, not {colour.dtype} {colour.shape}"
         )
-    return colour
+    return grey, np.ascontiguousarray(colour)
 
 
 def checked_description(found: SearchDescription, parameters: SearchParameters) -> SearchDescription:

@@ -3,12 +3,13 @@
 Captions, credits, frames and axes lie around a picture's edge, so its middle counts most.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from refimpl._common.arrays import Bools, Float32s, Float64s, Int64s, Uint8s
-from refimpl.extensions.region_search.description import FAINT, Loops, SearchDescription
+from refimpl.extensions.region_search.description import SearchDescription
 from refimpl.extensions.region_search.frames import determinant, frames_of, layout_frames, points_of
 from refimpl.extensions.region_search.homography import Shape, inverse, mapped, outline
 from refimpl.extensions.region_search.parameters import SearchParameters
@@ -51,7 +52,7 @@ class Probes(NamedTuple):
 
 
 def probed(
-    loops: Loops,
+    describe: Callable[[Float32s], Uint8s],
     query: SearchDescription,
     stored: SearchDescription,
     homography: Float64s,
@@ -60,8 +61,8 @@ def probed(
     """Carry the stored picture's frames into the query, and describe them again there.
 
     This needs no stored pixels, and does not depend on the detector finding the same regions twice.
+    `describe` gives the query's gradient descriptors in some frames.
     """
-    assert query.grey is not None
     regions = len(stored.frames) // 2
     frames = np.vstack([stored.frames[:regions], layout_frames(stored.shape, parameters.layout_side)])
     expected = np.vstack([stored.descriptors[:regions, : parameters.shape_length], stored.layout])
@@ -69,7 +70,7 @@ def probed(
     is_shown = _is_inside(frames, stored.shape) & _is_inside(carried, query.shape)
     chosen = np.flatnonzero(is_shown & (abs(determinant(carried)) >= _SMALLEST_PROBE**2))
     chosen = chosen[(chosen >= regions) | (np.arange(len(chosen)) % (len(chosen) // _MOST_PROBES + 1) == 0)]
-    found = loops.gradient_descriptors(loops.pyramid(query.grey), carried[chosen], parameters, FAINT)
+    found = describe(carried[chosen])
     places = _in_smaller_picture(carried[chosen], frames[chosen], query.shape, stored.shape, homography)
     return compared(found, expected[chosen], places, parameters)
 

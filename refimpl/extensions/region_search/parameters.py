@@ -5,6 +5,7 @@ from typing import Any
 
 from refimpl._common.checks import checked_integer, checked_number
 
+_DETECTION = ("delta", "min_area", "max_area", "max_variation", "min_diversity")
 _MOST_EDGES = 15
 _RANGES = {
     "longest_side": (16, 4096),
@@ -143,6 +144,16 @@ class SearchParameters:
     @property
     def descriptor_length(self) -> int:
         return (self.ring_cells + 1) * (self.directions + 2)
+
+    @property
+    def detection(self) -> dict[str, Any]:
+        """The arguments of `mser`."""
+        return {name: getattr(self, name) for name in _DETECTION}
+
+    @property
+    def histogram_edges(self) -> tuple[tuple[int, ...], ...]:
+        """For each plane of the joint colour histogram: two chromas, brightness and gradient magnitude."""
+        return self.chroma_edges, self.chroma_edges, self.grey_edges, self.detail_edges
 
 
 def _checked_edges(edges: Any, name: str, lowest: int, highest: int) -> tuple[int, ...]:

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from refimpl._common.arrays import Array, Bools, Float32s, Float64s, Int64s
-from refimpl.extensions.region_search import consensus, description, evidence
+from refimpl._common.arrays import Array, Bools, Float32s, Float64s, Int64s, Uint8s
+from refimpl.extensions.region_search import consensus, evidence
 from refimpl.extensions.region_search.cells import mirror_order, mirrored_layout
-from refimpl.extensions.region_search.description import SearchDescription, checked_description
+from refimpl.extensions.region_search.description import FAINT, SearchDescription, checked_description
+from refimpl.extensions.region_search.descriptors import gradient_descriptors
 from refimpl.extensions.region_search.evidence import Probes
 from refimpl.extensions.region_search.frames import mirrored_frames, points_of
 from refimpl.extensions.region_search.homography import (
@@ -22,6 +23,7 @@ from refimpl.extensions.region_search.homography import (
     whole_onto_whole,
 )
 from refimpl.extensions.region_search.parameters import DEFAULTS, SearchParameters
+from refimpl.extensions.region_search.planes import pyramid
 from refimpl.extensions.region_search.scoring import bray_curtis_similarity
 from refimpl.retrieval.neighbours import l1_distances, nearest_l1
 
@@ -85,15 +87,16 @@ class Verification:
 
 
 class Loops(NamedTuple):
-    """The hot loops of one package."""
+    """The hot loops of one package. Each has its own form of pyramid."""
 
-    describing: description.Loops
+    pyramid: Callable[[Uint8s], Any]
+    gradient_descriptors: Callable[..., Uint8s]
     l1_distances: Callable[..., Array]
     nearest: consensus.Nearest
     largest_agreement: Callable[[Float32s, Float32s], Bools]
 
 
-_LOOPS = Loops(description.LOOPS, l1_distances, nearest_l1, consensus.largest_agreement)
+_LOOPS = Loops(pyramid, gradient_descriptors, l1_distances, nearest_l1, consensus.largest_agreement)
 
 
 def verify_match(
@@ -261,7 +264,10 @@ class _Comparison:
         return has_many and probes.share_above(_IDENTICAL) < _SOME and not self._is_explained(edit)
 
     def _probed(self, homography: Float64s) -> Probes:
-        return evidence.probed(self.loops.describing, self.query, self.stored, homography, self.parameters)
+        assert self.query.grey is not None
+        greys = self.loops.pyramid(self.query.grey)
+        describe = partial(self.loops.gradient_descriptors, greys, parameters=self.parameters, faint=FAINT)
+        return evidence.probed(describe, self.query, self.stored, homography, self.parameters)
 
     def _is_explained(self, edit: Float64s) -> bool:
         """Whether regions found their partners in most of at least one of the pictures."""

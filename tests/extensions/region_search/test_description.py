@@ -14,7 +14,7 @@ import refimpl
 from fastimpl import SearchParameters, search_description, verify_match
 from fastimpl.app.files.images import as_picture
 from fastimpl.app.samples import scenes
-from refimpl.extensions.region_search.description import LOOPS, description_with
+from refimpl.extensions.region_search.description import colour_histogram
 from refimpl.extensions.region_search.frames import strongest, upright_frames
 from refimpl.extensions.region_search.homography import fitted_homography, mapped
 from refimpl.testing import assert_identical, images
@@ -138,8 +138,9 @@ def test_the_whole_picture_histograms_by_hand():
     even = search_description(np.full((8, 8), 47, np.uint8), np.full((8, 8, 3), (50, 42, 70), np.uint8))
     assert np.flatnonzero(even.palette).tolist() == [(6 * 9 + 0) * 4 * 3] and even.palette.max() == 255
     # Three quarters of the weight are in one bin, and a quarter in the next: 255 x their roots.
-    loops = LOOPS._replace(joint_histogram=lambda planes, edges: np.array([3.0, 1]))
-    assert description_with(loops, GREY[:9, :9], None, DEFAULTS).palette.tolist() == [221, 128]
+    planes = [np.uint8([[0, 0], [0, 9]])] + [np.zeros((2, 2), np.uint8)] * 3
+    two_bins = replace(DEFAULTS, chroma_edges=(5,), grey_edges=(), detail_edges=())
+    assert colour_histogram(planes, two_bins).tolist() == [221, 0, 128, 0]
     spots = np.zeros((40, 40), np.uint8)
     spots[2:4, 2:4], spots[10:20, 10:20] = 25, 15  # volumes of 100 and 1,500 in the max-tree
     bright = search_description(spots).spectrum[:60]

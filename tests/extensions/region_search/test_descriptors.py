@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import refimpl
-from fastimpl.extensions.region_search import description as fast_description
-from refimpl.extensions.region_search import cells, description, descriptors, frames, patches, planes
+from fastimpl.extensions.region_search import descriptors as fast_descriptors
+from fastimpl.extensions.region_search import planes as fast_planes
+from refimpl.extensions.region_search import cells, descriptors, frames, patches, planes
 from refimpl.extensions.region_search.parameters import DEFAULTS
 from refimpl.testing import images
 from tests.app.pictures import scene
@@ -20,10 +21,6 @@ PICTURES = images(["uint8"], max_side=80)
 RANDOM = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 MIDDLE = np.float32([[20, 20, 8, 0, 0, 8]])
 DOWNHILL = np.repeat(np.arange(41, dtype=np.uint8)[:, None] * 5, 41, axis=1)
-
-
-def loops(impl):
-    return (description if impl is refimpl else fast_description).LOOPS
 
 
 def test_halving_by_hand():
@@ -133,26 +130,40 @@ def test_a_mirror_only_reorders_a_descriptor():
 @given(PICTURES, RANDOM)
 def test_the_planes_equal_the_oracle(grey, random):
     colour = random.integers(256, size=(*grey.shape, 3), dtype=np.uint8)
-    depth = len(planes.pyramid(grey))
-    assert_twins(lambda impl: [loops(impl).pyramid(grey)[level] for level in range(depth)])
-    assert_twins(lambda impl: loops(impl).chromas(colour, DEFAULTS))
-    assert_twins(lambda impl: loops(impl).gradient_magnitude(grey))
-    assert_twins(lambda impl: loops(impl).joint_histogram([grey, colour[..., 0]], [(0, 99), (7, 8, 254)]))
+    parameters = replace(DEFAULTS, chroma_edges=(0, 99), grey_edges=(7, 8, 254))
+
+    def quarters_and_histogram(impl):
+        if impl is refimpl:
+            both = [planes.halved(one) for one in planes.chromas(colour, parameters)]
+            others = [planes.pyramid(one)[2] for one in (grey, planes.gradient_magnitude(grey))]
+            return np.array(others + both), planes.joint_histogram(both + others, parameters.histogram_edges)
+        (pixels, levels), histogram = fast_planes.planes_and_histogram(grey, colour, parameters)
+        start, rows, columns = levels[2]
+        return pixels[:, start : start + rows * columns].reshape(4, rows, columns).copy(), histogram
+
+    assert_twins(quarters_and_histogram)
+
+
+def random_parameters(random):
+    names = "samples", "colour_samples", "directions", "turns", "ring_cells"
+    counts = {name: int(random.integers(4, 12)) for name in names}
+    return replace(DEFAULTS, **counts, cutoff=random.choice([0, 0.6, 1]))
 
 
 @given(PICTURES, RANDOM, st.integers(0, 35), st.sampled_from([1, 30, 1e8]))
-def test_the_descriptors_equal_the_oracle(plane, random, count, spread):
-    some = np.float32(random.normal(0, spread, (count, 6)))
+def test_the_descriptors_of_frames_equal_the_oracle(grey, random, count, spread):
+    some, parameters = np.float32(random.normal(0, spread, (count, 6))), random_parameters(random)
     some[::2] = some[::2].round()  # samples on the pixels, and on the picture's edges
-    counts = {name: int(random.integers(4, 12)) for name in ("samples", "directions", "turns", "ring_cells")}
-    parameters = replace(DEFAULTS, **counts, cutoff=random.choice([0, 0.6, 1]))
 
     def describe(impl):
-        steps, levels = loops(impl), loops(impl).pyramid(plane)
-        return (
-            steps.upright_descriptors(levels, some, parameters),
-            steps.gradient_descriptors(levels, some, parameters, faint=0.3),
-            steps.colour_descriptors(levels, some, parameters),
-        )
+        its_planes, its = (planes, descriptors) if impl is refimpl else (fast_planes, fast_descriptors)
+        return its.gradient_descriptors(its_planes.pyramid(grey), some, parameters, faint=0.3)
 
     assert_twins(describe)
+
+
+@given(PICTURES, RANDOM, st.sampled_from([0.5, 4.5, 20]))
+def test_the_descriptors_of_regions_equal_the_oracle(grey, random, reach):
+    colour = random.integers(256, size=(*grey.shape, 3), dtype=np.uint8)
+    parameters = replace(random_parameters(random), min_area=1, max_area=1, max_regions=70, reach=reach)
+    assert_twins(lambda impl: impl.search_description(grey, colour, parameters))

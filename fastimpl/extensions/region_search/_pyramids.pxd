@@ -1,9 +1,15 @@
-"""Rounding to bytes, as NumPy does it."""
+"""The layout of `planes.Pyramids`, and rounding to bytes as NumPy does it."""
 
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cdef enum:
     NEUTRAL = 128  # the chroma of grey
+
+cdef enum:  # the planes
+    GREY, MAGNITUDE, RED_GREEN, YELLOW_BLUE
+
+cdef struct Level:
+    int64_t start, rows, columns
 
 
 cdef inline uint8_t as_byte(float value) noexcept nogil:
