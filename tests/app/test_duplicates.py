@@ -12,6 +12,8 @@ from fastimpl import ImageIndex, find_duplicates
 from fastimpl.app import samples
 from fastimpl.app.duplicates import links
 from tests.app.pictures import scene
+from tests.benchmarks.copy_kinds import saved as as_jpeg
+from tests.benchmarks.copy_kinds import smooth_picture
 from tests.command import error_of, morphotex, rows_of
 
 PHOTO = samples.photograph("china").crop((20, 40, 420, 340))
@@ -89,6 +91,10 @@ ADDITIONS = {
     "a trim, and enlarged": lambda: PHOTO.crop((4, 0, 400, 297)).resize((792, 594)),
     "more pixels": lambda: PHOTO.resize((800, 600)),
     "a few more pixels": lambda: PHOTO.resize((520, 390)),
+    "very few more pixels": lambda: PHOTO.resize((408, 306), Image.Resampling.LANCZOS),
+    "hard pixel edges": lambda: PHOTO.resize((800, 600), Image.Resampling.NEAREST),
+    "a poor JPEG with hard edges": lambda: as_jpeg(PHOTO, 30).resize((600, 450), Image.Resampling.NEAREST),
+    "another format": lambda: as_jpeg(PHOTO, 90),
     "a palette": lambda: PHOTO.quantize(),
     "dithering": lambda: PHOTO.convert("P").convert("RGB"),
     "sharpening": lambda: PHOTO.filter(ImageFilter.UnsharpMask(1, 40)),
@@ -113,6 +119,32 @@ def test_an_edit_in_a_larger_file_never_makes_the_original_spare(addition):
 def test_a_poor_jpeg_in_a_larger_file_does_not_make_the_original_spare():
     PHOTO.save("poor.jpg", quality=15)
     assert not spare(find_duplicates(saved(original_jpg=PHOTO, poor_bmp=Image.open("poor.jpg"))))
+
+
+@pytest.mark.parametrize(
+    "edit", [ImageFilter.GaussianBlur(0.5), ImageFilter.MedianFilter(3), ImageFilter.UnsharpMask(1, 40, 0)]
+)
+def test_a_slightly_filtered_copy_of_a_smooth_picture_does_not_make_the_original_spare(edit):
+    saved(original_jpg=smooth_picture(np.random.default_rng(5)))
+    Image.open("pictures/original.jpg").filter(edit).save("pictures/edited.jpg", quality=98)
+    assert [(Path(one.image).stem, one.keep) for one in find_duplicates("pictures")] == [
+        ("edited", True),
+        ("original", True),
+    ]
+
+
+def test_a_blur_that_only_shows_at_full_size_does_not_make_a_large_original_spare():
+    grain = np.random.default_rng(0).integers(-3, 4, (400, 4200, 1))
+    panorama = np.clip(PHOTO.resize((4200, 400)) + grain, 0, 255).astype(np.uint8)
+    saved(original_jpg=Image.fromarray(panorama))
+    saved(blurred_bmp=Image.open("pictures/original.jpg").filter(ImageFilter.GaussianBlur(0.5)))
+    assert [one.keep for one in find_duplicates("pictures")] == [True, True]
+
+
+def test_the_same_pixels_in_a_file_of_the_same_kind_are_spare():
+    saved(photo_jpg=PHOTO)
+    PHOTO.save("pictures/described.jpg", quality=90, comment="By the lake")
+    assert spare(find_duplicates("pictures")) == {"photo": "described"}
 
 
 def test_a_lossless_file_is_not_spared_for_a_jpeg_with_more_bytes():
@@ -273,8 +305,7 @@ def test_an_index_of_format_1_serves_as_the_library():
         assert spare(find_duplicates("old.index")) == {"small": "photo"}
 
 
-def test_a_large_original_is_told_from_its_enlargement_and_from_its_reduction(tmp_path, monkeypatch):
-    monkeypatch.setattr("fastimpl.app.duplicates.pixels._COMPARED_SIDE", 200)
+def test_an_original_is_told_from_its_enlargement_and_from_its_reduction(tmp_path):
     original = samples.photograph("china")
     original.save(tmp_path / "original.jpg", quality=90)
     for name, zoom in ("enlarged", 2), ("reduced", 0.6):

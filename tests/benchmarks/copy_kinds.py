@@ -31,6 +31,19 @@ def cropped(image, random, share):
     return image.crop((left, top, left + width, top + height))
 
 
+def smooth_picture(random, size=(640, 480)):
+    """Like a sky, fog or a plain wall: a slope of colour, faint clouds, and perhaps a little grain."""
+    down, across = np.indices(size[::-1]) / max(size)
+    levels = random.normal(0, 50) * (down - down.mean()) + random.normal(0, 20) * (across - across.mean())
+    strength = random.uniform(5, 25)
+    for octave in range(random.integers(2, 6)):
+        knots = Image.fromarray(random.normal(size=(3 << octave, 4 << octave)).astype(np.float32))
+        levels += strength / 2**octave * np.asarray(knots.resize(size, Image.Resampling.BICUBIC))
+    levels += random.normal(0, random.choice([0.3, 1, 2]), levels.shape)
+    colour = random.uniform(80, 180) + random.normal(0, 20, 3)
+    return Image.fromarray(np.uint8(np.clip(levels[..., np.newaxis] + colour, 0, 255)))
+
+
 def words(random, count):
     return " ".join(random.choice(WORDS, count))
 
