@@ -12,7 +12,7 @@ from fastimpl.app.batches import results_or_failures
 from fastimpl.app.failures import Failure
 from fastimpl.app.files.decoding import FilePath, open_image
 from fastimpl.app.files.folders import find_images
-from fastimpl.app.files.outputs import check_output, write_output, writing
+from fastimpl.app.files.outputs import check_output, without_results, write_output, writing
 from fastimpl.app.files.png_writing import png_bytes, what_png_would_lose
 from fastimpl.app.files.sidecars import check_placing, copy_georeferencing
 from fastimpl.app.sieving import Sieve, StackFilter
@@ -120,6 +120,7 @@ def _targets(source: Path, target: Path, images: Sequence[Path]) -> dict[Path, P
     """Where each image goes. Two that share a stem keep their suffixes, as in a.jpg.png."""
     if target.resolve().is_relative_to(source.resolve()):
         images = [image for image in images if not image.resolve().is_relative_to(target.resolve())]
+    images = without_results(images, [_KIND])
     stems = Counter(str(image.with_suffix("")).casefold() for image in images)
     targets = {}
     for image in images:

@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 from fastimpl.app.failures import explained
 from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.files.outputs import without_results
 from fastimpl.app.notes import note
 from fastimpl.app.storage.catalogue import FILE_NAME as CATALOGUE
 
@@ -42,6 +43,8 @@ _SYSTEM_FOLDERS = {
     *("@Recycle", "@Recently-Snapshot", "@__thumb", "@Transcode", "~snapshot"),  # QNAP and NetApp
     *("__MACOSX", "Network Trash Folder", "Temporary Items", "lost+found", "__pycache__"),
 }
+# Our heat maps, masks, label images, overlays and plots are about a collection's pictures, and not of it.
+_DRAWINGS = ("inspect", "segment", "measure", "picture")
 
 
 def key_of(path: FilePath) -> str:
@@ -54,16 +57,19 @@ def find_images(
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
     fail: Callable[[str], None] | None = None,
+    drawings: bool = False,
 ) -> list[Path]:
     """Each file given, and the images below each folder in name order, every file once.
 
     `include` and `exclude` are glob patterns for the end of an image's path, or of a folder's. A path that
     cannot be read raises, unless there is a `fail` to take the message and some other path has images.
+    Our own masks, overlays and the like are passed over among a folder's other images, unless `drawings`.
     """
     walk = _Walk(include, exclude)
     found: dict[str, Path] = {}
     for path in map(Path, paths):
-        for image in walk.images_at(path):
+        images = walk.images_at(path)
+        for image in images if drawings else without_results(images, _DRAWINGS):
             found.setdefault(key_of(image), image)
     walk.report(fail, found_any=bool(found))
     return list(found.values())
@@ -79,7 +85,9 @@ def find_examples(
     walk = _Walk(include, exclude)
     found: dict[str, tuple[Path, str]] = {}
     for folder in map(Path, folders):
-        for image, label in walk.examples_in(folder):
+        labels = dict(walk.examples_in(folder))
+        for image in without_results(list(labels), _DRAWINGS):
+            label = labels[image]
             first, first_label = found.setdefault(key_of(image), (image, label))
             if label != first_label:
                 raise ValueError(f"{image} and {first} are one file, which cannot be in two classes")

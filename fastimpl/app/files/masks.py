@@ -79,7 +79,7 @@ def find_masks(images: Sequence[FilePath], masks: FilePath | None) -> list[Path 
         return [Path(masks)] * len(images)
     by_ending = defaultdict(list)
     image_keys = set(map(key_of, images))  # masks may lie beside their images
-    for mask in find_images([masks]):
+    for mask in find_images([masks], drawings=True):
         if key_of(mask) not in image_keys:
             by_ending[*mask.relative_to(masks).parent.parts, mask.stem.removesuffix("_mask")].append(mask)
     found: list[Path | None] = []

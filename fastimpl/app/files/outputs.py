@@ -15,11 +15,24 @@ from typing import BinaryIO
 from unicodedata import normalize
 
 from fastimpl.app.files.decoding import FilePath
+from fastimpl.app.notes import note
+
+_SIGNED_SUFFIXES = (".png", ".tif", ".tiff")
+_HEAD_BYTES = 2**14  # we write a picture's metadata before its pixels
 
 
 def signature(kind: str) -> str:
     """The text that marks a file as our output of this kind, such as "report" or "filter"."""
     return f"morphotex {kind} output"
+
+
+def without_results(images: Sequence[Path], kinds: Iterable[str]) -> list[Path]:
+    """Leave out our own results of these kinds, unless there is nothing else to read."""
+    signatures = [signature(kind).encode() for kind in kinds]
+    others = [image for image in images if not _is_signed(image, signatures)]
+    if 0 < len(others) < len(images):
+        note(f"passed over {len(images) - len(others)} result(s) of an earlier run of morphotex")
+    return others or list(images)
 
 
 def check_output(path: FilePath, kind: str, inputs: Iterable[FilePath] = ()) -> None:
@@ -91,6 +104,14 @@ def output_stems(images: Sequence[FilePath], folder: FilePath) -> list[Path]:
         if len({normalize("NFC", str(stem)).casefold() for stem in stems}) == len(stems):
             break
     return [Path(folder, stem) for stem in stems]
+
+
+def _is_signed(image: Path, signatures: Sequence[bytes]) -> bool:
+    if image.suffix.lower() in _SIGNED_SUFFIXES:
+        with suppress(OSError), image.open("rb", buffering=0) as file:  # its reader will report any error
+            head = file.read(_HEAD_BYTES)
+            return any(text in head for text in signatures)
+    return False
 
 
 def _holds(path: Path, text: bytes) -> bool:
