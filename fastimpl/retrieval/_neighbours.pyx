@@ -12,15 +12,15 @@ value to the last. A distance travels as 32 bits, which order non-negative float
 
 from libc.float cimport FLT_EPSILON, FLT_MAX
 from libc.math cimport fabsf
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t, uintptr_t
-from libc.stdlib cimport abs
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport abs, free
 from libc.string cimport memcpy, memset
 
 from fastimpl._simd.integers cimport byte_gaps, least_words, lowest_bit, shift_words, sign_bits
 from fastimpl._simd.lanes cimport (
     LANES, VECTOR_BYTES, FloatLanes, IntLanes, ints_of, load_ints, store, words_of
 )
-from fastimpl._simd.memory cimport prefetch
+from fastimpl._simd.memory cimport blocks, line_aligned, prefetch, scratch
 from fastimpl._simd.reals cimport floats_abs
 from fastimpl._simd.totals cimport float_total, word_total
 from fastimpl.retrieval._heaps cimport Heap, limit_of, offer
@@ -162,16 +162,17 @@ cdef inline Py_ssize_t tile_size(const Value* kind, Py_ssize_t size) noexcept no
     return (size + word_size(kind) - 1) // word_size(kind) * TILE_BYTES
 
 
-cdef uint8_t* transposed(const Value[:, ::1] queries, bytearray room) except NULL:
-    """The queries as [tile][word][query], filled up with zeros, at an aligned place in `room`."""
+cdef uint8_t* transposed(const Value[:, ::1] queries, void** memory) except? NULL nogil:
+    """The queries as [tile][word][query], filled up with zeros, in new `memory`. NULL if they are few."""
+    if queries.shape[0] <= FEW_QUERIES:
+        return NULL
     cdef const Value* kind = &queries[0, 0]
     cdef Py_ssize_t size = queries.shape[1] * sizeof(Value), word = word_size(kind)
     cdef Py_ssize_t across = tile_queries(kind), query, step
-    cdef uint8_t* words
+    cdef Py_ssize_t all_tiles = blocks(queries.shape[0], across) * tile_size(kind, size)
+    memory[0] = scratch(all_tiles)
+    cdef uint8_t* words = <uint8_t*>memset(line_aligned(memory[0]), 0, all_tiles)
     cdef uint8_t* lane
-    room.extend(bytes((queries.shape[0] + across - 1) // across * tile_size(kind, size) + VECTOR_BYTES))
-    words = room
-    words += -<uintptr_t>words % VECTOR_BYTES
     for query in range(queries.shape[0]):
         lane = words + query // across * tile_size(kind, size) + query % across * word
         for step in range(size // word):
@@ -293,14 +294,15 @@ def nearest(
     cdef const uint8_t* own_words
     cdef Heap heap
     cdef bint finite
-    cdef bytearray room = bytearray()
-    cdef const uint8_t* words = transposed(queries, room) if count > FEW_QUERIES else NULL
+    cdef void* memory = NULL
+    cdef const uint8_t* words
     with nogil:
+        words = transposed(queries, &memory)
         while start < stop:
             end = min(stop, start + block_rows(rows))
             middle = tiled_stop(rows, start, end) if words else start
             if middle > start:
-                for tile in range((count + across - 1) // across):
+                for tile in range(blocks(count, across)):
                     query = tile * across
                     own_words, own = words + tile * tile_size(kind, rows.size), min(across, count - query)
                     if Value is uint8_t and k == 1:
@@ -317,6 +319,7 @@ def nearest(
                 if not all_finite_bits(<const int32_t*>&vectors[start, 0], (end - start) * vectors.shape[1]):
                     break
             start = end
+        free(memory)
     return start == stop
 
 
@@ -348,13 +351,14 @@ def distances(
     cdef Py_ssize_t end, middle, tile, query, row, part
     cdef IntLanes[2 * TILE_ROWS] sums
     cdef int32_t[TILE_ROWS][2 * LANES] found
-    cdef bytearray room = bytearray()
-    cdef const uint8_t* words = transposed(queries, room) if count > FEW_QUERIES else NULL
+    cdef void* memory = NULL
+    cdef const uint8_t* words
     with nogil:
+        words = transposed(queries, &memory)
         while start < stop:
             end = min(stop, start + block_rows(rows))
             middle = tiled_stop(rows, start, end) if words else start
-            for tile in range((count + across - 1) // across):
+            for tile in range(blocks(count, across)):
                 row = start
                 while row < middle:
                     measure_tile(kind, sums, words + tile * tile_size(kind, rows.size), rows, row)
@@ -368,3 +372,4 @@ def distances(
                 for row in range(middle, end):
                     bits[query, row] = distance_to(&queries[query, 0], rows, row)
             start = end
+        free(memory)

@@ -9,6 +9,7 @@ A heap would cost more than the scan, as its branches cannot be predicted. So ro
 are only appended to a pool and counted in a histogram, which says how far the limit can fall.
 """
 
+from libc.math cimport rint
 from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memset
 
@@ -65,7 +66,10 @@ def residuals(
             subtract(&vectors[row, 0], &centroids[groups[row], 0], vectors.shape[1], &out[row, 0])
 
 
-def add_to_groups(const uint8_t[:, ::1] vectors, const int64_t[::1] groups, int64_t[:, ::1] sums):
+def move_to_means(
+    const uint8_t[:, ::1] vectors, const int64_t[::1] groups, int64_t[:, ::1] sums, uint8_t[:, ::1] centroids
+):
+    """`sums` begins at zero, and has one more column than `centroids`, for the size of each group."""
     cdef Py_ssize_t row, i, length = vectors.shape[1]
     cdef const uint8_t* vector
     cdef int64_t* total
@@ -75,6 +79,11 @@ def add_to_groups(const uint8_t[:, ::1] vectors, const int64_t[::1] groups, int6
             total = &sums[groups[row], 0]
             for i in range(length):
                 total[i] += vector[i]
+            total[length] += 1
+        for row in range(centroids.shape[0]):
+            if sums[row, length]:
+                for i in range(length):
+                    centroids[row, i] = <uint8_t>rint(<double>sums[row, i] / sums[row, length])
 
 
 cdef inline ByteLanes nearest_word(

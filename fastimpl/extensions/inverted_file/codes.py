@@ -31,9 +31,9 @@ def residuals(vectors: Uint8s, centroids: Uint8s, groups: Int64s) -> Uint8s:
 @twin_of(oracle.group_means)
 def group_means(vectors: Uint8s, centroids: Uint8s, groups: Int64s) -> Uint8s:
     vectors, centroids, groups = oracle.checked_groups(vectors, centroids, groups)
-    sums = np.zeros(centroids.shape, np.int64)
-    _codes.add_to_groups(vectors, groups, sums)
-    return oracle.means_of(sums, centroids, groups)
+    means = centroids.copy()
+    _codes.move_to_means(vectors, groups, np.zeros((len(means), means.shape[1] + 1), np.int64), means)
+    return means
 
 
 @twin_of(oracle.product_codes)

@@ -58,7 +58,8 @@ def group_means(vectors: Uint8s, centroids: Uint8s, groups: Int64s) -> Uint8s:
     vectors, centroids, groups = checked_groups(vectors, centroids, groups)
     sums = np.zeros(centroids.shape, np.int64)
     np.add.at(sums, groups, vectors)
-    return means_of(sums, centroids, groups)
+    sizes = np.bincount(groups, minlength=len(centroids))[:, np.newaxis]
+    return np.where(sizes > 0, np.rint(sums / np.maximum(sizes, 1)), centroids).astype(np.uint8)
 
 
 def product_codes(vectors: Uint8s, codebook: Uint8s) -> Uint8s:
@@ -151,11 +152,6 @@ def in_blocks(codes: Uint8s) -> Uint8s:
 def codes_at(blocks: Uint8s, rows: Int64s) -> Uint8s:
     pairs = blocks[rows // BLOCK_ROWS, :, rows % BLOCK_ROWS]
     return np.stack([pairs % 16, pairs // 16], axis=-1).reshape(len(rows), PARTS)
-
-
-def means_of(sums: Int64s, centroids: Uint8s, groups: Int64s) -> Uint8s:
-    sizes = np.bincount(groups, minlength=len(centroids))[:, np.newaxis]
-    return np.where(sizes > 0, np.rint(sums / np.maximum(sizes, 1)), centroids).astype(np.uint8)
 
 
 def checked_groups(vectors: Uint8s, centroids: Uint8s, groups: Int64s) -> tuple[Uint8s, Uint8s, Int64s]:
