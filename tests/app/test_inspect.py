@@ -82,7 +82,8 @@ def test_one_good_picture_is_enough_and_its_copies_count_once():
 
 @pytest.mark.filterwarnings("error")
 def test_aligned_shots_of_a_bold_pattern_are_not_taken_for_copies():
-    pattern = np.random.default_rng(0).integers(100, size=GOOD[0].shape, dtype=np.uint8)
+    pattern = 100 * np.kron(np.random.default_rng(0).integers(2, size=(32, 38)), np.ones((3, 3)))[:, :112]
+    pattern = pattern.astype(np.uint8)
     assert DefectDetector().fit([image - pattern for image in GOOD[:6]]).inspector_.baseline.pictures == 6
 
 
@@ -113,6 +114,22 @@ def test_a_stain_that_only_differs_in_colour_is_found():
     *good, stained = (np.dstack([image + 10, image, image - 10]) for image in GOOD[:9])
     stained[30:60, 30:60] = stained[30:60, 30:60] + np.int16([-30, 10, 27])
     assert DefectDetector().fit(good).inspect(stained).mask[45, 45]
+
+
+def test_colour_is_a_flaw_on_a_surface_whose_samples_are_all_grey(detector):
+    stained = np.dstack([paper(50)] * 3)
+    noisy = stained + np.random.default_rng(0).integers(3, size=stained.shape, dtype=np.uint8)
+    stained[30:60, 30:60] = stained[30:60, 30:60] + np.int16([20, -6, -21])  # as bright as before
+    assert detector.predict([noisy, stained]).tolist() == [1, -1] and detector.inspect(stained).mask[45, 45]
+
+
+@pytest.mark.parametrize("contrast", [-16, 16])
+def test_a_thin_faint_scratch_is_outlined_from_end_to_end(detector, contrast):
+    image, columns = paper(50, (160, 200)), np.arange(40, 160)
+    scratch = 50 + columns // 3, columns
+    image[scratch] = image[scratch] + np.int16(contrast)
+    found = detector.inspect(image)
+    assert found.mask[scratch].mean() > 0.8 and found.mask.sum() < 3 * len(columns)
 
 
 @pytest.mark.parametrize("exposure", [0.85, 1.15])

@@ -13,8 +13,9 @@ from fastimpl.app.files.masks import Masked, picture_of, portable, source_of
 from fastimpl.app.notes import collecting_notes, note
 from fastimpl.app.surfaces.cells import Each, loops_of
 from fastimpl.app.surfaces.inspector import GREY_FEATURES, Inspector, inspected_cells, is_tinted, novelties_of
+from fastimpl.app.surfaces.repeats import Look, distinct_pieces, look_of
 from fastimpl.app.surfaces.tiles import cropped
-from refimpl._common.arrays import Array, Bools, Float32s, Float64s, Int64s
+from refimpl._common.arrays import Bools, Float32s, Float64s, Int64s
 from refimpl.extensions.surfaces.baseline import baseline_of, parts_of, suspects
 from refimpl.extensions.surfaces.novelty import Memory, heat_of, remember
 
@@ -22,15 +23,12 @@ SAMPLED = 2**17  # cells of all the good pictures, from which the memory is draw
 FEWEST_SAMPLED = 64  # from one picture
 SHIFTS = ((3, 5), (6, 2), (1, 7), (4, 4), (7, 1), (2, 6), (5, 3))  # pixels down and across
 OVERLAP = 2  # cells; those that are no farther apart describe some of the same pixels
-PROBES = 512  # pixels by which two pictures are compared
-COPY_GAP = 0.75  # as a share of the median step between neighbouring pixels
 
 
 class Sample(NamedTuple):
     cells: Float32s
     """Some of one picture's, as (features, cells)."""
-    probes: Array
-    """Grey levels at places that depend on the picture's size alone, and those of the next pixels."""
+    look: Look
 
 
 def fit_inspector(good: Sequence[Source | Masked], reading: Reading, backend: str, each: Each) -> Inspector:
@@ -70,33 +68,14 @@ def _sample(reading: Reading, backend: str, most: int, image: Source | Masked) -
     for down, across in SHIFTS[: most // (4 * cells.shape[1])]:
         with suppress(ValueError):  # nothing may be left of a tiny picture or mask
             cells = np.hstack([cells, cells_from(cropped(picture, np.s_[down:, across:]))])
-    probed = np.random.default_rng(0).integers(picture.grey.size - 1, size=PROBES)
-    return Sample(cells, picture.grey.take([probed, probed + 1]).astype(np.int16))
+    return Sample(cells, look_of(picture))
 
 
 def _originals(samples: dict[int, Sample]) -> dict[int, Sample]:
-    """Drop copies, exact or saved again. A picture that is left out would find all its cells in its copy."""
-    kept = _distinct(samples, widest_gap=np.inf)
-    if 3 * len(kept) <= len(samples):  # not so many copies, then, but well-aligned shots of a bold pattern
-        kept = _distinct(samples, widest_gap=1)
-    if len(kept) < len(samples):
-        note(f"{len(samples) - len(kept)} good picture(s) are copies of others, and count once")
-    return kept
-
-
-def _distinct(samples: dict[int, Sample], widest_gap: float) -> dict[int, Sample]:
-    """A copy differs from its original by less than a pixel does from the next, and `widest_gap` levels."""
-    kept: dict[int, Sample] = {}
-    seen = np.empty((len(samples), PROBES), np.int16)
-    for at, sample in samples.items():
-        levels, next_levels = sample.probes
-        gaps = abs(seen[: len(kept)] - levels).mean(axis=1)
-        # In a fine weave, neighbouring pixels differ by more than unrelated pictures do.
-        step = min(np.median(abs(next_levels - levels)), abs(levels - levels.mean()).mean())
-        if not (gaps <= min(COPY_GAP * step, widest_gap)).any():
-            seen[len(kept)] = levels
-            kept[at] = sample
-    return kept
+    kept = distinct_pieces({at: sample.look for at, sample in samples.items()})
+    if repeats := len(samples) - len(kept):
+        note(f"{repeats} good picture(s) are copies of others, or overlap them: each piece counts once")
+    return {at: samples[at] for at in kept}
 
 
 def _left_out_peaks(

@@ -15,7 +15,7 @@ from refimpl._common.arrays import Bools, Float32s
 from refimpl._common.checks import checked_number
 from refimpl.extensions.surfaces.baseline import Baseline
 from refimpl.extensions.surfaces.description import ENERGIES, at_pixels
-from refimpl.extensions.surfaces.novelty import Memory, heat_of, novelty
+from refimpl.extensions.surfaces.novelty import Memory, heat_of, novelty, novelty_of_tints
 from refimpl.extensions.surfaces.outlines import Flaw, flaws_of
 
 CELL = 8
@@ -66,8 +66,12 @@ class Inspector:
 
     def cell_scores(self, picture: Picture) -> Float32s:
         impl = loops_of(self.backend)
-        cells, counts = inspected_cells(impl, picture, is_tinted(self.memory))
-        heat = heat_of(impl, novelties_of(impl, cells, self.memory) * counts) * counts
+        cells, counts = inspected_cells(impl, picture, is_tinted(self.memory) or picture.colour is not None)
+        remembered, tints = np.split(cells, [self.memory.cells.shape[1]])
+        novelties = novelties_of(impl, remembered, self.memory)
+        if len(tints):
+            novelties += novelty_of_tints(tints)
+        heat = heat_of(impl, novelties * counts) * counts
         return heat / np.float32(self.baseline.unit(int(counts.sum())))
 
     def score(self, image: Source | Masked) -> float:
@@ -86,7 +90,7 @@ def checked_false_alarms(rate: float) -> float:
 
 
 def is_tinted(memory: Memory) -> bool:
-    """Colour counts if some good picture had any."""
+    """Whether some good picture had colour."""
     return memory.cells.shape[1] > GREY_FEATURES
 
 

@@ -20,6 +20,7 @@ FEW_CELLS = 100
 NEIGHBOURS = 30
 SPACING_POWER = 0.9
 LEAST_SPACING = 0.1  # so that cells which repeat exactly do not make every other infinitely strange
+FAINT_TINT = 0.03  # what noise and white balance may give a grey surface
 HEAT_RADIUS = 3  # cells
 
 
@@ -56,6 +57,11 @@ def novelty(impl: ModuleType, cells: Float32s, memory: Memory) -> Float32s:
     """Each cell's distance from the nearest remembered cell, over the spacing there (Eq. S7)."""
     nearest, distance = _nearest(impl, impl.responses(cells, memory.whitening), memory.units)
     return distance / memory.spacings[nearest]
+
+
+def novelty_of_tints(tints: Float32s) -> Float32s:
+    """What colour adds to each cell's novelty, if the good samples had none to remember (Eq. S7a)."""
+    return np.maximum(abs(tints).max(axis=0) / np.float32(FAINT_TINT) - 1, 0)
 
 
 def heat_of(impl: ModuleType, novelties: Float32s) -> Float32s:

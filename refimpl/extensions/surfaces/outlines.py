@@ -11,6 +11,7 @@ import numpy as np
 
 from refimpl._common.arrays import Array, Bools, Float32s, Uint8s
 from refimpl.extensions.surfaces.description import at_pixels
+from refimpl.extensions.surfaces.scratches import scratches
 
 SURROUNDINGS = 3  # cells around a warm region, which show what the sound surface is like
 MOST_PIXELS = 2**20  # a larger region is outlined by its heat
@@ -18,6 +19,8 @@ AREA_POWER = 0.3
 LEAD = 1.5  # a flaw stands out this many times more than any shape in its surroundings
 SHARE_INSIDE = 0.8
 SHARE_OF_BEST = 0.25  # fainter shapes beside a flaw are its fringes
+SPECK_HEAT = 48  # pixels; the heat of one small shape is no longer than this
+SLIGHT = 0.1  # of the hot area
 GAP = 9  # pixels; pieces that are nearer than this are one flaw
 THREAD = 5  # pixels; a narrower gap in a flaw is the weave showing through it
 
@@ -60,16 +63,23 @@ def _pieces(
     """The pixels of each flaw in a warm region, numbered from 1."""
     from scipy import ndimage
 
-    if (
-        sound.any()
-        and levels.size <= MOST_PIXELS
-        and (marked := standing_out(impl, levels, warm, sound)).any()
-    ):
-        marked |= ndimage.binary_closing(marked, np.ones((THREAD, THREAD))) & warm
-        return ndimage.label(ndimage.maximum_filter(marked, GAP))[0] * marked
-    # A flaw in the weave, say, is neither darker nor brighter. Take the upper half of its heat.
     peak = heat.max(where=warm, initial=0)
-    return (warm & (heat >= min(peak, (peak + cool) / 2))).view(np.uint8)
+    hot = warm & (heat >= min(peak, (peak + cool) / 2))
+    if sound.any() and levels.size <= MOST_PIXELS:
+        marked = standing_out(impl, levels, warm, sound)
+        if _may_be_fragments(marked, hot):
+            marked |= scratches(levels, warm, sound)
+        if marked.any():
+            marked |= ndimage.binary_closing(marked, np.ones((THREAD, THREAD))) & warm
+            return ndimage.label(ndimage.maximum_filter(marked, GAP))[0] * marked
+    # A flaw in the weave, say, is neither darker nor brighter. Take the upper half of its heat.
+    return hot.view(np.uint8)
+
+
+def _may_be_fragments(marked: Bools, hot: Bools) -> bool:
+    """Whether the shapes are too slight to have made all that heat."""
+    length = max(hot.any(axis=0).sum(), hot.any(axis=1).sum())
+    return bool(not marked.any() or (length > SPECK_HEAT and marked.sum() < SLIGHT * hot.sum()))
 
 
 def _flaws_in(pieces: Array, heat: Float32s, top: int, left: int) -> Iterator[Flaw]:

@@ -14,6 +14,7 @@ from refimpl.extensions.surfaces import maps, networks, novelty
 from refimpl.extensions.surfaces.baseline import Baseline, baseline_of, parts_of, suspects
 from refimpl.extensions.surfaces.networks import Samples
 from refimpl.extensions.surfaces.outlines import flaws_of
+from refimpl.extensions.surfaces.scratches import line_strengths
 
 
 def normal(*shape, seed=0):
@@ -146,3 +147,10 @@ def test_a_border_moves_to_the_step_in_the_picture():
     cells = np.indices((8, 10))[1] >= 4
     scores = maps.along_borders(surfaces, np.float32([~cells, cells]), np.uint8(60 + 100 * truth), 4)
     assert np.array_equal(scores.argmax(axis=0), truth)
+
+
+def test_a_line_s_strength_is_its_contrast_over_17_pixels_and_an_edge_has_none():
+    levels = np.full((40, 80), 100, np.uint8)
+    levels[:, 20], levels[:, 40:] = 97, 120
+    dark, bright = line_strengths(levels, sound=np.indices(levels.shape)[1] > 60)
+    assert dark[20, 20] == 17 * 3 and not dark[:, 35:].any() and not bright[:, 35:].any()
