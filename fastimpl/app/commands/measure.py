@@ -34,6 +34,12 @@ class Shapes(StrEnum):
     dark = "dark"
 
 
+class ObjectShapes(StrEnum):
+    auto = "auto"
+    bright = "bright"
+    dark = "dark"
+
+
 class Report(StrEnum):
     bins = "bins"
     summary = "summary"
@@ -45,11 +51,13 @@ class Features(StrEnum):
     spectrum = "spectrum"
 
 
-ShapesOption = Annotated[Shapes, typer.Option(help="Those brighter or darker than their surroundings.")]
-
-
 def _search_options(
-    shapes: ShapesOption = Shapes.bright,
+    shapes: Annotated[
+        ObjectShapes,
+        typer.Option(
+            help="Objects brighter or darker than their surroundings; auto decides for each picture."
+        ),
+    ] = ObjectShapes.auto,
     pixel_size: Annotated[
         str | None,
         typer.Option(
@@ -167,7 +175,9 @@ def features(
         Features,
         typer.Option("--features", help="The texture signature, BIF columns or the pattern spectrum."),
     ] = Features.signature,
-    shapes: ShapesOption = Shapes.bright,
+    shapes: Annotated[
+        Shapes, typer.Option(help="Those brighter or darker than their surroundings.")
+    ] = Shapes.bright,
     npy: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the values here, a row for each image.")
     ] = None,

@@ -44,7 +44,7 @@ class ObjectSearch:
     10
     """
 
-    shapes: str = "bright"
+    shapes: str = "auto"
     min_area: float = 10
     max_area: float | None = None
     smoothing: float | None = None
@@ -58,7 +58,7 @@ class ObjectSearch:
 
     def __post_init__(self) -> None:
         # A trial on one pixel refuses a bad option once, before any file is read.
-        self._objects(np.zeros((1, 1), np.uint8), None, None)
+        self._objects(np.zeros((1, 1), np.uint8), smoothing=self.smoothing or 0)
         if self.pixel_size is not None:
             checked_spacing(self.pixel_size, min(max(np.size(self.pixel_size), 1), 3))
         elif self.unit is not None:
@@ -68,17 +68,16 @@ class ObjectSearch:
         """Each picture or volume of a file, its objects, and the fields that all its rows start with."""
         for raster in task.rasters(self.volume, self.channel):
             grey, (spacing, unit) = raster.grey, spacing_and_unit(raster, self.pixel_size, self.unit)
-            objects = self._objects(grey, task.pixels_that_count(grey.shape, raster.mask), spacing)
+            mask = task.pixels_that_count(grey.shape, raster.mask)
+            objects = self._objects(grey, smoothing=self.smoothing, mask=mask, spacing=spacing)
             objects = objects if self.on_edge else objects[~objects.on_edge]
             if not len(objects):
-                note(f"{task.name}: no objects stand out; try the other shapes, or more smoothing")
+                note(f"{task.name}: no objects stand out; try more smoothing, or the other shapes")
             yield raster, objects, {"image": task.name, **raster.position, "unit": unit}
 
-    def _objects(self, image: Array, mask: Array | None, spacing: Spacing) -> Objects:
-        options = {
-            name: getattr(self, name) for name in ("shapes", "min_area", "max_area", "smoothing", "split")
-        }
-        return package_of(self.backend).find_objects(image, mask=mask, spacing=spacing, **options)
+    def _objects(self, image: Array, **more: Any) -> Objects:
+        options = {name: getattr(self, name) for name in ("shapes", "min_area", "max_area", "split")}
+        return package_of(self.backend).find_objects(image, **options, **more)
 
 
 def measure_objects(
@@ -108,7 +107,7 @@ def measure_objects(
     -------
     list of dict
         A row for each object, as `pandas.DataFrame` takes: `image`, the place in the file if it holds several
-        pictures, `unit`, and the columns of `Objects.columns`.
+        pictures, `unit`, the columns of `Objects.columns`, and `shapes`, which is "bright" or "dark".
 
     Examples
     --------
@@ -132,7 +131,7 @@ def measure_objects(
                 write_label_image(Path(labels, stem), objects, _calibrated(raster, objects, finder), inputs)
             if overlay is not None:
                 write_overlay(Path(overlay, stem), objects, raster, inputs)
-            yield from _rows(first, objects.columns())
+            yield from _rows(first, objects.columns(), _shapes(objects))
 
     return _table(rows, tasks, runner)
 
@@ -151,9 +150,9 @@ def measure_sizes(
     Returns
     -------
     list of dict
-        Rows that start as those of `measure_objects` do. With "bins" there is one for each size bin, with
-        the columns of `SizeDistribution.columns`. With "summary" there is one for each picture: `count`, the
-        share of the picture that the objects cover as `coverage`, and `d10`, `d50` and `d90`, or None.
+        Rows that start and end as those of `measure_objects` do. With "bins" there is one for each size bin,
+        with the columns of `SizeDistribution.columns`. With "summary" there is one for each picture: `count`,
+        the share of the picture that the objects cover as `coverage`, and `d10`, `d50` and `d90`, or None.
 
     Examples
     --------
@@ -170,17 +169,21 @@ def measure_sizes(
         for _, objects, first in finder.in_file(task):
             sizes = size_distribution(objects)
             if not is_summary:
-                yield from _rows(first, sizes.columns())
+                yield from _rows(first, sizes.columns(), _shapes(objects))
                 continue
             deciles = {name: getattr(sizes, name) if len(objects) else None for name in ("d10", "d50", "d90")}
-            yield first | {"count": len(objects), "coverage": objects.coverage} | deciles
+            yield first | {"count": len(objects), "coverage": objects.coverage} | deciles | _shapes(objects)
 
     return _table(rows, tasks_for(images, masks), runner)
 
 
-def _rows(first: Row, columns: Mapping[str, Array]) -> list[Row]:
+def _shapes(objects: Objects) -> Row:
+    return {"shapes": "bright" if objects.bright else "dark"}
+
+
+def _rows(first: Row, columns: Mapping[str, Array], last: Row) -> list[Row]:
     values = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return [first | dict(zip(columns, row, strict=True)) for row in values]
+    return [first | dict(zip(columns, row, strict=True)) | last for row in values]
 
 
 def _table(rows: Callable[[Task], Iterator[Row]], tasks: list[Task], runner: Runner | None) -> list[Row]:

@@ -1,7 +1,7 @@
 """Chooses objects among the nodes of a component tree. docs/methods/objects.md has the equations."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from refimpl.extensions.objects import outlines
 from refimpl.extensions.objects.loops import Loops
 from refimpl.extensions.objects.measuring import ellipse_fill, measured
 from refimpl.extensions.objects.noise import ground_step, noise_step
+from refimpl.extensions.objects.polarity import POLARITIES, Evidence, are_dark, evidence_of
 from refimpl.extensions.objects.records import Objects
 from refimpl.extensions.objects.splitting import split_clumps
 from refimpl.morphology.moments import ball_radius
@@ -47,9 +48,13 @@ DOMINANT = 7
 
 
 class _Smoothed(NamedTuple):
-    """`noise` and `ground` are the deviations of a step, in the tree's levels."""
+    """`noise` and `ground` are the deviations of a step in the trees' levels, whose unit is `level`."""
 
-    tree: ComponentTree
+    image: Array
+    mask: Bools | None
+    low: float
+    high: float
+    level: float
     sigma: float
     noise: float
     ground: float
@@ -57,15 +62,17 @@ class _Smoothed(NamedTuple):
 
 class _Choice(NamedTuple):
     tree: ComponentTree
+    bright: bool
     nodes: Int64s
     areas: Int64s
-    is_clear: bool
+    is_clear: bool = False
+    evidence: Evidence = Evidence()
 
 
 def find_objects(
     image: ArrayLike,
     *,
-    shapes: str = "bright",
+    shapes: str = "auto",
     min_area: float = 10,
     max_area: float | None = None,
     smoothing: float | None = None,
@@ -84,8 +91,9 @@ def find_objects(
     ----------
     image : 2-D or 3-D array of bools, integers or floats
         It may be a NumPy masked array.
-    shapes : "bright" or "dark"
-        Whether the objects are brighter or darker than their surroundings.
+    shapes : "auto", "bright" or "dark"
+        Whether the objects are brighter or darker than their surroundings. By default the picture decides,
+        and a close call goes to bright.
     min_area, max_area : float
         The limits of an object's size, in pixels or voxels. A larger clump may give its parts instead.
     smoothing : float, from 0 to 16, optional
@@ -134,34 +142,52 @@ def objects_on(
 ) -> Objects:
     """`find_objects` on either package."""
     image, inside = checked_masked_image(image, mask, volumes=True)
-    bright = checked_choice(shapes, "shapes", ("bright", "dark")) == "bright"
+    polarities = POLARITIES[checked_choice(shapes, "shapes", POLARITIES)]
     least = checked_number(min_area, "min_area", 0)
     most = math.inf if max_area is None else checked_number(max_area, "max_area", least)
     sides = checked_spacing(spacing, image.ndim)
     sigmas = SMOOTHINGS if smoothing is None else [checked_number(smoothing, "smoothing", 0, MOST_SMOOTHING)]
-    counts, f = np.ones(image.shape, bool) if inside is None else inside, _as_floats(image, bright)
+    counts, f = np.ones(image.shape, bool) if inside is None else inside, _as_floats(image)
 
-    def labels_within(pixels: Bools) -> tuple[Nodes, Int64s]:
-        """The label image, and the area of each label from 1."""
-        trees = (_smoothed_tree(loops, f, pixels, sigma, sides) for sigma in sigmas)
-        tree, nodes, areas, _ = _best(_choice(loops, smoothed, least, most) for smoothed in trees)
-        label = np.zeros(len(tree), np.int32)
-        label[nodes] = np.arange(1, len(nodes) + 1)
-        return loops.paint(tree, loops.morphology.propagate(tree, label, "max"), 0), areas
+    def best_within(pixels: Bools, polarities: Sequence[bool]) -> _Choice:
+        smoothings = (_smoothed(loops, f, pixels, sigma, sides) for sigma in sigmas)
+        return _best(_choices(loops, smoothings, polarities, least, most))
 
-    labels, areas = labels_within(counts)
-    if max_area is None and areas.max(initial=0) > FIELD * np.count_nonzero(counts):
+    choice = best_within(counts, polarities)
+    labels = _labels(loops, choice)
+    if max_area is None and choice.areas.max(initial=0) > FIELD * np.count_nonzero(counts):
         # This may be the lit field within a dark margin. It is an object only if nothing lies on it.
-        field = _without_rim(labels == areas.argmax() + 1)
+        field = _without_rim(labels == choice.areas.argmax() + 1)
         if field.any():
-            inner, areas = labels_within(field)
+            inner = best_within(field, [choice.bright])
             is_ground = 2 * field.sum() > counts.sum() and (
                 field[..., [0, -1]].any() or field[..., [0, -1], :].any()
             )
-            labels, counts = (inner, field) if len(areas) or is_ground else (labels, counts)
+            if len(inner.nodes) or is_ground:
+                choice, labels, counts = inner, _labels(loops, inner), field
     if split:
         split_clumps(loops, labels, sides, least)
-    return measured(loops, labels, image, counts, sides)
+    return measured(loops, labels, image, counts, sides, choice.bright)
+
+
+def _labels(loops: Loops, choice: _Choice) -> Nodes:
+    label = np.zeros(len(choice.tree), np.int32)
+    label[choice.nodes] = np.arange(1, len(choice.nodes) + 1)
+    return loops.paint(choice.tree, loops.morphology.propagate(choice.tree, label, "max"), 0)
+
+
+def _choices(
+    loops: Loops, smoothings: Iterator[_Smoothed], polarities: Sequence[bool], least: float, most: float
+) -> Iterator[_Choice]:
+    """The choice at each smoothing. The first with any objects decides whether they are bright or dark."""
+    for smoothed in smoothings:
+        choice = _choice(loops, smoothed, polarities[0], least, most)
+        if len(polarities) > 1 and not choice.evidence.is_plain:
+            dark = _choice(loops, smoothed, False, least, most)
+            choice = dark if are_dark(choice.evidence, dark.evidence) else choice
+        if len(choice.nodes):
+            polarities = [choice.bright]
+        yield choice
 
 
 def _best(choices: Iterator[_Choice]) -> _Choice:
@@ -180,60 +206,68 @@ def _without_rim(pixels: Bools) -> Bools:
     return binary_erosion(pixels, iterations=RIM, border_value=True)
 
 
-def _as_floats(image: Array, bright: bool) -> Array:
-    """Values in which the objects are bright, as float32. Wide types first lose their offset and scale."""
+def _as_floats(image: Array) -> Array:
+    """The values as float32. Wide types first lose their offset and scale."""
     if image.itemsize > 2:
         halves = image.astype(np.float64) / 2
         middle = np.median(halves.ravel()[:: image.size // 1000 + 1])
         image = (halves - middle) / (max(halves.max() - middle, middle - halves.min()) or 1)
-    return np.multiply(image, 1 if bright else -1, dtype=np.float32)
+    return image.astype(np.float32)
 
 
-def _smoothed_tree(loops: Loops, image: Array, inside: Bools, sigma: float, sides: Float64s) -> _Smoothed:
-    """The max-tree of the smoothed image, in whole levels that are about as fine as its noise."""
+def _smoothed(loops: Loops, image: Array, inside: Bools, sigma: float, sides: Float64s) -> _Smoothed:
+    """The smoothed image, and a unit for its levels that is about as fine as its noise."""
     # Each pass of [1, 2, 1] / 4 adds a variance of 1 / 2.
-    passes, is_whole = np.rint(2 * (sigma * sides.min() / sides) ** 2).astype(int).tolist(), inside.all()
-    f = loops.smoothed(image, inside, passes)
-    noise, ground, counted = (
-        noise_step(image, inside, passes),
-        ground_step(f, inside),
-        f if is_whole else f[inside],
-    )
+    passes = np.rint(2 * (sigma * sides.min() / sides) ** 2).astype(int).tolist()
+    f, mask = loops.smoothed(image, inside, passes), None if inside.all() else inside
+    noise, ground = noise_step(image, inside, passes), ground_step(f, inside)
+    counted = f if mask is None else f[mask]
     low, high = counted.min(), counted.max()
-    level = np.float32(max(noise, (high - low) / MOST_LEVELS) or 1)
+    level = float(np.float32(max(noise, (high - low) / MOST_LEVELS) or 1))
     f.clip(low, high, out=f)
-    f -= low
-    f /= level
-    tree = loops.morphology.max_tree(np.rint(f, out=f).astype(np.uint16), mask=None if is_whole else inside)
-    return _Smoothed(checked_tree(tree), max(sigma, 1), noise / float(level), ground / float(level))
+    return _Smoothed(f, mask, low, high, level, max(sigma, 1), noise / level, ground / level)
 
 
-def _choice(loops: Loops, smoothed: _Smoothed, least: float, most: float) -> _Choice:
-    """The nodes that are objects, at one smoothing."""
-    tree, _, noise, ground = smoothed
+def _tree(loops: Loops, smoothed: _Smoothed, bright: bool) -> ComponentTree:
+    """The max-tree of the smoothed image, or of its negative, in whole levels."""
+    f = smoothed.image - smoothed.low if bright else smoothed.high - smoothed.image
+    f /= smoothed.level
+    f = np.rint(f, out=f).astype(np.uint16)
+    return checked_tree(loops.morphology.max_tree(f, mask=smoothed.mask))
+
+
+def _choice(loops: Loops, smoothed: _Smoothed, bright: bool, least: float, most: float) -> _Choice:
+    """The nodes that are objects, at one smoothing and of one polarity."""
+    tree, noise, ground = _tree(loops, smoothed, bright), smoothed.noise, smoothed.ground
     area, (flux, length) = loops.morphology.area(tree), loops.outline_sums(tree).T
     length = np.maximum(length, 1)  # The root has no outline.
     step = flux / length
     candidate = (step > _needed(ABOVE_NOISE, length) * noise) & (least <= area) & (area <= most)  # Eq. O3
     candidate[0] = True  # The root scores nothing, but its box shows which nodes are ground.
-    score = np.zeros(len(tree))
-    score[candidate] = scores(loops, tree, np.flatnonzero(candidate), area, step, length)
-    first, _ = _outermost(loops, tree, loops.outscore_their_parts(tree, score))
+    # An outline just under its peak is a ripple on something larger, such as the ridge of a fibre.
+    rise = np.minimum(loops.morphology.height(tree) / STEPS_TO_PEAK, step)
+    score, fill, on_edge = scores(loops, tree, np.flatnonzero(candidate), area, rise, length)
+    first, _ = _chosen(loops, tree, score)
     if not len(first):
-        return _Choice(tree, first, area[first], is_clear=False)
+        return _Choice(tree, bright, first, area[first])
 
     # Compression, and texture in the ground, make outlines that white noise could not.        Eq. O6
-    stands_out = step > _needed(ABOVE_GROUND, length) * ground
+    least_step = _needed(ABOVE_GROUND, length) * ground
+    stands_out, excess = step > least_step, rise - least_step
+    # What reaches the edge, or is as large as a field, may be a piece of the ground, and is no witness.
+    witnesses, _ = _chosen(loops, tree, score * ((excess > 0) & ~on_edge & (area <= FIELD * area[0])))
+    evidence = evidence_of(tree, witnesses, area, length, fill, excess, score)
+
     typical, peers = first[stands_out[first]], PEERS
     is_grainy = _are_grains(step[first], ball_radius(area[first], len(tree.shape)), smoothed)
     if is_grainy and not (len(typical) and _mean(step, flux, typical) > DOMINANT * ground):
         typical, peers = first, FAINT  # There is no ground to be seen, only packed grains.
     if not len(typical):
-        return _Choice(tree, typical, area[typical], is_clear=False)
+        return _Choice(tree, bright, typical, area[typical])
     usual_step, usual_flux = _mean(step, flux, typical), _mean(flux, flux, typical)
     score[~stands_out & (step < peers * usual_step)] = 0
     score[(step < FAINT * usual_step) & (flux < SLIGHT * usual_flux)] = 0
-    nodes, owner = _outermost(loops, tree, loops.outscore_their_parts(tree, score))
+    nodes, owner = _chosen(loops, tree, score)
 
     # The score favours size, so it draws a blurred edge too far out. F^2 / length does not.        Eq. O7
     (rivals,) = np.nonzero((owner > 0) & (score > 0) & (2 * area > area[owner]))
@@ -241,7 +275,7 @@ def _choice(loops: Loops, smoothed: _Smoothed, least: float, most: float) -> _Ch
     ranked = rivals[np.lexsort((-fit, owner[rivals]))]
     is_clear = len(nodes) > 0 and bool(np.quantile(step[nodes], 0.1) > CLEAR * max(noise, ground))
     nodes = ranked[np.searchsorted(owner[ranked], nodes)]
-    return _Choice(tree, nodes, area[nodes], is_clear)
+    return _Choice(tree, bright, nodes, area[nodes], is_clear, evidence)
 
 
 def _are_grains(step: Float64s, radius: Float64s, smoothed: _Smoothed) -> bool:
@@ -262,19 +296,20 @@ def _mean(values: Array, flux: Int64s, nodes: Int64s) -> float:
 
 
 def scores(
-    loops: Loops, tree: ComponentTree, nodes: Int64s, area: Int64s, step: Float64s, length: Int64s
-) -> Float64s:
-    """Eq. O4. A node that spans all the rows and columns is the ground, and scores nothing."""
+    loops: Loops, tree: ComponentTree, nodes: Int64s, area: Int64s, rise: Float64s, length: Int64s
+) -> tuple[Float64s, Float64s, Bools]:
+    """Each node's score by Eq. O4, its fill, and whether it reaches the edge; all 0 but for `nodes`."""
     _, _, covariance, box = loops.shapes(tree, nodes)
     axes = len(tree.shape)
-    is_ground = (box == box[0])[:, [axes - 2, axes - 1, -2, -1]].all(axis=1)
+    sides_reached = (box == box[0])[:, [axes - 2, axes - 1, -2, -1]].sum(axis=1)
     fill = np.maximum(ellipse_fill(area[nodes], covariance), LEAST_FILL)
-    # An outline just under its peak is a ripple on something larger, such as the ridge of a fibre.
-    rise = np.minimum(loops.morphology.height(tree)[nodes] / STEPS_TO_PEAK, step[nodes])
     # A ragged outline earns no more than a round one.
     smooth_length = np.minimum(length[nodes], _round_length(area[nodes], axes))
-    score = rise**2 * (fill * fill * fill) * smooth_length * np.sqrt(ball_radius(area[nodes], axes))
-    return np.where(is_ground, 0, score)
+    score = rise[nodes] ** 2 * (fill * fill * fill) * smooth_length * np.sqrt(ball_radius(area[nodes], axes))
+    score[sides_reached == 4] = 0  # This is the ground.
+    table = np.zeros((3, len(tree)))
+    table[:, nodes] = score, fill, sides_reached
+    return table[0], table[1], table[2] > 0
 
 
 def _round_length(area: Int64s, axes: int) -> Float64s:
@@ -283,9 +318,8 @@ def _round_length(area: Int64s, axes: int) -> Float64s:
     return 8 * radius if axes == 2 else 6 * np.pi * radius**2
 
 
-def _outermost(loops: Loops, tree: ComponentTree, chosen: Bools) -> tuple[Int64s, Int64s]:
-    """The chosen nodes with none around them; and for each node the one that holds it, or 0."""
-    owner = loops.morphology.propagate(tree, np.where(chosen, np.arange(len(tree)), len(tree)), "min") % len(
-        tree
-    )
-    return np.flatnonzero(chosen & (owner == np.arange(len(tree)))), owner
+def _chosen(loops: Loops, tree: ComponentTree, score: Float64s) -> tuple[Int64s, Int64s]:
+    """The disjoint nodes with the greatest total score; and for each node the one that holds it, or 0."""
+    wins, numbers = loops.outscore_their_parts(tree, score), np.arange(len(tree))
+    owner = loops.morphology.propagate(tree, np.where(wins, numbers, len(tree)), "min") % len(tree)
+    return np.flatnonzero(wins & (owner == numbers)), owner

@@ -26,7 +26,9 @@ def ellipse_fill(area: Int64s, covariance: Float64s) -> Float64s:
     return 1 / np.sqrt((m[:, 0] * np.cross(m[:, 1], m[:, 2])).sum(axis=1))
 
 
-def measured(loops: Loops, labels: Nodes, image: Array, inside: Bools, sides: Float64s) -> Objects:
+def measured(
+    loops: Loops, labels: Nodes, image: Array, inside: Bools, sides: Float64s, bright: bool
+) -> Objects:
     """The objects of a label image, numbered anew from the top down."""
     tree = flat_tree(labels)
     numbers = np.arange(1, len(tree))
@@ -44,6 +46,7 @@ def measured(loops: Loops, labels: Nodes, image: Array, inside: Bools, sides: Fl
     np.maximum.at(highest, owner, values)
     return Objects(
         labels=labels,
+        bright=bright,
         spacing=sides,
         searched=float(np.count_nonzero(inside) * sides.prod()),
         area=pixels * sides.prod(),

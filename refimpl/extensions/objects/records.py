@@ -19,6 +19,8 @@ class Objects:
     ----------
     labels : int32 array, shaped like the image
         i + 1 on the pixels of object i, and 0 on the ground.
+    bright : bool
+        Whether the objects are brighter than their surroundings, or darker.
     spacing : float64 array (axes,)
         The size of a pixel. Lengths, areas and volumes are in its unit.
     searched : float
@@ -42,6 +44,7 @@ class Objects:
     """
 
     labels: Nodes
+    bright: bool
     spacing: Float64s
     searched: float
     area: Float64s
@@ -63,8 +66,8 @@ class Objects:
         kept = np.arange(len(self))[chosen].reshape(-1)
         new_label = np.zeros(len(self) + 1, np.int32)
         new_label[kept + 1] = np.arange(1, len(kept) + 1)
-        per_object = (getattr(self, field.name)[kept] for field in fields(self)[3:])
-        return Objects(new_label.take(self.labels), self.spacing, self.searched, *per_object)
+        per_object = (getattr(self, field.name)[kept] for field in fields(self)[4:])
+        return Objects(new_label.take(self.labels), self.bright, self.spacing, self.searched, *per_object)
 
     @property
     def coverage(self) -> float:

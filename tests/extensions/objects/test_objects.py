@@ -18,6 +18,7 @@ from refimpl.extensions.objects import outlines
 from refimpl.extensions.objects.choosing import scores
 from refimpl.extensions.objects.loops import Loops
 from refimpl.extensions.objects.noise import ground_step, noise_step
+from refimpl.extensions.objects.polarity import POLARITIES, Evidence, evidence_of
 from refimpl.testing import assert_identical, images, masks
 from tests.twins import assert_twins, on_every_build
 
@@ -51,14 +52,14 @@ def test_outlines_worked_by_hand(loops):
 def test_scores_worked_by_hand():
     image = np.zeros((12, 40), np.uint16)
     image[1:5, 1:5], image[7, 1:31], image[[1, 2, 3, 4, 4, 4, 4], [10, 10, 10, 10, 11, 12, 13]] = 10, 20, 30
-    tree, steps = checked_tree(fastimpl.max_tree(image)), np.array([0, 3, 3, 99.0])
+    tree, rises = checked_tree(fastimpl.max_tree(image)), np.array([0, 3, 3, 15.0])
     area, lengths = fastimpl.area(tree), np.array([1, 16, 62, 9])
     oracle = Loops(refimpl, None, None, None, None, outlines.shapes)
-    ground, square, line, corner = scores(oracle, tree, np.arange(4), area, steps, lengths)
+    ground, square, line, corner = scores(oracle, tree, np.arange(4), area, rises, lengths)[0]
     # Any rectangle fills 3 / pi of its ellipse. The line's outline counts as a disc's, of 8 r sides.
     assert (ground, square) == (0, pytest.approx(3**2 * (3 / np.pi) ** 3 * 16 * (16 / np.pi) ** 0.25))
     assert line == pytest.approx(3**2 * (3 / np.pi) ** 3 * 8 * (30 / np.pi) ** 0.75)
-    assert corner == pytest.approx((30 / 2) ** 2 * 0.7**3 * 9 * (7 / np.pi) ** 0.25)
+    assert corner == pytest.approx(15**2 * 0.7**3 * 9 * (7 / np.pi) ** 0.25)
 
 
 @loops
@@ -190,7 +191,7 @@ def test_noise_hot_pixels_and_the_ground_around_a_hole_are_no_objects():
     image = noisy(np.full((200, 200), 100.0))
     image[5::20, 7::20] = 60_000
     assert len(fastimpl.find_objects(image)) == 0
-    assert len(fastimpl.find_objects(noisy(100 * ~disc(30, 50, 9)))) == 0
+    assert len(fastimpl.find_objects(noisy(100 * ~disc(30, 50, 9)), shapes="bright")) == 0
 
 
 def test_the_dtype_the_grey_scale_and_the_polarity_do_not_matter():
@@ -199,6 +200,50 @@ def test_the_dtype_the_grey_scale_and_the_polarity_do_not_matter():
     for copy in image * np.uint16(200), image * 1e-300, image + np.int64(10**12):
         assert fastimpl.find_objects(copy).area == pytest.approx(expected.area, 0.03)
     assert_identical(fastimpl.find_objects(~image, shapes="dark").labels, expected.labels)
+
+
+def scenes_of_bright_objects():
+    y, x = np.indices((200, 200))
+    from_centre = np.hypot(y - 100, x - 100)
+    spots = sum(disc(row, column, 6, y.shape) for row in (60, 100, 140) for column in (60, 100, 140))
+    image = grains(3, (200, 200))[0]
+    return {
+        "grains": image,
+        "balls": grains(3, (40, 40, 40), (4, 7))[0],
+        "data bar": np.pad(image + 50.0, ((0, 30), (0, 0))),
+        "one on a slope": noisy(100 * disc(100, 60, 15, y.shape) + x / 2),
+        "one large": noisy(100 * (from_centre < 80)),
+        "vignette": noisy(40 * spots + from_centre**2 / 200),
+        "dish": noisy(np.where(from_centre < 90, 60 * spots, 150)),
+        "scale bar": noisy(40 * spots - 120 * ((abs(y - 185) < 3) & (abs(x - 150) < 30))),
+        "rings": noisy(80 * (abs(np.hypot(y % 100 - 50, x % 100 - 50) - 25) < 8)),
+        "packed": noisy(80 * ((y % 25 > 2) & (x % 25 > 2))),
+    }
+
+
+@pytest.mark.parametrize("scene", scenes_of_bright_objects())
+def test_the_picture_decides_whether_its_objects_are_bright_or_dark(scene):
+    image = scenes_of_bright_objects()[scene]
+    for picture, shapes in (image, "bright"), (255 - image, "dark"):
+        objects = fastimpl.find_objects(picture)
+        assert len(objects) and objects.bright == (shapes == "bright")
+        assert_identical(objects, fastimpl.find_objects(picture, shapes=shapes))
+
+
+def test_dark_grains_are_measured_with_the_defaults():
+    image, truth = grains(4, (150, 150))
+    rows = fastimpl.measure_objects(~image)
+    assert sorted(row["area"] for row in rows) == pytest.approx(np.sort(np.bincount(truth.ravel())[1:]), 0.1)
+    assert {row["shapes"] for row in rows} == {"dark"}
+
+
+def test_the_evidence_worked_by_hand():
+    tree = checked_tree(fastimpl.max_tree([[0, 0, 5, 0, 0, 0, 9, 9, 0, 0]]))
+    area, length, excess = fastimpl.area(tree), np.array([1, 4, 6]), np.array([0, 4, 9.0])
+    for fill, is_plain in (1, True), (0.8, False):
+        fills, score = np.array([1, 0.5, fill]), np.array([0, 7, 3.0])
+        evidence = evidence_of(tree, np.array([1, 2]), area, length, fills, excess, score)
+        assert evidence == pytest.approx(Evidence(4**0.75 + (6 * fill**2 * 9) ** 0.75, 7, is_plain))
 
 
 @both
@@ -270,7 +315,7 @@ def test_a_bad_option_is_named(bad):
         fastimpl.find_objects(np.eye(9), **bad)
 
 
-@given(st.data(), images(max_side=20) | images(max_side=7, axes=3), st.sampled_from(["bright", "dark"]))
+@given(st.data(), images(max_side=20) | images(max_side=7, axes=3), st.sampled_from(list(POLARITIES)))
 def test_twins(data, image, shapes):
     options = {
         "mask": data.draw(st.none() | masks(image.shape)),
