@@ -95,7 +95,9 @@ def closeness(vectors, examples):
 @patch.multiple(regression, GAMMAS=(0.1, 1.0, 3.0), RIDGES=(0.01, 0.1, 1.0))
 def fit_plain_ridge(examples, classes):
     """The peer gets our kernel, and our leave-one-out choice among nine settings."""
-    return examples, regression.best_solution(closeness(examples, examples), np.arange(len(classes)), classes)
+    return examples, regression.best_solution(
+        regression.nystrom_solutions, closeness(examples, examples), classes
+    )
 
 
 def plain_ridge_scores(model, vectors):

@@ -21,12 +21,12 @@ def tolerances(signatures: Float32s) -> Float32s:
     smallest = signatures[:, -1, :GREY_LENGTH]
     one_pixel = np.where(smallest > 0, smallest, 1).min(axis=1) ** 2  # the rarest bin holds one pixel
     chance = np.count_nonzero(smallest, axis=1) * one_pixel / 2
-    quarters = (between_quarters(signatures[:, :QUARTERS, :GREY_LENGTH]) ** 2).sum(axis=(1, 2))
+    quarters = between_quarters(signatures[:, :QUARTERS, :GREY_LENGTH])
     return np.maximum(chance, SHARE_OF_QUARTERS * quarters)
 
 
 def squared_distances(rows: Float32s, others: Float32s) -> Float32s:
-    return np.vecdot(rows, rows)[:, None] + np.vecdot(others, others) - 2 * rows @ others.T
+    return np.vecdot(rows, rows)[:, None] + np.vecdot(others, others) - 2 * (rows @ others.T)
 
 
 def originals(signatures: Float32s) -> Int64s:

@@ -4,11 +4,13 @@ A texture varies between its own quarters, and as it is shrunk. Whatever varies 
 class, so each histogram is whitened against it. docs/methods/texture-default.md has the equations.
 """
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
 
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
+from refimpl.extensions.signatures.cholesky import inverse_factor
 from refimpl.extensions.signatures.histograms import between_quarters, compared, lengths, levels_of, unit
 from refimpl.extensions.signatures.recipe import LENGTH, QUARTERS, end_to_end
 
@@ -17,46 +19,52 @@ LEAST_WEIGHT = 0.1  # added to every histogram's weight, as a share of their mea
 MOST_COLOUR = 0.25  # so that grey queries can still be answered
 SHIFT_COST = 0.03  # taken from a similarity for each level by which two pictures' scales differ
 BLEND: Array = np.array([[3, 2, 2, 1]], np.float32) / 8  # the weights of the levels, where they are blended
+# These three orthonormal contrasts of the levels scatter just as their four departures from the mean do.
+CONTRASTS: Array = np.array([[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]], np.float32) / 2
 
 WIDTHS = {name: len(values) for name, values in compared(np.zeros(LENGTH, np.float32)).items()}
 COLUMNS = end_to_end(WIDTHS)
 WIDTH = sum(WIDTHS.values())
 
 
-def by_level(signatures: Float32s, blend: bool) -> dict[str, Float32s]:
-    """Each histogram as (pictures, levels, bins). With `blend`, a weighted mean is the only level."""
+def blended(histograms: dict[str, Float32s]) -> dict[str, Float32s]:
+    """The weighted mean of each histogram's levels, as its only level."""
+    return {name: BLEND @ levels for name, levels in histograms.items()}
+
+
+def by_level(signatures: Float32s, blend: bool = False) -> dict[str, Float32s]:
+    """Each histogram as (pictures, levels, bins)."""
     histograms = compared(levels_of(signatures))
-    return {name: BLEND @ levels for name, levels in histograms.items()} if blend else histograms
+    return blended(histograms) if blend else histograms
 
 
-def inverse_root(rows: Float32s) -> Float64s:
-    """(N / f + I)^(-1/2), where N = rows' rows and f is NOISE_FLOOR times N's mean eigenvalue."""
-    few = len(rows) < rows.shape[1]  # then rows rows' is smaller than N, and has the same eigenvalues
-    variances, axes = np.linalg.eigh((rows @ rows.T if few else rows.T @ rows).astype(np.float64))
-    variances = variances.clip(0)
-    floor = NOISE_FLOOR * variances.sum() / rows.shape[1] + 1e-9
-    kept = np.sqrt(floor / (variances + floor))
-    if not few:
-        return axes * kept @ axes.T
-    # These axes have length sqrt(variance), and (1 - kept) / variance is written without dividing by it.
-    axes = rows.T @ axes
-    return np.eye(len(axes)) - axes / ((1 + kept) * (variances + floor)) @ axes.T
+def whitening_matrix(scatter: Float32s) -> Float64s:
+    """A W with W W' = (N / f + I)^-1, where N is the scatter and f is NOISE_FLOOR of its mean eigenvalue."""
+    floor = NOISE_FLOOR * scatter.trace(dtype=np.float64) / len(scatter) + 1e-9
+    return inverse_factor(scatter / floor + np.eye(len(scatter)))
 
 
-def fitted_whitening(signatures: Float32s, balance: Float64s) -> tuple[Float32s, Float32s]:
-    """The mean, and the histograms' whitening matrices side by side. `balance` weighs the examples. Eq. T7"""
+def scatter_of(departures: Float32s, balance: Float64s) -> Float32s:
+    """The sum of d d' over (pictures, views, bins), with each picture weighed by its `balance`."""
+    rows = departures * np.sqrt(balance, dtype=np.float32)[:, None, None]
+    rows = rows.reshape(-1, rows.shape[-1])
+    return rows.T @ rows
+
+
+def fitted_whitening(
+    signatures: Float32s, histograms: dict[str, Float32s], balance: Float64s
+) -> tuple[Float32s, Float32s]:
+    """The mean, and the whitening matrices side by side, from signatures and their `by_level`. Eq. T7"""
     mean, whitening = np.zeros(WIDTH, np.float32), np.zeros((max(WIDTHS.values()), WIDTH), np.float32)
-    all_quarters = compared(signatures[:, :QUARTERS])
-    for name, levels in by_level(signatures, blend=False).items():
-        present = balance * levels.any(axis=(1, 2))
+    for name, quarters in compared(signatures[:, :QUARTERS]).items():
+        levels = histograms[name]
+        present = (balance * levels.any(axis=(1, 2))).astype(np.float32)
         if not present.any():
             continue
-        quarters = all_quarters[name]
         within = quarters - lengths(quarters) * unit(levels[:, :1])
-        across = (levels - levels.mean(axis=1, keepdims=True)) / 3
-        rows = np.concatenate([within, across], axis=1) * np.sqrt(balance, dtype=np.float32)[:, None, None]
-        mean[COLUMNS[name]] = np.average((BLEND @ levels)[:, 0], axis=0, weights=present)
-        whitening[: WIDTHS[name], COLUMNS[name]] = inverse_root(rows.reshape(-1, WIDTHS[name]))
+        scatter = scatter_of(within, balance) + scatter_of(CONTRASTS @ levels, balance / 3**2)
+        mean[COLUMNS[name]] = present @ (BLEND @ levels)[:, 0] / present.sum()
+        whitening[: WIDTHS[name], COLUMNS[name]] = whitening_matrix(scatter)
     return mean, whitening
 
 
@@ -70,24 +78,28 @@ def whitened(histograms: dict[str, Float32s], mean: Float32s, whitening: Float32
     return vectors
 
 
-def separation(vectors: Float32s, classes: Int64s, balance: Float64s) -> float:
-    """How far one histogram's cosines set the pairs of one class above other pairs. Eq. T9"""
-    rows = vectors.reshape(len(vectors), -1)
-    cosines, together = rows @ rows.T / vectors.shape[1], classes[:, None] == classes
-    apart = np.where(together, 0, np.outer(balance, balance))
-    alike = np.where(together, balance, 0.0)
+def separations(histograms: Iterable[Float32s], classes: Int64s, balance: Float64s) -> list[float]:
+    """How far each whitened histogram's cosines set the pairs of one class above other pairs. Eq. T9"""
+    together = classes[:, None] == classes
+    apart, alike = np.where(together, 0, np.outer(balance, balance)), np.where(together, balance, 0.0)
     np.fill_diagonal(alike, 0)
     alike *= balance[:, None] / alike.sum(axis=1, keepdims=True).clip(1e-300)
-    usual = np.average(cosines, weights=apart)
-    variance = np.average((cosines - usual) ** 2, weights=apart)
-    return float(max(np.average(cosines, weights=alike) - usual, 0) ** 2 / (variance + 0.005))
+    apart, alike = (apart / apart.sum()).ravel(), (alike / alike.sum()).ravel()
+
+    def separation(vectors: Float32s) -> float:
+        rows = vectors.reshape(len(vectors), -1)
+        cosines = np.divide(rows @ rows.T, vectors.shape[1], dtype=np.float64).ravel()
+        usual = apart @ cosines
+        return float(max(alike @ cosines - usual, 0) ** 2 / (apart @ cosines**2 - usual**2 + 0.005))
+
+    return list(map(separation, histograms))
 
 
 def lone_separations(signatures: Float32s) -> list[float]:
     """With one example a class: the share of each histogram's variance that its quarters do not explain."""
     separations = []
     for quarters in compared(signatures[:, :QUARTERS]).values():
-        noise = (between_quarters(quarters) ** 2).sum() / (QUARTERS - 1) / len(quarters)
+        noise = between_quarters(quarters).mean() / (QUARTERS - 1)
         variance = np.linalg.norm(quarters, axis=1).var(axis=0, ddof=1).sum()
         separations.append(max(variance - noise, 0) / (variance + 1e-9))
     return separations
@@ -120,6 +132,8 @@ def matched(queries: Array, examples: Array, shift_cost: float = SHIFT_COST) -> 
     """For each pair of pictures, the mean cosine of their levels under the best shift of scale. Eq. T10"""
     count, levels, width = examples.shape
     cosines = examples.reshape(-1, width) @ queries.reshape(-1, width).T
+    if levels == 1:
+        return cosines.T
     by_pair = (
         cosines.reshape(count, levels, len(queries), levels).transpose(3, 1, 2, 0).reshape(levels**2, -1)
     )

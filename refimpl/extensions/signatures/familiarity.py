@@ -11,12 +11,13 @@ import numpy as np
 
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
 from refimpl.extensions.signatures.embedding import matched
-from refimpl.extensions.signatures.histograms import between_quarters, tone_frequencies, unit
+from refimpl.extensions.signatures.histograms import between_quarters, tone_frequencies, unit, whole_of
 from refimpl.extensions.signatures.quantised import quarter_counts
 from refimpl.extensions.signatures.recipe import DEFAULTS, PARTS, QUARTERS
 
 TONES = ("tone", "relative contrast")
-STRUCTURE = np.r_[PARTS["growth"], PARTS["shapes"], PARTS["oriented"]]  # the same for noise of any strength
+STRUCTURE = ("growth", "shapes", "oriented")  # these are the same for noise of any strength
+STRUCTURE_WIDTH = sum(PARTS[name].stop - PARTS[name].start for name in STRUCTURE)
 LEAST_DISTANCE = 1e-4  # so that one exact match cannot cancel the other factors of a product
 NOISE_RATIO = 0.4
 FAINT = 2.0  # grey levels
@@ -45,7 +46,7 @@ def tone_distances(tones: Float32s, examples: Float32s) -> Float32s:
 def unevenness(signatures: Float32s) -> Float32s:
     """How much the quarters differ in contrast and brightness."""
     quarters = np.sqrt(tone_frequencies(signatures[:, :QUARTERS]).sum(axis=2))
-    return EVEN + (between_quarters(quarters.reshape(len(signatures), QUARTERS, -1)) ** 2).sum(axis=(1, 2))
+    return EVEN + between_quarters(quarters.reshape(len(signatures), QUARTERS, -1))
 
 
 def strangeness(distances: Float32s, uneven: Float32s) -> Float64s:
@@ -54,39 +55,39 @@ def strangeness(distances: Float32s, uneven: Float32s) -> Float64s:
     return np.exp(np.array([0.4, 0.4, 0.2]) @ np.log(factors))
 
 
-def structure_of(signatures: Float32s) -> Float32s:
-    return unit(np.linalg.norm(np.take(signatures[:, :QUARTERS], STRUCTURE, axis=2), axis=1))
+def structure_of(views: Float32s) -> tuple[Float32s, Float32s]:
+    """Each picture's STRUCTURE at length 1, and the part of a squared distance from it that is chance.
+
+    The differences between the quarters show the chance.
+    """
+    quarters = np.concatenate([views[:, :QUARTERS, PARTS[name]] for name in STRUCTURE], axis=2)
+    return unit(whole_of(quarters)), between_quarters(quarters) / (QUARTERS - 1) / len(STRUCTURE)
 
 
 @cache
 def white_noise() -> Float32s:
     """`structure_of` Gaussian noise, and of black and white noise."""
     noise = np.random.default_rng(0).normal(0, 30, (192, 192)).astype(np.float32)
-    counts = [quarter_counts(one, None, DEFAULTS).sum(axis=0) for one in (noise, np.sign(noise) * 100)]
-    return unit(np.sqrt(counts, dtype=np.float32)[:, STRUCTURE])
-
-
-def chance_distance(signatures: Float32s) -> Float32s:
-    """The part of a squared distance from `structure_of` that is chance, going by the quarters."""
-    quarters = between_quarters(np.take(signatures[:, :QUARTERS], STRUCTURE, axis=2))
-    return (quarters**2).sum(axis=(1, 2)) / (QUARTERS - 1) / 3  # of three histograms
+    counts = [quarter_counts(one, None, DEFAULTS) for one in (noise, np.sign(noise) * 100)]
+    return structure_of(np.sqrt(counts, dtype=np.float32))[0]
 
 
 def example_structures(examples: Float32s) -> Float32s:
     """`structure_of` each example, then `white_noise`. An example that is noise is replaced by that noise."""
-    structures, noise = structure_of(examples), white_noise()
+    (structures, chance), noise = structure_of(examples), white_noise()
     distances = 2 - 2 * structures @ noise.T
-    is_noise = distances.min(axis=1) < 1.5 * chance_distance(examples) + 0.005
+    is_noise = distances.min(axis=1) < 1.5 * chance + 0.005
     structures[is_noise] = noise[distances.argmin(axis=1)[is_noise]]
     return np.vstack([structures, noise])
 
 
 def unlike_noise(signatures: Float32s, structures: Float32s) -> Float32s:
     """Under 1 for a picture far nearer to white noise than to any of the `example_structures`."""
-    distances = 2 - 2 * structure_of(signatures) @ structures.T
+    own, chance = structure_of(signatures)
+    distances = 2 - 2 * own @ structures.T
     to_noise, to_example = distances[:, -2:].min(axis=1), distances[:, :-2].min(axis=1)
     # In a small picture most of either distance is chance, which would hide the difference between them.
-    chance = np.minimum(chance_distance(signatures), 0.9 * np.minimum(to_noise, to_example))
+    chance = np.minimum(chance, 0.9 * np.minimum(to_noise, to_example))
     return (to_noise - chance) / (to_example - chance).clip(LEAST_DISTANCE) / NOISE_RATIO
 
 

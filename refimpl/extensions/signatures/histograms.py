@@ -22,11 +22,13 @@ def _orbits() -> Array:
 
 
 ORBITS = _orbits()
-FOURIER = np.fft.rfft(np.eye(8), axis=0, norm="ortho").astype(np.complex64)
+# The Fourier transform of 8 real values, as two real matrices, which NumPy multiplies much faster.
+_PHASES = 2 * np.pi / 8 * np.outer(range(5), range(8))
+COSINES, SINES = ((wave(_PHASES) / np.sqrt(8)).astype(np.float32) for wave in (np.cos, np.sin))
 
 
 def lengths(vectors: Array) -> Array:
-    return np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    return np.sqrt(np.vecdot(vectors, vectors))[..., None]
 
 
 def unit(vectors: Array) -> Array:
@@ -34,17 +36,20 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(lengths(vectors), np.float32(1e-12))
 
 
+def whole_of(quarters: Float32s) -> Float32s:
+    """(pictures, quarters, bins) joined into each whole picture's histograms."""
+    return np.sqrt(np.einsum("nqi,nqi->ni", quarters, quarters))
+
+
 def levels_of(signatures: Float32s) -> Float32s:
-    """The quarters joined into the whole picture's histograms, followed by those of the smaller copies."""
-    quarters = signatures[:, :QUARTERS]
-    whole = np.sqrt(np.einsum("nqi,nqi->ni", quarters, quarters))
-    return np.concatenate([whole[:, None], signatures[:, QUARTERS:]], axis=1)
+    """The whole picture's histograms, followed by those of the smaller copies."""
+    return np.concatenate([whole_of(signatures[:, :QUARTERS])[:, None], signatures[:, QUARTERS:]], axis=1)
 
 
 def between_quarters(quarters: Float32s) -> Float32s:
-    """How each quarter's histogram q departs from its part of the whole v: q - ‖q‖ v / ‖v‖."""
-    whole = np.sqrt(np.einsum("nqi,nqi->ni", quarters, quarters))
-    return quarters - lengths(quarters) * unit(whole)[:, None]
+    """How far the quarters q depart from their parts of the whole v: the sum of ‖q - ‖q‖ v / ‖v‖‖²."""
+    sizes, along = lengths(quarters)[..., 0], np.vecdot(quarters, unit(whole_of(quarters))[:, None])
+    return 2 * np.vecdot(sizes, sizes - along).clip(0)
 
 
 def tone_frequencies(views: Float32s) -> Float32s:
@@ -66,7 +71,8 @@ def relative_contrast(views: Float32s) -> Float32s:
 
 def harmonics(views: Float32s) -> Float32s:
     """Fourier magnitudes of `oriented` along each orbit. A turn only changes their phases. Eq. T6"""
-    return abs(FOURIER @ views[..., PARTS["oriented"]][..., ORBITS]).reshape(*views.shape[:-1], -1)
+    orbits = np.take(views[..., PARTS["oriented"]], ORBITS, axis=-1)
+    return np.sqrt((COSINES @ orbits) ** 2 + (SINES @ orbits) ** 2).reshape(*views.shape[:-1], -1)
 
 
 def compared(views: Float32s) -> dict[str, Float32s]:

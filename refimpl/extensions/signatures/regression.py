@@ -3,12 +3,13 @@
 docs/methods/texture-default.md has the equations.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from refimpl._common.arrays import Float32s, Float64s, Int64s
+from refimpl.extensions.signatures.cholesky import inverse_factor
 
 # The first of each is the default. It wins ties, and is used when no example can be left out.
 GAMMAS = (1.5, 0.1)
@@ -22,6 +23,9 @@ class Solution(NamedTuple):
     error: float
 
 
+Solver = Callable[[Float32s, Int64s, float], Iterator[Solution]]
+
+
 def kernel(similarities: Float32s, gamma: float) -> Float64s:
     """k = exp(gamma (s - 1)) / gamma: a Gaussian of the distance, with slope 1 at s = 1. Eq. T11"""
     values = np.subtract(similarities, 1, dtype=np.float64)
@@ -29,32 +33,51 @@ def kernel(similarities: Float32s, gamma: float) -> Float64s:
     return np.divide(np.exp(values, out=values), gamma, out=values)
 
 
-def solutions(similarities: Float32s, centres: Int64s, classes: Int64s) -> Iterator[Solution]:
-    """The regression at every gamma and ridge, from each example's similarity to the centres. Eqs. T12, T13
+def one_hot(classes: Int64s) -> Float64s:
+    return np.equal.outer(classes, np.arange(classes.max() + 1)).astype(np.float64)
 
-    It runs on orthogonal features that span the centres (Nyström's). If all examples are centres, that is
-    kernel ridge itself.
+
+def exact_solutions(similarities: Float32s, classes: Int64s, gamma: float) -> Iterator[Solution]:
+    """The regression at every ridge, from the dot products of all pairs of examples. Eqs. T12, T13"""
+    targets, gram = one_hot(classes), kernel(similarities, gamma)
+    for ridge in RIDGES:
+        factor = inverse_factor(gram + ridge * np.eye(len(gram)))
+        coefficients = factor @ (factor.T @ targets)
+        # Y - K A is rho A, and 1 - leverage is rho times the diagonal of (K + rho I)^-1.
+        left_out = targets - coefficients / np.vecdot(factor, factor)[:, None]
+        yield Solution(gamma, coefficients, left_out, left_out_error(left_out, classes))
+
+
+def nystrom_solutions(similarities: Float32s, classes: Int64s, gamma: float) -> Iterator[Solution]:
+    """The same from each example's similarity to the centres, which are the first examples.
+
+    It runs on orthogonal features that span the centres (Nyström's). That costs more, but the similarities
+    need not be dot products. If they are, and all examples are centres, it gives the exact solutions.
     """
-    targets = np.equal.outer(classes, np.arange(classes.max() + 1)).astype(np.float64)
-    for gamma in GAMMAS:
-        values, axes = np.linalg.eigh(kernel(similarities[centres], gamma))
-        # Taking the best shift can leave negative eigenvalues, and float32 similarities leave tiny ones.
-        values, axes = values[values > 1e-5], axes[:, values > 1e-5]
-        basis = axes / np.sqrt(values)
-        features = kernel(similarities, gamma) @ basis
-        if len(centres) < len(classes):
-            values, axes = np.linalg.eigh(features.T @ features)
-            basis, features = basis @ axes, features @ axes
-        moments = features.T @ targets
-        for ridge in RIDGES:
-            slopes = moments / (values + ridge)[:, None]
-            leverage = np.einsum("ij,ij,j->i", features, features, 1 / (values + ridge))
-            left_out = targets - (targets - features @ slopes) / (1 - leverage)[:, None]
-            yield Solution(gamma, basis @ slopes, left_out, left_out_error(left_out, classes))
+    targets, count = one_hot(classes), similarities.shape[1]
+    values, axes = np.linalg.eigh(kernel(similarities[:count], gamma))
+    # Taking the best shift can leave negative eigenvalues, and float32 similarities leave tiny ones.
+    values, axes = values[values > 1e-5], axes[:, values > 1e-5]
+    basis = axes / np.sqrt(values)
+    features = kernel(similarities, gamma) @ basis
+    if count < len(classes):
+        values, axes = np.linalg.eigh(features.T @ features)
+        basis, features = basis @ axes, features @ axes
+    moments = features.T @ targets
+    for ridge in RIDGES:
+        slopes = moments / (values + ridge)[:, None]
+        leverage = np.einsum("ij,ij,j->i", features, features, 1 / (values + ridge))
+        left_out = targets - (targets - features @ slopes) / (1 - leverage)[:, None]
+        yield Solution(gamma, basis @ slopes, left_out, left_out_error(left_out, classes))
 
 
-def best_solution(similarities: Float32s, centres: Int64s, classes: Int64s) -> Solution:
-    return min(solutions(similarities, centres, classes), key=lambda solution: solution.error)
+def best_solution(
+    solver: Solver, similarities: Float32s, classes: Int64s, gamma: float | None = None
+) -> Solution:
+    """The solution of least error over every ridge, and over every gamma unless one is given."""
+    gammas = GAMMAS if gamma is None else [gamma]
+    found = (solution for one in gammas for solution in solver(similarities, classes, one))
+    return min(found, key=lambda solution: solution.error)
 
 
 def left_out_error(left_out: Float64s, classes: Int64s) -> float:

@@ -5,6 +5,7 @@ docs/methods/texture-default.md has the equations.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -78,7 +79,7 @@ class RidgeModel:
             "weights": weights.shape,
             "centres": (count, levels, np.dot(list(WIDTHS.values()), weights > 0)),
             "tones": (count, levels, sum(WIDTHS[name] for name in familiarity.TONES)),
-            "structures": (count + 2, len(familiarity.STRUCTURE)),
+            "structures": (count + 2, familiarity.STRUCTURE_WIDTH),
             "coefficients": (count, *np.shape(self.coefficients)[-1:]),
         }
         for name, shape in shapes.items():
@@ -91,6 +92,31 @@ class RidgeModel:
             most_strangeness=checked_number(self.most_strangeness, "most_strangeness", 0),
             least_contrast=checked_number(self.least_contrast, "least_contrast", 1e-9),
         )
+
+
+class _Space(NamedTuple):
+    """The fields of a `RidgeModel` that compare pictures with its centres."""
+
+    mean: Float32s
+    whitening: Float32s
+    weights: Float32s
+    centres: Float32s
+    tones: Float32s
+
+    def measured(self, signatures: Float32s) -> tuple[Float32s, Float64s]:
+        """Each picture's similarity to each centre, and its strangeness."""
+        histograms = embedding.by_level(signatures, blend=self.centres.shape[1] == 1)
+        vectors = embedding.joined(embedding.whitened(histograms, self.mean, self.whitening), self.weights)
+        distances = familiarity.tone_distances(familiarity.tones_of(histograms), self.tones)
+        strangeness = familiarity.strangeness(distances, familiarity.unevenness(signatures))
+        return embedding.matched(vectors, self.centres), strangeness
+
+
+class _Trial(NamedTuple):
+    weights: Float32s
+    centres: Float32s
+    similarities: Float32s
+    solution: regression.Solution
 
 
 def fit_ridge(signatures: ArrayLike, classes: ArrayLike) -> RidgeModel:
@@ -124,47 +150,43 @@ def fit_ridge(signatures: ArrayLike, classes: ArrayLike) -> RidgeModel:
     signatures = _checked_signatures(signatures)
     classes = _checked_classes(classes, len(signatures))
     distinct = first_in_each_class(originals(signatures), classes)
-    classes = classes[distinct]
-    chosen = centres_among(classes)
-    examples = signatures[distinct[chosen]]
+    chosen = distinct[centres_among(classes[distinct])]
+    others = np.setdiff1d(distinct, chosen, assume_unique=True)
+    examples, own_classes, classes = signatures[chosen], classes[chosen], classes[np.r_[chosen, others]]
     blend = len(chosen) > min(MAX_CENTRES_BY_LEVEL, MAX_EXAMPLES_BY_LEVEL * (classes.max() + 1))
-    balance = 1 / np.bincount(classes[chosen])[classes[chosen]]  # every class weighs the same
+    balance = 1 / np.bincount(own_classes)[own_classes]  # every class weighs the same
 
-    mean, whitening = embedding.fitted_whitening(examples, balance)
-    histograms = embedding.by_level(examples, blend)
+    histograms = embedding.by_level(examples)
+    mean, whitening = embedding.fitted_whitening(examples, histograms, balance)
+    histograms = embedding.blended(histograms) if blend else histograms
     vectors, tones = embedding.whitened(histograms, mean, whitening), familiarity.tones_of(histograms)
 
-    choices = _weightings(examples, vectors, classes[chosen], balance)
-    centres = [embedding.joined(vectors, choice) for choice in choices]
+    # The centres, each left out in turn, choose the weighting and the kernel.
+    trials = [
+        _tried(one, vectors, own_classes) for one in _weightings(examples, vectors, own_classes, balance)
+    ]
+    needs_direction = trials[0].solution.error < trials[-1].solution.error - WORTH_OF_DIRECTION
+    weights, centres, similarities, solution = trials[0 if needs_direction else -1]
+    distances = familiarity.tone_distances(tones, tones)
+    distances[:, *np.diag_indices(len(chosen))] = np.inf
+    strangeness = familiarity.strangeness(distances, familiarity.unevenness(examples))
 
-    similarities = np.empty((len(choices), len(classes), len(chosen)), np.float32)
-    strangeness = np.empty(len(classes))
-    for batch in _batches(len(classes)):
-        some = signatures[distinct[batch]]
-        histograms = embedding.by_level(some, blend)
-        vectors = embedding.whitened(histograms, mean, whitening)
-        for k, choice in enumerate(choices):
-            similarities[k, batch] = embedding.matched(embedding.joined(vectors, choice), centres[k])
-        distances = familiarity.tone_distances(familiarity.tones_of(histograms), tones)
-        distances[:, np.arange(len(classes))[batch, None] == chosen] = np.inf  # each is left out
-        strangeness[batch] = familiarity.strangeness(distances, familiarity.unevenness(some))
+    space = _Space(mean, whitening, weights, centres, tones)
+    if len(others):
+        more = [space.measured(signatures[others[batch]]) for batch in _batches(len(others))]
+        similarities, strangeness = map(np.concatenate, zip((similarities, strangeness), *more, strict=True))
+        solution = regression.best_solution(
+            regression.nystrom_solutions, similarities, classes, solution.gamma
+        )
 
-    # The examples, each left out in turn, choose the weighting and set the limits of familiarity.
-    found = [regression.best_solution(one, chosen, classes) for one in similarities]
-    k = 0 if found[0].error < found[-1].error - WORTH_OF_DIRECTION else -1
-    gains = regression.size_gains(found[k].left_out, classes)
-    similarities[k, chosen, np.arange(len(chosen))] = -1
-    resemblance = familiarity.resemblance(similarities[k], found[k].left_out * gains)
-    structures = familiarity.example_structures(examples)
+    gains = regression.size_gains(solution.left_out, classes)
+    np.fill_diagonal(similarities, -1)
+    resemblance = familiarity.resemblance(similarities, solution.left_out * gains)
     return RidgeModel(
-        mean,
-        whitening,
-        choices[k],
-        centres[k],
-        tones,
-        structures,
-        found[k].coefficients * gains,
-        found[k].gamma,
+        *space,
+        familiarity.example_structures(examples),
+        solution.coefficients * gains,
+        solution.gamma,
         *familiarity.limits(resemblance, strangeness, classes),
         familiarity.least_contrast(examples),
     )
@@ -201,14 +223,11 @@ def ridge_scores(model: RidgeModel, signatures: ArrayLike) -> tuple[Float64s, Fl
     [1]
     """
     signatures = _checked_signatures(signatures)
+    space = _Space(model.mean, model.whitening, model.weights, model.centres, model.tones)
     scores, familiar = np.empty((len(signatures), model.coefficients.shape[1])), np.empty(len(signatures))
     for batch in _batches(len(signatures)):
-        histograms = embedding.by_level(signatures[batch], blend=model.centres.shape[1] == 1)
-        vectors = embedding.joined(embedding.whitened(histograms, model.mean, model.whitening), model.weights)
-        similarities = embedding.matched(vectors, model.centres)
+        similarities, strangeness = space.measured(signatures[batch])
         scores[batch] = regression.kernel(similarities, model.sharpness) @ model.coefficients
-        distances = familiarity.tone_distances(familiarity.tones_of(histograms), model.tones)
-        strangeness = familiarity.strangeness(distances, familiarity.unevenness(signatures[batch]))
         tests = [
             familiarity.resemblance(similarities, scores[batch]),
             model.threshold * model.most_strangeness / strangeness,
@@ -235,10 +254,18 @@ def _weightings(
     has_colour = bool(vectors["colour"].any())
     if balance.min() == 1:
         return [embedding.histogram_weights(np.array(embedding.lone_separations(examples)), has_colour)]
-    separations = [embedding.separation(one, classes, balance) for one in vectors.values()]
+    separations = embedding.separations(vectors.values(), classes, balance)
     weights = embedding.histogram_weights(np.array(separations), has_colour)
     damped = np.where(np.equal(list(WIDTHS), "oriented"), weights * DAMPED_DIRECTION, weights)
     return [weights, damped / damped.sum()]
+
+
+def _tried(weights: Float32s, vectors: dict[str, Float32s], classes: Int64s) -> _Trial:
+    centres = embedding.joined(vectors, weights)
+    similarities = embedding.matched(centres, centres)
+    # The best of several shifts is not a dot product.
+    solver = regression.exact_solutions if centres.shape[1] == 1 else regression.nystrom_solutions
+    return _Trial(weights, centres, similarities, regression.best_solution(solver, similarities, classes))
 
 
 def _batches(count: int) -> Iterator[slice]:

@@ -97,7 +97,7 @@ def test_no_example_is_its_own_nearest_and_small_classes_get_their_gain(signatur
     monkeypatch.setattr(ridge, "DAMPED_DIRECTION", 1)
     model, classes = fitted(signatures[0, :2], signatures[1]), np.repeat([0, 1], [2, 8])
     similarities = embedding.matched(model.centres, model.centres)
-    solution = regression.best_solution(similarities, np.arange(10), classes)
+    solution = regression.best_solution(regression.nystrom_solutions, similarities, classes)
     gains = regression.size_gains(solution.left_out, classes)
     assert gains[0] > 1.02
     np.testing.assert_allclose(model.coefficients, solution.coefficients * gains, atol=1e-3)

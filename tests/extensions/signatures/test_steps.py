@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
-from scipy.linalg import fractional_matrix_power
+from scipy.linalg import cholesky, fractional_matrix_power
+from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 
 from fastimpl import texture_signature
 from fastimpl.app.samples import texture
 from refimpl.extensions.signatures import embedding, familiarity, histograms, regression
+from refimpl.extensions.signatures.cholesky import inverse_factor
 from refimpl.extensions.signatures.embedding import COLUMNS, WIDTHS
 from refimpl.extensions.signatures.quantised import bif_code
 from refimpl.extensions.signatures.recipe import HISTOGRAMS, LENGTH, PARTS, VIEWS
@@ -56,7 +59,7 @@ def test_relative_contrast_is_centred_whatever_the_gain(lowest):
 def test_a_quarter_departs_from_its_own_part_of_the_whole():
     quarters = np.float32([[[0.6, 0], [0, 0.8], [0, 0], [0, 0]]])
     expected = [[0.6 - 0.36, -0.48], [-0.48, 0.8 - 0.64], [0, 0], [0, 0]]
-    np.testing.assert_allclose(histograms.between_quarters(quarters)[0], expected, atol=1e-6)
+    np.testing.assert_allclose(histograms.between_quarters(quarters), [np.square(expected).sum()], atol=1e-6)
 
 
 def test_the_blend_weighs_the_levels_3_2_2_1():
@@ -65,12 +68,20 @@ def test_the_blend_weighs_the_levels_3_2_2_1():
     assert (8 * embedding.by_level(signature, blend=True)["growth"][0, 0, :4]).tolist() == [3, 2, 2, 1]
 
 
+@pytest.mark.parametrize("size", [1, 48, 49, 201])
+def test_the_inverse_factor_undoes_scipys_cholesky_factor(size):
+    rows = np.random.default_rng(0).normal(size=(2 * size, size))
+    matrix = rows.T @ rows
+    np.testing.assert_allclose(inverse_factor(matrix) @ cholesky(matrix), np.eye(size), atol=1e-12)
+
+
 @pytest.mark.parametrize("count", [5, 40])
-def test_whitening_is_the_inverse_root_of_the_variation(count):
+def test_whitening_inverts_the_variation(count):
     rows = np.random.default_rng(0).normal(size=(count, 12)).astype(np.float32)
-    scatter = rows.T.astype(float) @ rows
-    expected = fractional_matrix_power(scatter / (0.02 * scatter.trace() / 12) + np.eye(12), -0.5)
-    np.testing.assert_allclose(embedding.inverse_root(rows), expected, atol=1e-4)
+    scatter = rows.T @ rows
+    whitening = embedding.whitening_matrix(scatter)
+    expected = np.linalg.inv(scatter / (0.02 * scatter.trace() / 12) + np.eye(12))
+    np.testing.assert_allclose(whitening @ whitening.T, expected, atol=1e-4)
 
 
 def test_the_variation_is_that_of_quarters_and_levels_with_classes_in_balance():
@@ -84,18 +95,21 @@ def test_the_variation_is_that_of_quarters_and_levels_with_classes_in_balance():
             scatter + weight * rows.T @ rows,
             mean + weight / 1.25 * np.dot([3, 2, 2, 1], levels) / 8,
         )
-    fitted = embedding.fitted_whitening(signatures, balance)
+    fitted = embedding.fitted_whitening(signatures, embedding.by_level(signatures), balance)
     expected = fractional_matrix_power(scatter / (0.02 * scatter.trace() / 252) + np.eye(252), -0.5).real
-    np.testing.assert_allclose(fitted[1][:252, COLUMNS["growth"]], expected, atol=1e-3)
+    # Any root of the inverse will do: they differ by a rotation, which no cosine sees.
+    whitening = fitted[1][:252, COLUMNS["growth"]]
+    np.testing.assert_allclose(whitening @ whitening.T, expected @ expected, atol=1e-3)
     vectors = embedding.whitened(embedding.by_level(signatures, blend=False), *fitted)
-    np.testing.assert_allclose(vectors["growth"][1], histograms.unit((levels - mean) @ expected), atol=1e-3)
+    ours, theirs = vectors["growth"][1], histograms.unit((levels - mean) @ expected)
+    np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=1e-3)
     assert not vectors["colour"].any()
 
 
 def test_separation_is_the_squared_lead_of_pairs_of_one_class_over_the_variance_of_the_others():
     # Within classes the cosines are 1 and 0.8. Between them they are 0, 0, 0.6 and 0.6.
     vectors = np.array([[[1, 0]], [[1, 0]], [[0, 1]], [[0.6, 0.8]]])
-    separation = embedding.separation(vectors, np.array([0, 0, 1, 1]), np.ones(4))
+    (separation,) = embedding.separations([vectors], np.array([0, 0, 1, 1]), np.ones(4))
     assert separation == pytest.approx((0.9 - 0.3) ** 2 / (0.09 + 0.005))
 
 
@@ -127,18 +141,35 @@ def test_levels_are_matched_under_the_best_shift_at_a_cost():
     assert embedding.matched(scales[None, [0, 1, 7, 7]], examples[:1]).item() == 0.5
 
 
-def test_each_solution_is_kernel_ridge_and_leaves_each_example_out():
+@pytest.mark.parametrize("gamma", regression.GAMMAS)
+@pytest.mark.parametrize("solver", [regression.exact_solutions, regression.nystrom_solutions])
+def test_each_solution_is_kernel_ridge_and_leaves_each_example_out(solver, gamma):
     vectors = histograms.unit(np.random.default_rng(0).normal(size=(9, 20)))
     similarities, classes = vectors @ vectors.T, np.arange(9) % 3
     targets, others = np.eye(3)[classes], ~np.eye(9, dtype=bool)
-    solutions = regression.solutions(similarities, np.arange(9), classes)
-    for solution, alpha in zip(solutions, regression.RIDGES * len(regression.GAMMAS), strict=True):
+    for solution, alpha in zip(solver(similarities, classes, gamma), regression.RIDGES, strict=True):
         # On unit vectors our kernel is scikit-learn's RBF at half the gamma, divided by gamma.
         peer = KernelRidge(alpha=alpha * solution.gamma, kernel="rbf", gamma=solution.gamma / 2)
         coefficients = peer.fit(vectors, targets).dual_coef_ * solution.gamma
         np.testing.assert_allclose(solution.coefficients, coefficients, atol=1e-8)
         left_out = [peer.fit(vectors[rest], targets[rest]).predict(vectors[~rest])[0] for rest in others]
         np.testing.assert_allclose(solution.left_out, left_out, atol=1e-7)
+
+
+def test_with_fewer_centres_it_is_ridge_on_nystrom_features():
+    vectors = histograms.unit(np.random.default_rng(0).normal(size=(12, 20)))
+    classes, gamma = np.arange(12) % 3, 1.5
+    targets, others = np.eye(3)[classes], ~np.eye(12, dtype=bool)
+    features = Nystroem(gamma=gamma / 2, n_components=5).fit(vectors[:5]).transform(vectors) / np.sqrt(gamma)
+    similarities = vectors @ vectors[:5].T
+    solutions = regression.nystrom_solutions(similarities, classes, gamma)
+    for solution, alpha in zip(solutions, regression.RIDGES, strict=True):
+        peer, scores = Ridge(alpha, fit_intercept=False), regression.kernel(similarities, gamma)
+        np.testing.assert_allclose(
+            scores @ solution.coefficients, peer.fit(features, targets).predict(features)
+        )
+        left_out = [peer.fit(features[rest], targets[rest]).predict(features[~rest])[0] for rest in others]
+        np.testing.assert_allclose(solution.left_out, left_out)
 
 
 def test_the_left_out_error_weighs_classes_alike_and_passes_over_lone_examples():
@@ -194,5 +225,5 @@ def test_one_odd_pair_of_examples_cannot_let_everything_in():
 def test_the_chance_distance_is_that_of_noise_from_its_own_expectation():
     noise = np.random.default_rng(1).normal(128, 30, (4, 64, 64)).astype(np.uint8)
     signatures = np.array(list(map(texture_signature, noise)))
-    distances = 2 - 2 * familiarity.structure_of(signatures) @ familiarity.white_noise()[0]
-    assert familiarity.chance_distance(signatures) == pytest.approx(distances, rel=0.6)
+    structures, chance = familiarity.structure_of(signatures)
+    assert chance == pytest.approx(2 - 2 * structures @ familiarity.white_noise()[0], rel=0.6)
