@@ -5,4 +5,5 @@
 #   integers   operations on lanes of integers, and on the bits of one integer
 #   narrow     operations on lanes of bytes and of 16-bit shorts
 #   totals     sums across the lanes of a register
+#   tiles      turning rows into lanes, and back
 #   memory     blocks, scratch space and prefetching

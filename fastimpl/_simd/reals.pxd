@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t
 
-from fastimpl._simd.lanes cimport DoubleLanes, FloatLanes, Lanes
+from fastimpl._simd.lanes cimport DoubleLanes, FloatLanes, IntLanes, Lanes
 
 cdef extern from * nogil:
     """
@@ -26,6 +26,7 @@ cdef extern from * nogil:
         for (int lane = 0; lane < LANES; lane++) root[lane] = __builtin_sqrtf(a[lane]);
         return root;
     }
+    HELPER IntLanes truncated(FloatLanes a) { return __builtin_convertvector(a, IntLanes); }
     """
     # These give b on a tie or a NaN. They are quicker than comparing and choosing.
     FloatLanes floats_max(FloatLanes a, FloatLanes b)
@@ -33,6 +34,7 @@ cdef extern from * nogil:
     DoubleLanes doubles_min(DoubleLanes a, DoubleLanes b)
     FloatLanes floats_abs(FloatLanes a)
     FloatLanes floats_sqrt(FloatLanes a)
+    IntLanes truncated(FloatLanes a)
     int IF_GREATER(...)
 
 ctypedef fused RealLanes:

@@ -12,6 +12,8 @@ all the filters that use them. Lanes are pixels, so every sum keeps the oracle's
             for block in range(blocks(width, LANES)):    # lanes past the width hold rubbish
                 jet = jet_at(&rows, block * LANES)
     close_rows(&rows)
+
+`add_scale` gives the same ring a finer scale too, whose jets come from `jet_of_scale`.
 """
 
 from libc.stdlib cimport free
@@ -24,34 +26,47 @@ from fastimpl.texture._planes cimport Plane, read_row
 cdef enum:
     STRIP = 1024
     MAX_RADIUS = 384
+    MAX_SCALES = 3
 
 cdef struct Jet:
     FloatLanes s00, s10, s01, s20, s11, s02
 
+cdef struct Scale:
+    const float* taps  # refimpl's derivative_taps: three rows of radius + 1
+    Py_ssize_t radius
+    float* in_y  # the current row's derivatives of order 0, 1 and 2 in y, a stride apart
+
 cdef struct JetRows:
     Plane plane
-    const float* taps  # refimpl's derivative_taps: three rows of radius + 1
+    Scale scales[MAX_SCALES]  # the first is the widest
+    Py_ssize_t scale_count
     Py_ssize_t radius, margin, stride  # the margin is the radius rounded up to whole vectors
     Py_ssize_t y, left, width, oldest
     float* ring[2 * (2 * MAX_RADIUS + 1)]  # each row twice, so that any window is a plain slice
-    float* in_y  # the current row's derivatives of order 0, 1 and 2 in y, a stride apart
     void* memory
 
 
 cdef inline int open_rows(JetRows* rows, Plane plane, const float* taps, Py_ssize_t radius) except -1 nogil:
     cdef Py_ssize_t count = 2 * radius + 1, k
     rows.plane = plane
-    rows.taps = taps
     rows.radius = radius
     rows.margin = rounded_up(radius, LANES)
     # An odd number of cache lines spreads the rows over the cache's sets.
     rows.stride = rounded_up(min(plane.width, STRIP) + 2 * rows.margin, 16) | 16
-    rows.memory = scratch((count + 3) * rows.stride * sizeof(float))
-    rows.in_y = <float*>line_aligned(rows.memory)
-    memset(rows.in_y, 0, (count + 3) * rows.stride * sizeof(float))
+    rows.memory = scratch((count + 3 * MAX_SCALES) * rows.stride * sizeof(float))
     for k in range(2 * count):
-        rows.ring[k] = rows.in_y + (3 + k % count) * rows.stride
+        rows.ring[k] = <float*>line_aligned(rows.memory) + k % count * rows.stride
+    memset(rows.ring[0], 0, count * rows.stride * sizeof(float))
+    rows.scale_count = 0
+    add_scale(rows, taps, radius)
     return 0
+
+
+cdef inline void add_scale(JetRows* rows, const float* taps, Py_ssize_t radius) noexcept nogil:
+    cdef float* in_y = rows.ring[2 * rows.radius] + (1 + 3 * rows.scale_count) * rows.stride
+    memset(in_y, 0, 3 * rows.stride * sizeof(float))
+    rows.scales[rows.scale_count] = Scale(taps, radius, in_y)
+    rows.scale_count += 1
 
 
 cdef inline void close_rows(JetRows* rows) noexcept nogil:
@@ -75,10 +90,10 @@ cdef inline void start_strip(JetRows* rows, Py_ssize_t top, Py_ssize_t left, Py_
         take_row(rows)
 
 
-cdef inline void filter_down(const JetRows* rows, Py_ssize_t radius) noexcept nogil:
-    cdef float* const* window = &rows.ring[rows.oldest + radius]
-    cdef const float* taps = rows.taps
-    cdef float* out = rows.in_y
+cdef inline void filter_down(const JetRows* rows, const Scale* scale, Py_ssize_t radius) noexcept nogil:
+    cdef float* const* window = &rows.ring[rows.oldest + rows.radius]
+    cdef const float* taps = scale.taps
+    cdef float* out = scale.in_y
     cdef Py_ssize_t stride = rows.stride, block, x, k
     cdef FloatLanes centre, twice, before, after, pair, smooth, first, second
     for block in range(blocks(rows.margin + rows.width + radius, LANES)):
@@ -101,23 +116,33 @@ cdef inline void filter_down(const JetRows* rows, Py_ssize_t radius) noexcept no
 
 
 cdef inline void next_row(JetRows* rows) noexcept nogil:
+    cdef Py_ssize_t k
     take_row(rows)
-    # A constant radius, the usual one, lets the compiler unroll.
-    if rows.radius == 3:
-        filter_down(rows, 3)
-    else:
-        filter_down(rows, rows.radius)
+    for k in range(rows.scale_count):
+        # A constant radius, the usual one, lets the compiler unroll.
+        if rows.scales[k].radius == 3:
+            filter_down(rows, &rows.scales[k], 3)
+        else:
+            filter_down(rows, &rows.scales[k], rows.scales[k].radius)
 
 
 cdef inline Jet jet_at(const JetRows* rows, Py_ssize_t x) noexcept nogil:
     """The responses of the current row, from column x of the strip."""
-    return filter_along(rows, x, 3) if rows.radius == 3 else filter_along(rows, x, rows.radius)
+    return jet_of_scale(rows, &rows.scales[0], x)
 
 
-cdef inline Jet filter_along(const JetRows* rows, Py_ssize_t x, Py_ssize_t radius) noexcept nogil:
+cdef inline Jet jet_of_scale(const JetRows* rows, const Scale* scale, Py_ssize_t x) noexcept nogil:
+    if scale.radius == 3:
+        return filter_along(rows, scale, x, 3)
+    return filter_along(rows, scale, x, scale.radius)
+
+
+cdef inline Jet filter_along(
+    const JetRows* rows, const Scale* scale, Py_ssize_t x, Py_ssize_t radius
+) noexcept nogil:
     cdef Py_ssize_t k
-    cdef const float* taps = rows.taps
-    cdef const float* y0 = rows.in_y + rows.margin + x
+    cdef const float* taps = scale.taps
+    cdef const float* y0 = scale.in_y + rows.margin + x
     cdef const float* y1 = y0 + rows.stride
     cdef const float* y2 = y1 + rows.stride
     cdef FloatLanes twice = load_floats(y0) + load_floats(y0), before, after

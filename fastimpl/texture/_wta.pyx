@@ -8,25 +8,20 @@ Why the bits are unchanged: there are only comparisons, and a strict one keeps t
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy
 
 from fastimpl._simd.integers cimport count_equal_bytes, shift_words
 from fastimpl._simd.lanes cimport (
-    LANES, VECTOR_BYTES, DoubleLanes, FloatLanes, IntLanes, ints_of, load_ints, store, words_of
+    LANES, VECTOR_BYTES, DoubleLanes, FloatLanes, IntLanes, ints_of, load_ints, words_of
 )
 from fastimpl._simd.memory cimport blocks, line_aligned, prefetch, scratch
 from fastimpl._simd.reals cimport doubles_max, floats_max, if_greater
+from fastimpl._simd.tiles cimport TILE, Real, lanes_to_rows, rows_to_lanes
 from fastimpl._simd.totals cimport float_total
 
 cdef extern from "Python.h":
     enum: PY_BIG_ENDIAN
 
-ctypedef fused Real:
-    float
-    double
-
 cdef enum:
-    TILE = 16  # registers transposed at once
     GROUP = 4  # hashes side by side, to hide the latency of a comparison
 
 
@@ -78,33 +73,23 @@ cdef inline void hash_tile(
 ) noexcept nogil:
     """TILE words of codes for each vector of the block."""
     cdef Real words[TILE * LANES]
-    cdef Real rows[LANES][TILE]
-    cdef Py_ssize_t lanes = VECTOR_BYTES // sizeof(Real), word, lane
     # A constant window, the usual one, lets the compiler unroll.
     if window == 4:
         fill_words(block, windows, 4, <IntLanes*>words)
     else:
         fill_words(block, windows, window, <IntLanes*>words)
-    for word in range(TILE):
-        for lane in range(lanes):
-            rows[lane][word] = words[word * lanes + lane]
-    for lane in range(lanes):
-        memcpy(out + lane * out_stride, rows[lane], TILE * sizeof(Real))
+    lanes_to_rows(<Real*>words, out, out_stride)
 
 
 cdef bint transpose(const Real* vectors, Py_ssize_t length, Real* block) noexcept nogil:
-    """Returns whether every value is finite. The tile is local so that the compiler may use shuffles."""
-    cdef Real tile[TILE * LANES]
-    cdef Py_ssize_t lanes = VECTOR_BYTES // sizeof(Real), part, first, entry, lane
+    """Returns whether every value is finite."""
+    cdef Py_ssize_t lanes = VECTOR_BYTES // sizeof(Real), part, first, entry
     cdef IntLanes values, nans = ints_of(0)  # x - x is 0, or NaN if x is not finite
     for part in range(blocks(length, TILE)):
         first = min(part * TILE, length - TILE)
-        for entry in range(TILE):
-            for lane in range(lanes):
-                tile[entry * lanes + lane] = vectors[lane * length + first + entry]
-        for entry in range(TILE):
-            values = load_ints(tile + entry * lanes)
-            store(block + (first + entry) * lanes, values)
+        rows_to_lanes(vectors + first, length, block + first * lanes)
+        for entry in range(first, first + TILE):
+            values = load_ints(block + entry * lanes)
             if Real is float:
                 nans |= <IntLanes>(<FloatLanes>values - <FloatLanes>values)
             else:

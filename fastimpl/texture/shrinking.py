@@ -25,5 +25,5 @@ def shrunk(grey: Array, factor: float) -> Float32s:
             grey, 1.0, factor, down.first, down.weights, across.first, across.weights, top, small[top:bottom]
         )
 
-    in_chunks(shrink_rows, len(small), 2 * grey.shape[1])
+    in_chunks(shrink_rows, len(small), 0.4 * grey.shape[1])
     return small

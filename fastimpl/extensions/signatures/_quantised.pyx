@@ -2,57 +2,72 @@
 """The quantised features of each pixel, and their joint histograms, a row at a time.
 
 Why it is fast: the jets of three scales go from the filters of _rows.pxd to bin numbers in registers, without
-branches. Only one byte a pixel, its orientation bin, is stored, for the pass that looks along edges.
-Why the bits are unchanged: lanes are pixels, and each takes the oracle's steps. Bin numbers are small whole
-numbers, which floats hold exactly.
+branches. Only one byte a pixel, its orientation bin, is stored, for _turns.pxd to look along edges.
+Why the bits are unchanged: lanes are pixels, and each takes the oracle's steps. Bin edges rise, so halving
+them finds the same bin as counting them.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdlib cimport free
 
-from fastimpl._simd.lanes cimport LANES, FloatLanes, floats_of, store
-from fastimpl._simd.memory cimport blocks
-from fastimpl._simd.reals cimport floats_max, floats_sqrt, if_greater
+from fastimpl._simd.integers cimport lowest_bit, sign_bits
+from fastimpl._simd.lanes cimport LANES, FloatLanes, IntLanes, floats_of, ints_of, load_floats, store
+from fastimpl._simd.memory cimport blocks, rounded_up
+from fastimpl._simd.reals cimport floats_max, floats_sqrt, if_greater, truncated
+from fastimpl.extensions.signatures._turns cimport (
+    FLAT, ORIENTATION_BINS, Orientations, count_turns, open_orientations, row_of
+)
 from fastimpl.texture._codes cimport Coding, code_of, slope_direction
 from fastimpl.texture._planes cimport Plane, plane_of
-from fastimpl.texture._rows cimport STRIP, Jet, JetRows, close_rows, jet_at, next_row, open_rows, start_strip
+from fastimpl.texture._rows cimport (
+    STRIP, Jet, JetRows, add_scale, close_rows, jet_of_scale, next_row, open_rows, start_strip
+)
 
 # Where each histogram starts, as in refimpl.extensions.signatures.recipe.
 cdef enum:
-    ORIENTATION_BINS = 16
     GROWTH = 0
     TONE = GROWTH + 6 * 6 * 7
     SHAPES = TONE + 6 * 9 * 8
     ORIENTED = SHAPES + 8 * 8 * 8
     TURNS = ORIENTED + 22 * 22
-    AT_PIXEL = 4  # histograms that need no other pixel
-    FLAT = ORIENTATION_BINS  # added to the orientation bin of a pixel that is not counted
+    GREY_LENGTH = TURNS + ORIENTATION_BINS * ORIENTATION_BINS
+
+cdef enum:
+    MAX_BLOCKS = STRIP // LANES
+    EVERY_LANE = (1 << LANES) - 1
 
 cdef struct Rules:
     float flat
-    const float* contrast
-    const float* brightness
-    const float* growth
-    const float* shape
+    float contrast[8]
+    float brightness[8]
+    float growth[8]
+    float shape[8]
     const float* four_axes
     const float* orientation_axes
 
 cdef struct Features:
-    FloatLanes bif, shape, energy
+    FloatLanes bif, energy
+    IntLanes shape
 
-cdef struct Row:
-    float bins[AT_PIXEL][STRIP]
-    float orientations[STRIP]
-    uint16_t whole_bins[AT_PIXEL][STRIP]
+cdef struct Block:
+    uint32_t growth[LANES]
+    uint32_t tone[LANES]
+    uint32_t shapes[LANES]
+    uint32_t oriented[LANES]
+    unsigned counted  # a bit for each lane
 
 
-cdef inline FloatLanes edges_below(
-    FloatLanes value, const float* edges, int count, FloatLanes unit
-) noexcept nogil:
-    cdef FloatLanes total = floats_of(0)
-    cdef int k
-    for k in range(count):
-        total = if_greater(value, edges[k] * unit, total + floats_of(1), total)
-    return total
+cdef inline IntLanes bin_of(FloatLanes value, const float* edges, FloatLanes unit, int step) noexcept nogil:
+    """`step` times the number of the first 7 edges that lie below value / unit."""
+    cdef FloatLanes edge = edges[3] * unit
+    cdef IntLanes found = if_greater(value, edge, ints_of(4 * step), ints_of(0))
+    cdef FloatLanes low = if_greater(value, edge, floats_of(edges[4]), floats_of(edges[0]))
+    cdef FloatLanes high = if_greater(value, edge, floats_of(edges[6]), floats_of(edges[2]))
+    edge = if_greater(value, edge, floats_of(edges[5]), floats_of(edges[1])) * unit
+    found = if_greater(value, edge, <IntLanes>(found + ints_of(2 * step)), found)
+    edge = if_greater(value, edge, high, low) * unit
+    return if_greater(value, edge, <IntLanes>(found + ints_of(step)), found)
 
 
 cdef inline FloatLanes code_from_zero(Jet jet, int orientations, const Rules* rules) noexcept nogil:
@@ -61,168 +76,147 @@ cdef inline FloatLanes code_from_zero(Jet jet, int orientations, const Rules* ru
     return floats_max(code_of(jet, &coding) - floats_of(1), floats_of(0))
 
 
-cdef inline Features features_of(Jet jet, const Rules* rules) noexcept nogil:
+cdef inline Features features_of(Jet jet, const Rules* rules, int shape_step) noexcept nogil:
     cdef FloatLanes laplacian = jet.s20 + jet.s02, stretch = jet.s20 - jet.s02, shear = jet.s11 + jet.s11
     cdef FloatLanes gamma_squared = stretch * stretch + shear * shear
     cdef FloatLanes slope_squared = jet.s10 * jet.s10 + jet.s01 * jet.s01
     cdef Features features
     features.bif = code_from_zero(jet, 0, rules)
-    features.shape = edges_below(laplacian, rules.shape, 7, floats_sqrt(gamma_squared))
+    features.shape = bin_of(laplacian, rules.shape, floats_sqrt(gamma_squared), shape_step)
     features.energy = floats_of(4) * slope_squared + laplacian * laplacian + gamma_squared
     return features
 
 
-cdef inline FloatLanes joined(FloatLanes first, FloatLanes second, int second_values) noexcept nogil:
-    return first * floats_of(second_values) + second
-
-
-cdef inline void quantise_block(
-    const JetRows* scales, const Rules* rules, Py_ssize_t x, Row* row
+cdef inline FloatLanes quantise_block(
+    const JetRows* rows, const Rules* rules, Py_ssize_t x, FloatLanes start, Block* block
 ) noexcept nogil:
-    cdef Jet fine_jet = jet_at(&scales[0], x), middle_jet = jet_at(&scales[1], x)
-    cdef Jet coarse_jet = jet_at(&scales[2], x)
-    cdef Features fine = features_of(fine_jet, rules), middle = features_of(middle_jet, rules)
-    cdef Features coarse = features_of(coarse_jet, rules)
-    cdef FloatLanes growth = edges_below(fine.energy, rules.growth, 6, middle.energy)
-    cdef FloatLanes contrast = edges_below(fine.energy, rules.contrast, 8, floats_of(1))
-    cdef FloatLanes brightness = edges_below(middle_jet.s00, rules.brightness, 7, floats_of(1))
+    """Returns the orientation bins. `start` is where each lane's histograms begin, or -1 to leave it out."""
+    cdef Jet coarse_jet = jet_of_scale(rows, &rows.scales[0], x)
+    cdef Jet middle_jet = jet_of_scale(rows, &rows.scales[1], x)
+    cdef Jet fine_jet = jet_of_scale(rows, &rows.scales[2], x)
+    cdef Features fine = features_of(fine_jet, rules, 8 * 8), middle = features_of(middle_jet, rules, 8)
+    cdef Features coarse = features_of(coarse_jet, rules, 1)
+    cdef FloatLanes one = floats_of(1)
+    cdef IntLanes growth = bin_of(fine.energy, rules.growth, middle.energy, 1)
+    cdef IntLanes brightness = bin_of(middle_jet.s00, rules.brightness, one, 1)
+    cdef IntLanes contrast = bin_of(fine.energy, rules.contrast, one, 8)
+    contrast = if_greater(fine.energy, floats_of(rules.contrast[7]), ints_of(8 * 8), contrast)
     cdef FloatLanes own = slope_direction(
         fine_jet.s10, fine_jet.s01, rules.orientation_axes, ORIENTATION_BINS // 2
     )
     cdef FloatLanes fine_code = code_from_zero(fine_jet, 4, rules)
     cdef FloatLanes coarse_code = code_from_zero(coarse_jet, 4, rules)
-    store(&row.bins[0][x], floats_of(GROWTH) + joined(joined(fine.bif, middle.bif, 6), growth, 7))
-    store(&row.bins[1][x], floats_of(TONE) + joined(joined(fine.bif, contrast, 9), brightness, 8))
-    store(&row.bins[2][x], floats_of(SHAPES) + joined(joined(fine.shape, middle.shape, 8), coarse.shape, 8))
-    store(&row.bins[3][x], floats_of(ORIENTED) + joined(fine_code, coarse_code, 22))
-    own = if_greater(fine.energy, floats_of(rules.flat), own, own + floats_of(FLAT))
-    store(&row.orientations[x], own)
+    start = if_greater(fine.energy, floats_of(rules.flat), start, floats_of(-1))
+    block.counted = ~sign_bits(<IntLanes>start) & EVERY_LANE
+    store(block.growth, truncated(start + fine.bif * floats_of(6 * 7) + middle.bif * floats_of(7)) + growth)
+    store(block.tone, truncated(start + fine.bif * floats_of(9 * 8)) + contrast + brightness)
+    store(block.shapes, truncated(start) + fine.shape + middle.shape + coarse.shape)
+    store(block.oriented, truncated(start + fine_code * floats_of(22) + coarse_code))
+    return if_greater(floats_of(0), start, own + floats_of(FLAT), own)
 
 
-cdef void quantise_row(
-    const JetRows* scales, const Rules* rules, Row* row, uint8_t* orientations
+cdef inline void count_lane(const Block* block, int lane, int32_t* counts) noexcept nogil:
+    (counts + GROWTH)[block.growth[lane]] += 1
+    (counts + TONE)[block.tone[lane]] += 1
+    (counts + SHAPES)[block.shapes[lane]] += 1
+    (counts + ORIENTED)[block.oriented[lane]] += 1
+
+
+cdef inline void count_block(const Block* block, int32_t* counts) noexcept nogil:
+    cdef unsigned lanes = block.counted
+    cdef int lane
+    if lanes == EVERY_LANE:
+        for lane in range(LANES):
+            count_lane(block, lane, counts)
+    else:
+        while lanes:
+            count_lane(block, lowest_bit(lanes), counts)
+            lanes &= lanes - 1
+
+
+cdef void count_row(
+    const JetRows* rows, const Rules* rules, const float* starts, uint8_t* orientations, int32_t* counts
 ) noexcept nogil:
-    cdef Py_ssize_t width = scales[0].width, block, histogram, x
-    for block in range(blocks(width, LANES)):
-        quantise_block(scales, rules, block * LANES, row)
+    cdef float own[STRIP]
+    cdef Block quantised[MAX_BLOCKS]
+    cdef Py_ssize_t width = rows.width, k, x
+    for k in range(blocks(width, LANES)):
+        x = k * LANES
+        store(own + x, quantise_block(rows, rules, x, load_floats(starts + x), &quantised[k]))
+    for k in range(blocks(width, LANES)):
+        count_block(&quantised[k], counts)
     for x in range(width):
-        orientations[x] |= <uint8_t><int>row.orientations[x]
-    for histogram in range(AT_PIXEL):
-        for x in range(width):
-            row.whole_bins[histogram][x] = <uint16_t><int>row.bins[histogram][x]
+        orientations[x] = <uint8_t><int>own[x]
 
 
-cdef inline void count_run(
-    const Row* row, const uint8_t* orientations, Py_ssize_t start, Py_ssize_t stop, int32_t* counts
+cdef inline void fill_starts(
+    const JetRows* rows, const uint8_t* inside, int counted, float* starts
 ) noexcept nogil:
-    cdef Py_ssize_t x, histogram
-    for x in range(start, stop):
-        if orientations[x] < FLAT:
-            for histogram in range(AT_PIXEL):
-                counts[row.whole_bins[histogram][x]] += 1
+    """Where the histograms of each pixel's quarter begin, or -1 unless it is `inside` and among `counted`."""
+    cdef int middle = (rows.plane.width + 1) // 2 - rows.left, x
+    for x in range(<int>rounded_up(rows.width, LANES)):
+        starts[x] = GREY_LENGTH * (x >= middle) if x < counted else -1
+    if inside:
+        for x in range(counted):
+            starts[x] = starts[x] if inside[x] else -1
 
 
 cdef void count_strip(
-    JetRows* scales, const Rules* rules, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t left,
-    uint8_t[:, ::1] orientations, int32_t[:, ::1] counts,
+    JetRows* rows, const Rules* rules, const uint8_t* inside, const Orientations* band, Py_ssize_t left,
+    int32_t* counts,
 ) noexcept nogil:
-    cdef Py_ssize_t width = min(orientations.shape[1] - left, STRIP), y, scale, quarter
-    cdef Py_ssize_t split = min(max((orientations.shape[1] + 1) // 2 - left, 0), width)
-    cdef Row row
-    for scale in range(3):
-        start_strip(&scales[scale], top, left, width)
-    for y in range(top, bottom):
-        for scale in range(3):
-            next_row(&scales[scale])
-        quantise_row(scales, rules, &row, &orientations[y, left])
-        quarter = 2 * (2 * y >= orientations.shape[0])
-        count_run(&row, &orientations[y, left], 0, split, &counts[quarter, 0])
-        count_run(&row, &orientations[y, left], split, width, &counts[quarter + 1, 0])
+    """The rows just beyond the band are quantised for their orientations alone."""
+    cdef Py_ssize_t top = max(band.top - band.reach, 0), y, quarter
+    cdef const uint8_t* inside_row = NULL
+    cdef float starts[STRIP]
+    start_strip(rows, top, left, min(band.width - left, STRIP))
+    for y in range(top, min(band.bottom + band.reach, band.height)):
+        if inside:
+            inside_row = inside + y * band.width + left
+        next_row(rows)
+        if inside or y in (top, band.top, band.bottom):
+            fill_starts(rows, inside_row, rows.width if band.top <= y < band.bottom else 0, starts)
+        quarter = 2 * (2 * y >= band.height)
+        count_row(rows, rules, starts, row_of(band, y) + left, counts + quarter * GREY_LENGTH)
 
 
-cdef inline const float* first_of(const float[::1] values):
-    return &values[0]
+cdef void copy_edges(const float[::1] edges, float* out) noexcept:
+    cdef Py_ssize_t k
+    for k in range(8):
+        out[k] = edges[k] if k < edges.shape[0] else INFINITY
 
 
-def count_pixels(
-    image, tables, const float[:, :, ::1] four_axes, const float[:, :, ::1] orientation_axes,
-    Py_ssize_t top, Py_ssize_t bottom, uint8_t[:, ::1] orientations, int32_t[:, ::1] counts,
+def count_band(
+    image, const uint8_t[:, ::1] inside, tables, const float[:, :, ::1] four_axes,
+    const float[:, :, ::1] orientation_axes, Py_ssize_t top, Py_ssize_t bottom, int32_t[:, ::1] counts,
 ):
-    """Count all but `turns`, and fill `orientations`. It comes with FLAT where a mask leaves pixels out."""
-    cdef Rules rules = Rules(
-        tables.flat, first_of(tables.contrast), first_of(tables.brightness), first_of(tables.growth),
-        first_of(tables.shape), &four_axes[0, 0, 0], &orientation_axes[0, 0, 0],
-    )
+    """Add the rows `top` to `bottom` to each quarter's histograms. `inside` may be None."""
+    cdef const float[:, ::1] fine = tables.taps[0], middle = tables.taps[1], coarse = tables.taps[2]
+    cdef const int64_t[:, ::1] along = tables.along
+    cdef const uint8_t* mask = NULL
     cdef Plane plane = plane_of(image, 1)
-    cdef JetRows scales[3]
-    cdef const float[:, ::1] taps
-    cdef Py_ssize_t opened = 0, strip, scale
+    cdef Rules rules
+    cdef JetRows rows
+    cdef Orientations orientations
+    cdef Py_ssize_t strip
+    if inside is not None:
+        mask = &inside[0, 0]
+    rules.flat, rules.four_axes = tables.flat, &four_axes[0, 0, 0]
+    rules.orientation_axes = &orientation_axes[0, 0, 0]
+    copy_edges(tables.contrast, rules.contrast)
+    copy_edges(tables.brightness, rules.brightness)
+    copy_edges(tables.growth, rules.growth)
+    copy_edges(tables.shape, rules.shape)
+    rows.memory = orientations.memory = NULL
     try:
-        for taps in tables.taps:
-            open_rows(&scales[opened], plane, &taps[0, 0], taps.shape[1] - 1)
-            opened += 1
         with nogil:
+            open_orientations(&orientations, &along[0, 0], plane.height, plane.width, top, bottom)
+            open_rows(&rows, plane, &coarse[0, 0], coarse.shape[1] - 1)
+            add_scale(&rows, &middle[0, 0], middle.shape[1] - 1)
+            add_scale(&rows, &fine[0, 0], fine.shape[1] - 1)
             for strip in range(blocks(plane.width, STRIP)):
-                count_strip(scales, &rules, top, bottom, strip * STRIP, orientations, counts)
+                count_strip(&rows, &rules, mask, &orientations, strip * STRIP, &counts[0, 0])
+            count_turns(&orientations, &counts[0, TURNS], GREY_LENGTH)
     finally:
-        for scale in range(opened):
-            close_rows(&scales[scale])
-
-
-cdef inline Py_ssize_t clamped(Py_ssize_t position, Py_ssize_t length) noexcept nogil:
-    return min(max(position, 0), length - 1)
-
-
-cdef inline void count_arms(size_t own, size_t ahead, size_t behind, int32_t* counts) noexcept nogil:
-    """Unsigned remainders wrap round the circle, and drop the arms' FLAT."""
-    cdef size_t turn_ahead = (ahead - own) % ORIENTATION_BINS, turn_behind = (behind - own) % ORIENTATION_BINS
-    counts[TURNS + turn_ahead * ORIENTATION_BINS + turn_behind] += 1
-
-
-cdef void count_arms_inside(
-    const uint8_t* orientations, const Py_ssize_t* offsets, Py_ssize_t start, Py_ssize_t stop, int32_t* counts
-) noexcept nogil:
-    cdef Py_ssize_t x, offset
-    for x in range(start, stop):
-        if orientations[x] < FLAT:
-            offset = offsets[orientations[x]]
-            count_arms(orientations[x], orientations[x + offset], orientations[x - offset], counts)
-
-
-cdef void count_arms_at_border(
-    const uint8_t[:, ::1] orientations, const int64_t[:, ::1] along, Py_ssize_t y, Py_ssize_t start,
-    Py_ssize_t stop, int32_t[:, ::1] counts,
-) noexcept nogil:
-    cdef Py_ssize_t height = orientations.shape[0], width = orientations.shape[1], x, down, across
-    for x in range(start, stop):
-        if orientations[y, x] < FLAT:
-            down = along[orientations[y, x], 0]
-            across = along[orientations[y, x], 1]
-            count_arms(
-                orientations[y, x],
-                orientations[clamped(y + down, height), clamped(x + across, width)],
-                orientations[clamped(y - down, height), clamped(x - across, width)],
-                &counts[2 * (2 * y >= height) + (2 * x >= width), 0],
-            )
-
-
-def count_turns(
-    const uint8_t[:, ::1] orientations, const int64_t[:, ::1] along, Py_ssize_t top, Py_ssize_t bottom,
-    int32_t[:, ::1] counts,
-):
-    cdef Py_ssize_t height = orientations.shape[0], width = orientations.shape[1], middle = (width + 1) // 2
-    cdef Py_ssize_t offsets[ORIENTATION_BINS]
-    cdef Py_ssize_t reach = 0, own, y, quarter
-    with nogil:
-        for own in range(ORIENTATION_BINS):
-            offsets[own] = along[own, 0] * width + along[own, 1]
-            reach = max(reach, along[own, 0], along[own, 1])
-        for y in range(top, bottom):
-            if y < reach or y >= height - reach or width <= 2 * reach:
-                count_arms_at_border(orientations, along, y, 0, width, counts)
-                continue
-            quarter = 2 * (2 * y >= height)
-            count_arms_at_border(orientations, along, y, 0, reach, counts)
-            count_arms_inside(&orientations[y, 0], offsets, reach, middle, &counts[quarter, 0])
-            count_arms_inside(&orientations[y, 0], offsets, middle, width - reach, &counts[quarter + 1, 0])
-            count_arms_at_border(orientations, along, y, width - reach, width, counts)
+        close_rows(&rows)
+        free(orientations.memory)

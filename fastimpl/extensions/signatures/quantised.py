@@ -1,12 +1,13 @@
 """Joint histograms of quantised features. refimpl.extensions.signatures.quantised defines them."""
 
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastimpl.instruction_sets import Kernel
 from fastimpl.texture.tables import directions
-from fastimpl.threads import chunks, in_threads
+from fastimpl.threads import in_chunks
 from refimpl._common.arrays import Array, Bools
 from refimpl.extensions.signatures.recipe import (
     GREY_LENGTH,
@@ -21,18 +22,17 @@ if TYPE_CHECKING:
 else:
     _quantised = Kernel("fastimpl.extensions.signatures._quantised")
 
-NS_A_PIXEL = 10
+NS_A_PIXEL = 7
 
 
 def quarter_counts(image: Array, inside: Bools | None, parameters: SignatureParameters) -> Array:
     """The grey histograms of each quarter of a checked image, end to end."""
     tables, axes = tables_of(parameters), (directions(4), directions(ORIENTATION_BINS // 2))
-    orientations = np.zeros(image.shape, np.uint8) if inside is None else ~inside * np.uint8(ORIENTATION_BINS)
-    bands = chunks(len(image), image.shape[1] * NS_A_PIXEL)
-    counts = np.zeros((len(bands), QUARTERS, GREY_LENGTH), np.int32)
-    numbers = range(len(bands))
-    in_threads(
-        lambda k: _quantised.count_pixels(image, tables, *axes, *bands[k], orientations, counts[k]), numbers
-    )
-    in_threads(lambda k: _quantised.count_turns(orientations, tables.along, *bands[k], counts[k]), numbers)
-    return counts[0] if len(bands) == 1 else counts.sum(axis=0)
+    mask = None if inside is None else np.ascontiguousarray(inside).view(np.uint8)
+
+    def count_band(top: int, bottom: int) -> Array:
+        counts = np.zeros((QUARTERS, GREY_LENGTH), np.int32)
+        _quantised.count_band(image, mask, tables, *axes, top, bottom, counts)
+        return counts
+
+    return reduce(np.add, in_chunks(count_band, len(image), image.shape[1] * NS_A_PIXEL))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refimpl._common.arrays import Float32s, Int64s
+from refimpl._common.arrays import Float32s, Float64s, Int64s
 from refimpl._common.checks import checked_integer, checked_number
 from refimpl.texture.jets import derivative_taps
 
@@ -110,6 +110,7 @@ class Tables(NamedTuple):
     brightness: Float32s
     growth: Float32s
     shape: Float32s
+    chroma: Float64s
     along: Int64s  # (ORIENTATION_BINS, 2): the step along an edge, a quarter turn from the gradient
 
 
@@ -125,5 +126,6 @@ def tables_of(parameters: SignatureParameters) -> Tables:
         brightness=np.arange(31.5, 255, 32, dtype=np.float32),
         growth=(parameters.growth_step ** (2.0 * np.arange(-3, 3))).astype(np.float32),
         shape=np.tan(np.radians(parameters.shape_step * np.arange(-3, 4))).astype(np.float32),
+        chroma=parameters.chroma_step * np.array([-9, -3, -1, 1, 3, 9]),
         along=along.astype(np.int64),
     )

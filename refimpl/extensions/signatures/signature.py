@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refimpl._common.arrays import Array, Bools, Float32s, Int64s, Uint8s
+from refimpl._common.arrays import Array, Bools, Float32s, Float64s, Int64s, Uint8s
 from refimpl._common.checks import check_oracle_size, checked_array, checked_masked_image
 from refimpl.extensions.signatures.quantised import histogram_by_quarter, quarter_counts
 from refimpl.extensions.signatures.recipe import (
@@ -19,6 +19,7 @@ from refimpl.extensions.signatures.recipe import (
     QUARTERS,
     VIEWS,
     SignatureParameters,
+    tables_of,
 )
 from refimpl.texture.shrinking import shrunk
 
@@ -53,44 +54,55 @@ def cut_out(grey: Uint8s, colour: Uint8s | None, inside: Bools) -> Texture:
     return Texture(filled, None if colour is None else colour[box], None if inside.all() else inside)
 
 
-def colour_counts(colour: Uint8s, inside: Bools | None, parameters: SignatureParameters) -> Int64s:
-    """Red against green, yellow against blue, and brightness, on a sparse grid in each quarter."""
-    pixels = colour.size // 3 if inside is None else np.count_nonzero(inside)
-    step = max(1, math.isqrt(pixels // parameters.colour_samples))
-    red, green, blue = colour[::step, ::step].transpose(2, 0, 1).astype(np.int32)
+def colour_counts(colour: Uint8s, inside: Bools | None, edges: Float64s) -> Int64s:
+    """The joint histogram of red against green, yellow against blue, and brightness, in each quarter."""
+    red, green, blue = colour.transpose(2, 0, 1).astype(np.int32)
     total = red + green + blue
-    edges = parameters.chroma_step * np.array([-9, -3, -1, 1, 3, 9])
     red_green = np.searchsorted(edges, (red - green) / (total + DARK_OFFSET))
     yellow_blue = np.searchsorted(edges, ((red + green) / 2 - blue) / (total + DARK_OFFSET))
-    counted = slice(None) if inside is None else inside[::step, ::step]
+    counted = slice(None) if inside is None else inside
     return histogram_by_quarter("colour", (red_green, yellow_blue, total // 192), counted)
 
 
-def signature_from(
-    count: Callable[[Array, Bools | None, SignatureParameters], Int64s],
-    shrink: Callable[[Array, float], Float32s],
-    texture: Texture,
-    parameters: SignatureParameters,
-) -> Float32s:
+def root_frequencies(levels: list[Array], colours: Array | None) -> Float32s:
     """Square roots of each bin's frequency: in the picture by quarter, then in each smaller copy. Eq. T4"""
+    views = np.zeros((VIEWS, LENGTH), np.float32)
+    pixels = [max(counts[:, PARTS["growth"]].sum(), 1) for counts in levels]
+    views[:QUARTERS, :GREY_LENGTH] = levels[0] / pixels[0]
+    for level in range(1, LEVELS):
+        views[QUARTERS + level - 1, :GREY_LENGTH] = levels[level].sum(axis=0) / pixels[level]
+    if colours is not None:
+        views[:QUARTERS, GREY_LENGTH:] = colours / max(colours.sum(), 1)
+        views[QUARTERS:, GREY_LENGTH:] = views[:QUARTERS, GREY_LENGTH:].sum(axis=0)
+    return np.sqrt(views)
+
+
+class Loops(NamedTuple):
+    """The steps of a signature that each package does in its own way."""
+
+    shrunk: Callable[[Array, float], Float32s]
+    quarter_counts: Callable[[Array, Bools | None, SignatureParameters], Array]
+    colour_counts: Callable[[Uint8s, Bools | None, Float64s], Array]
+    root_frequencies: Callable[[list[Array], Array | None], Float32s]
+
+
+def signature_from(loops: Loops, texture: Texture, parameters: SignatureParameters) -> Float32s:
+    """Count the grey histograms at every level, and the colours on a sparse grid."""
     if not isinstance(parameters, SignatureParameters):
         raise TypeError(f"parameters must be a SignatureParameters, not {parameters!r}")
-
-    def frequencies(counts: Int64s, one_histogram: slice) -> Array:
-        return counts / max(counts[..., one_histogram].sum(), 1)
-
     grey, colour, inside = texture
-    views = np.zeros((VIEWS, LENGTH), np.float32)
-    views[:QUARTERS, :GREY_LENGTH] = frequencies(count(grey, inside, parameters), PARTS["growth"])
+    levels = [loops.quarter_counts(grey, inside, parameters)]
     for level in range(1, LEVELS):
         factor = parameters.level_step**level
-        small_inside = None if inside is None else shrink(inside.view(np.uint8), factor) > 0.5
-        counts = count(shrink(grey, factor), small_inside, parameters).sum(axis=0)
-        views[QUARTERS + level - 1, :GREY_LENGTH] = frequencies(counts, PARTS["growth"])
-    if colour is not None:
-        views[:QUARTERS, GREY_LENGTH:] = frequencies(colour_counts(colour, inside, parameters), slice(None))
-        views[QUARTERS:, GREY_LENGTH:] = views[:QUARTERS, GREY_LENGTH:].sum(axis=0)
-    return np.sqrt(views, out=views)
+        small_inside = None if inside is None else loops.shrunk(inside.view(np.uint8), factor) > 0.5
+        levels.append(loops.quarter_counts(loops.shrunk(grey, factor), small_inside, parameters))
+    if colour is None:
+        return loops.root_frequencies(levels, None)
+    pixels = grey.size if inside is None else np.count_nonzero(inside)
+    step = max(1, math.isqrt(pixels // parameters.colour_samples))
+    grid, edges = np.s_[::step, ::step], tables_of(parameters).chroma
+    colours = loops.colour_counts(colour[grid], None if inside is None else inside[grid], edges)
+    return loops.root_frequencies(levels, colours)
 
 
 def texture_signature(
@@ -132,6 +144,10 @@ def texture_signature(
     """
     texture = checked_texture(grey, colour, mask)
     check_oracle_size(texture.grey.size)
-    return signature_from(
-        quarter_counts, lambda image, by: shrunk(image.astype(np.float32), by), texture, parameters
+    loops = Loops(
+        lambda image, by: shrunk(image.astype(np.float32), by),
+        quarter_counts,
+        colour_counts,
+        root_frequencies,
     )
+    return signature_from(loops, texture, parameters)

@@ -192,6 +192,9 @@ def test_the_ground_of_a_cut_out_is_its_mean():
 def test_the_kernel_equals_the_oracle_across_strips():
     wide = np.tile(texture("pebbles", 0, 61), (1, 19))[:23]
     assert_twins(lambda impl: impl.texture_signature(wide))
+    wider, every_pixel = np.tile(wide, 2), SignatureParameters(colour_samples=10**6)
+    colour, mask = np.dstack([wider, wider[::-1], ~wider]), wider[:, ::-1] > 100
+    assert_twins(lambda impl: impl.texture_signature(wider, colour, every_pixel, mask=mask))
     assert_identical(fastimpl.texture_signature(wide.T), refimpl.texture_signature(wide.T.copy()))
 
 

@@ -1,0 +1,6 @@
+from refimpl._common.arrays import Array, Float32s, Float64s, Uint8s
+
+def count_colours(colour: Uint8s, inside: Uint8s | None, edges: Float64s, counts: Array) -> None: ...
+def write_root_frequencies(
+    levels: list[Array], colours: Array | None, first_bins: int, out: Float32s
+) -> None: ...
