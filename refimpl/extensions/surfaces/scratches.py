@@ -3,6 +3,8 @@
 The equations are those of docs/methods/surfaces.md.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from refimpl._common.arrays import Array, Bools, Float32s, Uint8s
@@ -37,9 +39,7 @@ def line_strengths(levels: Uint8s, sound: Bools) -> Float32s:
     for angle in np.arange(DIRECTIONS) * np.pi / DIRECTIONS:
         along, across = np.array([[np.sin(angle), np.cos(angle)], [np.cos(angle), -np.sin(angle)]])
         steps = range(-HALF_LENGTH, HALF_LENGTH + 1)
-        totals = np.sum(
-            [_shifted(padded, step * along, HALF_LENGTH) for step in steps], axis=0, dtype=np.int16
-        )
+        totals = reduce(np.add, (_shifted(padded, step * along, HALF_LENGTH) for step in steps))
         left, middle, right = (_shifted(totals, step * across, FLANK) for step in (-FLANK, 0, FLANK))
         # The edge of a stain differs from one side only.
         contrasts = np.array([np.minimum(left, right) - middle, middle - np.maximum(left, right)], np.float32)
