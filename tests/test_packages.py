@@ -79,7 +79,8 @@ print(impl.bif_histogram(image).sum(), impl.nearest_l1(spectra, spectra, 1), imp
 
 
 def test_help_loads_nothing_heavy():
-    loaded = packages_loaded_by("from fastimpl.app.cli import app; app(['--help'], standalone_mode=False)")
+    code = "from fastimpl.app.cli import *; app_for(COMMANDS)(['--help'], standalone_mode=False)"
+    loaded = packages_loaded_by(code)
     assert "typer" in loaded
     assert not loaded & {"numpy", "scipy", "PIL", "sklearn", "matplotlib", "dask", "distributed"}
 

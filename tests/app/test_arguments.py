@@ -5,7 +5,7 @@ import os
 import pytest
 from typer.testing import CliRunner
 
-from fastimpl.app.cli import app
+from fastimpl.app.cli import COMMANDS, app_for
 from tests.app.pictures import write
 from tests.command import error_of
 
@@ -30,6 +30,6 @@ def test_an_unreadable_argument_fails_alone(tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
     # Permissions do not bind root, so the system's answer is replaced.
     monkeypatch.setattr(os, "access", lambda path, *_, **__: "locked" not in str(path))
-    done = CliRunner().invoke(app, [*command.split(), "locked.png", "photos"])
+    done = CliRunner().invoke(app_for(COMMANDS), [*command.split(), "locked.png", "photos"])
     assert done.exit_code == 1 and "error: locked.png" in done.output
     assert done.stdout

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import fastimpl
 from fastimpl.app import plots, samples
-from fastimpl.app.cli import app
+from fastimpl.app.cli import COMMANDS, app_for
 from tests.command import error_of
 
 STEPS = np.array([[0, 0, 0, 0, 0], [0, 2, 1, 3, 0], [0, 2, 1, 1, 0]], np.uint8)
@@ -116,7 +116,7 @@ def folder(tmp_path_factory):
 def test_each_subcommand_writes_its_picture(folder, monkeypatch, tmp_path, command):
     monkeypatch.chdir(folder)
     result = CliRunner().invoke(
-        app, ["show", *command.split(), str(tmp_path / "out.png")], catch_exceptions=False
+        app_for(COMMANDS), ["show", *command.split(), str(tmp_path / "out.png")], catch_exceptions=False
     )
     assert result.exit_code == 0, result.output
     assert np.ptp(fastimpl.read_image(tmp_path / "out.png")) > 100
@@ -126,9 +126,9 @@ def test_each_subcommand_writes_its_picture(folder, monkeypatch, tmp_path, comma
 def test_a_picture_replaces_only_an_earlier_one(folder, tmp_path, suffix):
     out = tmp_path / f"out{suffix}"
     command = ["show", "bif", str(folder / "dot.png"), str(out)]
-    assert [CliRunner().invoke(app, command).exit_code for _ in range(2)] == [0, 0]
+    assert [CliRunner().invoke(app_for(COMMANDS), command).exit_code for _ in range(2)] == [0, 0]
     out.write_text("mine")
-    assert isinstance(CliRunner().invoke(app, command).exception, FileExistsError)
+    assert isinstance(CliRunner().invoke(app_for(COMMANDS), command).exception, FileExistsError)
     assert out.read_text() == "mine"
 
 

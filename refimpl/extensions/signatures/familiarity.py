@@ -55,7 +55,7 @@ def strangeness(distances: Float32s, uneven: Float32s) -> Float64s:
     return np.exp(np.array([0.4, 0.4, 0.2]) @ np.log(factors))
 
 
-def structure_of(views: Float32s) -> tuple[Float32s, Float32s]:
+def structure_of(views: Float32s) -> tuple[Float32s, Array]:
     """Each picture's STRUCTURE at length 1, and the part of a squared distance from it that is chance.
 
     The differences between the quarters show the chance.

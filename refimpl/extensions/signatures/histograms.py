@@ -18,7 +18,7 @@ def _orbits() -> Array:
     bins = [np.arange(len(turned_bin))]
     for _ in range(7):
         bins.append(turned_bin[bins[-1]])
-    return np.array(bins)[:, np.unique(np.min(bins, axis=0))]
+    return np.array(bins)[:, np.min(bins, axis=0) == bins[0]]  # each orbit once, from its least bin
 
 
 ORBITS = _orbits()

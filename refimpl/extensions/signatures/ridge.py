@@ -168,7 +168,7 @@ def fit_ridge(signatures: ArrayLike, classes: ArrayLike) -> RidgeModel:
     needs_direction = trials[0].solution.error < trials[-1].solution.error - WORTH_OF_DIRECTION
     weights, centres, similarities, solution = trials[0 if needs_direction else -1]
     distances = familiarity.tone_distances(tones, tones)
-    distances[:, *np.diag_indices(len(chosen))] = np.inf
+    distances[:, np.eye(len(chosen), dtype=bool)] = np.inf
     strangeness = familiarity.strangeness(distances, familiarity.unevenness(examples))
 
     space = _Space(mean, whitening, weights, centres, tones)
