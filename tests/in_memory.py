@@ -10,13 +10,16 @@ from refimpl._common.arrays import Array
 
 
 class InMemory:
-    is_exact = True
+    is_thorough = True
 
     def __init__(self, descriptions: Sequence[Description], backend: str = "fast") -> None:
         self._descriptions = descriptions
         self._backend = backend
         self._descriptors = self._joined(DESCRIPTORS)
         self.counts = np.array([len(description[DESCRIPTORS]) for description in descriptions])
+
+    def thorough(self) -> "InMemory":
+        return self
 
     def nearest(self, descriptors: Array, k: int) -> Neighbours:
         distances, positions = package_of(self._backend).nearest_l1(descriptors, self._descriptors, k)

@@ -73,14 +73,24 @@ def test_it_finds_close_neighbours_at_their_true_distances_without_scanning(inde
     assert (found.distances >= exact.distances).all() and (found.distances > exact.distances).any()
 
 
+def test_a_thorough_search_finds_more_of_the_far_neighbours_unless_the_index_is_large(index, monkeypatch):
+    farthest = collection(index, exact=True).nearest(near(50), 20).distances[:, -1:]
+
+    def recall(one):
+        return np.mean(one.nearest(near(50), 20).distances <= farthest)
+
+    quick = recall(collection(index))
+    assert recall(collection(index).thorough()) > 1.2 * quick
+    monkeypatch.setattr(stored, "MOST_THOROUGH_ROWS", 79 * ROWS)
+    assert recall(collection(index).thorough()) == quick and collection(index, True).thorough().is_thorough
+
+
 def test_the_scan_and_a_probe_of_every_list_equal_the_plain_search(index, monkeypatch):
     index.remove(["021", "060"])
     plain = InMemory([{"descriptors": descriptors(int(key))} for key in index.keys()], "reference")  # noqa: SIM118
     expected = plain.nearest(near(50)[:20], 5)
     assert_identical(collection(index, exact=True).nearest(near(50)[:20], 5), expected)
-    monkeypatch.setattr(inverted_file, "COARSE_PROBED", 1000)
-    monkeypatch.setattr(inverted_file, "LISTS_PROBED", 1000)
-    monkeypatch.setattr(stored, "SPARE_CANDIDATES", 8000)
+    monkeypatch.setattr(stored, "QUICK", inverted_file.Effort(1000, 1000, 8000))
     assert_identical(collection(index).nearest(near(50)[:20], 5), expected)
 
 
@@ -193,7 +203,7 @@ def test_a_lost_or_damaged_inverted_file_is_rebuilt(index, name):
 def test_exact_forces_the_scan(index, monkeypatch):
     index.add([scene(seed) for seed in range(8)], list("abcdefgh"))
     exact = index.search(view_of(1), exact=True)
-    monkeypatch.setattr(inverted_file, "LISTS_PROBED", 1)
+    monkeypatch.setattr(stored, "THOROUGH", inverted_file.Effort(1, 1, 0))
     assert index.search(view_of(1)) != exact == index.search(view_of(1), exact=True)
 
 

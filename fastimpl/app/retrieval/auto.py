@@ -62,9 +62,11 @@ class Auto:
         return arrays | ({"layout": found.layout[None]} if self.settings.layout_side else {})
 
     def rank(self, query: Description, collection: Collection, top: int) -> list[Ranked]:
-        direct, mirrored = self.lookups(query, (DIRECT, MIRRORED), collection)
+        # Scores need the farther neighbours too. A detailed look only seeks copies, which are near.
+        thorough = collection.thorough()
+        direct, mirrored = self.lookups(query, (DIRECT, MIRRORED), thorough)
         similarities = [self.similarity(name, query, collection) for name in _HISTOGRAMS]
-        scores = self.scores(query, direct, similarities, collection)
+        scores = self.scores(query, direct, similarities, thorough)
         shortlist = _Shortlist(self, collection, scores)
         shortlist.verify_by_votes(query, direct, scores, _ALWAYS_VERIFIED)
         searches = [(query, mirrored)]
@@ -155,7 +157,7 @@ class Auto:
         return verify_match(self._record(query), self._record(stored), self.settings, mirrored=mirrored)
 
     def _neighbours(self, collection: Collection) -> int:
-        return scoring.NEIGHBOURS if collection.is_exact else self.weights.listed_neighbours
+        return scoring.NEIGHBOURS if collection.is_thorough else self.weights.listed_neighbours
 
     def _similarities(self, name: str, rows: Uint8s, collection: Collection, zero: float = 0) -> Float64s:
         l1_distances = package_of(self._backend).l1_distances

@@ -1,4 +1,4 @@
-"""An inverted file over the stored descriptors, so that a query measures a few dozen of them, not all.
+"""An inverted file over the stored descriptors, so that a query measures a few hundred of them, not all.
 
 A segment covers one span of stored rows. Similar rows form a list, which has a centroid, and similar lists
 share a coarse centroid. A query descriptor picks its nearest coarse centroids, then the nearest of their
@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,13 +19,24 @@ from fastimpl.app.retrieval.windows import packed
 from fastimpl.app.storage.array_files import OpenArray
 from fastimpl.app.storage.catalogue import DamagedStoreError
 from fastimpl.app.storage.snapshot import Overview
-from refimpl._common.arrays import Int64s, Uint8s
+from refimpl._common.arrays import Array, Int64s, Uint8s
+from refimpl.extensions.inverted_file.candidates import NO_ROW, Levels
 from refimpl.extensions.inverted_file.codes import BLOCK_ROWS, PARTS, WORDS
 
 MOST_SCANNED_ROWS = 2**17  # a smaller index has no inverted file
 MOST_UNLISTED_ROWS = 2**15
-COARSE_PROBED = 12
-LISTS_PROBED = 32
+
+
+class Effort(NamedTuple):
+    """How much of a segment each query descriptor looks at."""
+
+    coarse_centroids: int
+    lists: int
+    candidates: int
+    """The rows that are measured."""
+
+    def times(self, factor: float) -> "Effort":
+        return Effort(*(math.ceil(factor * count) for count in self))
 
 
 @dataclass(frozen=True)
@@ -42,30 +54,42 @@ class Segment:
     start: int
     stop: int
     files: Mapping[str, OpenArray]
+    descriptors: OpenArray
 
-    def nearest(self, queries: Uint8s, k: int, effort: float, impl: ModuleType) -> Int64s:
-        """Packed neighbours by their codes. Their indices are stored rows, which may have been removed."""
-        queries, arrays = in_whole_parts(queries), {name: file.mapped for name, file in self.files.items()}
-        if not len(arrays["lists"]):
+    def nearest(self, queries: Uint8s, k: int, effort: Effort, levels: Levels, impl: ModuleType) -> Int64s:
+        """Packed neighbours. Their indices are stored rows, which may have been removed."""
+        if not self.files["lists"].shape[0]:
             return np.empty((len(queries), 0), np.int64)
+        members = self._candidates(in_whole_parts(queries), effort, impl)
+        if self.descriptors.is_worth_mapping(members.size):
+            stored, rows = self.descriptors.mapped[self.start : self.stop], members
+        else:
+            is_there = members < self.stop - self.start
+            stored = self.descriptors.read_each(members[is_there].astype(np.int64) + self.start)
+            rows = np.full_like(members, NO_ROW)
+            rows[is_there] = np.arange(len(stored))
+        distances, places = impl.nearest_candidates(queries, stored, rows, k, levels)
+        found = np.take_along_axis(members, places, axis=1).astype(np.int64) + self.start
+        return packed(distances, np.where(places < 0, -1, found))
+
+    def _candidates(self, queries: Uint8s, effort: Effort, impl: ModuleType) -> Array:
+        """The members that are nearest by their codes, or NO_ROW."""
+        arrays = {name: file.mapped for name, file in self.files.items()}
         try:
-            _, coarse = impl.nearest_l1(
-                queries, arrays["coarse_centroids"], math.ceil(effort * COARSE_PROBED)
-            )
+            _, coarse = impl.nearest_l1(queries, arrays["coarse_centroids"], effort.coarse_centroids)
             ranges = arrays["coarse_bounds"].take(np.sort(coarse, axis=1), axis=0)
-            _, lists = impl.nearest_l1_within(
-                queries, arrays["centroids"], ranges, math.ceil(effort * LISTS_PROBED)
-            )
+            _, lists = impl.nearest_l1_within(queries, arrays["centroids"], ranges, effort.lists)
             probes = arrays["lists"].take(lists, axis=0)
             probes[lists < 0] = 0
-            distances, places = codes_of(impl).nearest_codes(
-                queries, probes, arrays["centroids"], arrays["codebooks"], arrays["codes"], k
+            _, places = codes_of(impl).nearest_codes(
+                queries, probes, arrays["centroids"], arrays["codebooks"], arrays["codes"], effort.candidates
             )
         except ValueError as error:
             folder = self.files["lists"].source.path.parent
             raise DamagedStoreError(folder, f"its inverted file: {error}", "--check mends it") from None
-        rows = arrays["members"].take(places).astype(np.int64) + self.start
-        return packed(distances, np.where((places < 0) | (rows >= self.stop), -1, rows))
+        members = arrays["members"].take(places)
+        members[places < 0] = NO_ROW
+        return members
 
 
 def codes_of(impl: ModuleType) -> ModuleType:
@@ -92,7 +116,7 @@ def segments_of(overview: Overview) -> list[Segment]:
         is_current = kept.generation == overview.generation and isinstance(stop, int) and start < stop <= end
         if not (is_current and stop and _is_well_formed(kept.opened)):
             break
-        segments.append(Segment(start, stop, kept.opened))
+        segments.append(Segment(start, stop, kept.opened, overview.opened[DESCRIPTORS]))
         start = stop
     return segments
 

@@ -58,8 +58,11 @@ class Collection(Protocol):
         """How many descriptors each image has."""
 
     @property
-    def is_exact(self) -> bool:
-        """Whether `nearest` finds the true neighbours, as a scan does and an inverted file may not."""
+    def is_thorough(self) -> bool:
+        """Whether `nearest` finds nearly all the true neighbours, the farther ones too, as a scan does."""
+
+    def thorough(self) -> "Collection":
+        """The same images, searched thoroughly unless there are too many for that."""
 
     def nearest(self, descriptors: Array, k: int) -> Neighbours:
         """`k` is clamped to the number of stored descriptors, which may be zero."""

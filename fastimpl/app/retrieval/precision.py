@@ -11,6 +11,7 @@ from fastimpl.app.backends import package_of
 from fastimpl.app.retrieval.method import DESCRIPTORS, Description
 from refimpl._common.arrays import Uint8s
 from refimpl._common.checks import checked_integer
+from refimpl.extensions.inverted_file.candidates import Levels
 
 # For each kind of features, runs of (values, lowest level, step between its 16 levels). These leave close to
 # the least squared error on photographs, and keep the 128 of a patch with no colour exact.
@@ -21,6 +22,10 @@ _FRAMES = "frames"
 
 class Precision(Protocol):
     """Turns what a method gives into what is stored, and back. Picklable."""
+
+    @property
+    def levels(self) -> Levels:
+        """Those with which descriptors are packed, if they are."""
 
     def stored(self, description: Description) -> Description: ...
 
@@ -37,6 +42,8 @@ def precision_of(levels: Any, backend: str) -> Precision:
 
 class Full:
     """Stores every array as it is."""
+
+    levels = None
 
     def stored(self, description: Description) -> Description:
         return description
@@ -57,13 +64,14 @@ class Compact:
         for count, lowest, step in levels:
             checked_integer(lowest, "the lowest level", 0, 255 - 15 * checked_integer(step, "a step", 1, 17))
             columns += [(lowest, step)] * checked_integer(count, "a count of values", 1, 4096)
-        self._lowest, self._steps = np.array(columns, np.uint8).T.copy()
+        lowest_levels, steps = np.array(columns, np.uint8).T.copy()
+        self.levels = lowest_levels, steps
 
     def stored(self, description: Description) -> Description:
         packing = _packing(self._backend)
         return {
             **description,
-            DESCRIPTORS: packing.packed_values(description[DESCRIPTORS], self._lowest, self._steps),
+            DESCRIPTORS: packing.packed_values(description[DESCRIPTORS], *self.levels),
             _FRAMES: packing.packed_frames(description[_FRAMES]),
         }
 
@@ -72,7 +80,7 @@ class Compact:
         return {**arrays, DESCRIPTORS: self.descriptors(arrays[DESCRIPTORS]), _FRAMES: frames}
 
     def descriptors(self, stored_rows: Uint8s) -> Uint8s:
-        return _packing(self._backend).unpacked_values(stored_rows, self._lowest, self._steps)
+        return _packing(self._backend).unpacked_values(stored_rows, *self.levels)
 
 
 @cache

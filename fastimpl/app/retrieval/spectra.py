@@ -70,7 +70,7 @@ class Spectra:
 
     def _scores(self, query: Description, collection: Collection, *groupings: Int64s) -> list[Float64s]:
         """Eq. 5 for each way of grouping the images."""
-        near = collection.nearest(query[DESCRIPTORS], self._k)
+        near = collection.thorough().nearest(query[DESCRIPTORS], self._k)
         return [
             vote_scores(
                 near.distances / BYTES_PER_UNIT,

@@ -1,12 +1,13 @@
 """A snapshot of an index, as a `Collection`."""
 
+import copy
 import math
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from fastimpl.app.retrieval.inverted_file import Segment, listed_rows
+from fastimpl.app.retrieval.inverted_file import Effort, Segment, listed_rows
 from fastimpl.app.retrieval.method import DESCRIPTORS, Description, Neighbours
 from fastimpl.app.retrieval.positions import Positions
 from fastimpl.app.retrieval.precision import Precision
@@ -16,11 +17,13 @@ from fastimpl.app.storage.catalogue import DamagedStoreError
 from fastimpl.app.storage.snapshot import Snapshot
 from refimpl._common.arrays import Array, Int64s
 
-SPARE_CANDIDATES = 48  # codes are rough, so twice the rows asked for are measured, and this many more
+# Codes are rough, so twice the rows asked for are measured, besides these candidates.
+QUICK, THOROUGH = Effort(8, 32, 80), Effort(8, 48, 260)
+MOST_THOROUGH_ROWS = 2**21  # in a larger index each candidate waits for memory, or for the disk
 
-_EFFORTS = (1, 4)
+_FACTORS = (1, 4)
 _LEAST_EFFORT = 0.25
-_CANDIDATES_AT_ONCE = 2**16
+_CANDIDATES_AT_ONCE = 2**17
 _SCANNED_AT_ONCE = 2**17
 _MEASURED_BYTES = 2**21
 
@@ -37,7 +40,7 @@ class Stored:
         searcher: Searcher,
     ) -> None:
         self.counts = positions.counts
-        self.is_exact = not segments
+        self.is_thorough = not segments
         self._snapshot = snapshot
         self._file = snapshot.opened[DESCRIPTORS]
         self._positions = positions
@@ -45,13 +48,18 @@ class Stored:
         self._segments = segments
         self._searcher = searcher
 
+    def thorough(self) -> "Stored":
+        other = copy.copy(self)
+        other.is_thorough |= listed_rows(self._segments) <= MOST_THOROUGH_ROWS
+        return other
+
     def nearest(self, descriptors: Array, k: int) -> Neighbours:
         best = np.full((len(descriptors), min(k, self.counts.sum())), NOBODY)
         # Where the lists hold too few live rows, look in more of them, and in the end everywhere.
-        for effort in (*_EFFORTS, None) if self._segments else (None,):
+        for factor in (*_FACTORS, None) if self._segments else (None,):
             lacking = (best[:, -1:] == NOBODY).any(axis=1)
             if lacking.any():
-                best[lacking] = self._nearest(descriptors[lacking], best.shape[1], effort)
+                best[lacking] = self._nearest(descriptors[lacking], best.shape[1], factor)
         return self._positions.neighbours(*unpacked(best))
 
     def per_image(self, name: str, measure: Callable[[Array], Array]) -> Array:
@@ -67,36 +75,28 @@ class Stored:
     def arrays_of(self, image: int) -> Description:
         return self._precision.restored(self._snapshot.arrays_of(image))
 
-    def _nearest(self, queries: Array, k: int, effort: int | None) -> Int64s:
-        if effort is None:
+    def _nearest(self, queries: Array, k: int, factor: int | None) -> Int64s:
+        if factor is None:
             return self._scanned(queries, k, 0)
-        count = effort * (2 * k + SPARE_CANDIDATES) * (3 if self._positions.has_removed_rows else 2) // 2
-        step = max(1, _CANDIDATES_AT_ONCE // count)
+        effort = THOROUGH if self.is_thorough else QUICK
+        effort = effort._replace(candidates=2 * k + effort.candidates).times(factor)
+        step = max(1, _CANDIDATES_AT_ONCE // effort.candidates)
         batches = (queries[start : start + step] for start in range(0, len(queries), step))
-        listed = [self._measured(batch, self._candidates(batch, count, effort), k) for batch in batches]
-        return merged([np.concatenate(listed), self._scanned(queries, k, listed_rows(self._segments))], k)
+        # The lists do not know which rows have been removed since they were built.
+        kept = k * factor * (3 if self._positions.has_removed_rows else 1)
+        distances, rows = unpacked(np.concatenate([self._listed(batch, kept, effort) for batch in batches]))
+        listed = packed(distances, self._positions.of(rows))
+        return merged([listed, self._scanned(queries, k, listed_rows(self._segments))], k)
 
-    def _candidates(self, queries: Array, count: int, effort: int) -> Int64s:
-        """The `count` best stored rows for each query, going by their codes, or -1."""
+    def _listed(self, queries: Array, k: int, effort: Effort) -> Int64s:
         largest = max(segment.stop - segment.start for segment in self._segments)
-        tasks, files = [], []
+        tasks, files = [], [self._file]
         for segment in self._segments:
             # Each list of a smaller segment covers more of the space, so fewer need to be searched.
             share = max(_LEAST_EFFORT, math.sqrt((segment.stop - segment.start) / largest))
-            tasks.append(partial(segment.nearest, queries, count, effort * share))
+            tasks.append(partial(segment.nearest, queries, k, effort.times(share), self._precision.levels))
             files.append(segment.files["codes"])
-        return unpacked(merged(self._searcher.run(tasks, files), count))[1]
-
-    def _measured(self, queries: Array, rows: Int64s, k: int) -> Int64s:
-        """The `k` nearest of each query's candidate rows, by their true distances."""
-        positions = self._positions.of(rows)
-        order = np.argsort(np.where(positions < 0, NOBODY, positions), axis=1)
-        rows, positions = (np.take_along_axis(one, order, axis=1) for one in (rows, positions))
-        vectors = self._precision.descriptors(self._file.take(np.maximum(rows, 0).ravel()))
-        firsts = np.arange(len(queries)) * rows.shape[1]
-        ranges = np.column_stack([firsts, firsts + (positions >= 0).sum(axis=1)])[:, np.newaxis]
-        distances, found = self._searcher.impl.nearest_l1_within(queries, vectors, ranges, k)
-        return packed(distances, np.where(found < 0, -1, positions.take(found)))
+        return merged(self._searcher.run(tasks, files), k)
 
     def _scanned(self, queries: Array, k: int, first_row: int) -> Int64s:
         starts, shards = self._positions.starts, self._searcher.shards

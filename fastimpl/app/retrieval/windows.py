@@ -24,7 +24,7 @@ def packed(distances: Int64s, indices: Int64s) -> Int64s:
 
 
 def unpacked(neighbours: Int64s) -> tuple[Int64s, Int64s]:
-    return neighbours >> _INDEX_BITS, np.where(neighbours == NOBODY, -1, neighbours % 2**_INDEX_BITS)
+    return neighbours >> _INDEX_BITS, np.where(neighbours == NOBODY, -1, neighbours & 2**_INDEX_BITS - 1)
 
 
 def merged(parts: Sequence[Int64s], k: int) -> Int64s:

@@ -118,15 +118,11 @@ class OpenArray:
         """Rows that will be wanted again: part of `mapped`, unless the address space is capped."""
         return self.window(start, stop) if _is_address_space_capped() else self.mapped[start:stop]
 
-    def take(self, rows: Int64s) -> Array:
-        """A copy of scattered rows. Mapping a large file pays only in a program that keeps coming back."""
-        self._rows_taken += len(rows)
+    def is_worth_mapping(self, scattered_rows: int) -> bool:
+        """To read so many more rows. Mapping a large file pays only in a program that keeps coming back."""
+        self._rows_taken += scattered_rows
         pays = self.source.size <= _MOST_BYTES_MAPPED_AT_ONCE or self._rows_taken > _ROWS_READ_BEFORE_MAPPING
-        return (
-            self.mapped.take(rows, axis=0)
-            if pays and not _is_address_space_capped()
-            else self.read_each(rows)
-        )
+        return pays and not _is_address_space_capped()
 
     def read_each(self, rows: Int64s) -> Array:
         read = partial(os.pread, self._descriptor, self.row_size)

@@ -1,5 +1,6 @@
-"""The loops of an index's inverted file: exact search in ranges of rows, and short codes."""
+"""The loops of an index's inverted file: exact search among some rows, and short codes."""
 
+from fastimpl.extensions.inverted_file.candidates import nearest_candidates
 from fastimpl.extensions.inverted_file.ranges import nearest_l1_within
 
-__all__ = ["nearest_l1_within"]
+__all__ = ["nearest_candidates", "nearest_l1_within"]

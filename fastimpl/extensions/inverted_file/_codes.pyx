@@ -11,7 +11,7 @@ are only appended to a pool and counted in a histogram, which says how far the l
 
 from libc.math cimport rint
 from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from fastimpl._simd.lanes cimport LANES, VECTOR_BYTES
 from fastimpl._simd.memory cimport prefetch
@@ -54,6 +54,17 @@ cdef inline void subtract(
         above = max(vector[i], centroid[i]) - centroid[i]
         below = max(vector[i], centroid[i]) - vector[i]
         residual[i] = 128 + min(above, <uint8_t>127) - min(below, <uint8_t>128)
+
+
+cdef inline void subtract_by_rounds(
+    const uint8_t* vector, const uint8_t* centroid, Py_ssize_t length, uint8_t* residual
+) noexcept nogil:
+    """A loop of a known length is vectorised whole, where that over 80 values would finish one at a time."""
+    cdef uint8_t[PARTS] values
+    cdef Py_ssize_t round
+    for round in range(length // PARTS):
+        subtract(vector + round * PARTS, centroid + round * PARTS, PARTS, values)
+        memcpy(residual + round * PARTS, values, PARTS)
 
 
 def residuals(
@@ -236,7 +247,7 @@ def nearest(
                 fetch(&blocks[0, 0, 0], probe[2], probe[3])
                 prefetch(&centroids[probe[0], 0])
                 probe = &probes[0, 0, 0] + 4 * number
-                subtract(&queries[query, 0], &centroids[probe[0], 0], length, residual)
+                subtract_by_rounds(&queries[query, 0], &centroids[probe[0], 0], length, residual)
                 fill_tables(residual, &codebooks[probe[1], 0, 0], length, tables)
                 scan_list(tables, &blocks[0, 0, 0], probe[2], probe[3], &pool)
                 lower_limit(&pool, k)

@@ -20,7 +20,7 @@ class Weights(NamedTuple):
     """The numbers of a score that differ between formats, since an index goes on scoring as it did."""
 
     listed_neighbours: int
-    """Takes the place of NEIGHBOURS behind an inverted file, which finds the farther ones less surely."""
+    """Takes the place of NEIGHBOURS in a quick search of an inverted file, which misses farther ones."""
     centrality_power: int
     similarity: float
 

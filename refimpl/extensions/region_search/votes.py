@@ -58,7 +58,10 @@ def match_weights(distances: Array) -> Float64s:
 
 def first_of_each(keys: Int64s) -> Int64s:
     """The position at which each key first appears, in rising order."""
-    return np.sort(np.unique(keys, return_index=True)[1])
+    order = np.argsort(keys)  # several times as fast as the stable sort in `np.unique`
+    is_new = np.ones(len(keys), bool)
+    is_new[1:] = np.diff(keys[order])
+    return np.sort(np.minimum.reduceat(order, np.flatnonzero(is_new)))
 
 
 def _checked(

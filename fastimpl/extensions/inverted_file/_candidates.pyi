@@ -1,0 +1,3 @@
+from refimpl._common.arrays import Array, Uint8s
+
+def nearest(queries: Uint8s, levels: Uint8s, stored: Uint8s, candidates: Array, heaps: Array) -> None: ...
