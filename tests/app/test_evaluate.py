@@ -1,8 +1,13 @@
 import shutil
 
+import numpy as np
 import pytest
 
 from fastimpl.app.samples import TEXTURES, write_textures
+from fastimpl.app.texture.evaluation import evaluate
+from fastimpl.app.texture.examples import Examples
+from fastimpl.app.texture.settings import Settings
+from fastimpl.app.texture.splits import random_splits
 from tests.command import error_of, morphotex, rows_of
 
 NEAREST = ("--features", "obif", "--classifier", "nnc")
@@ -74,3 +79,19 @@ def test_mistakes_get_one_line(examples, tmp_path):
 def test_the_papers_first_setting_on_kth_tips(data):
     options = ("--train", "41", "--trials", "100", "--features", "bif", "--classifier", "nnc")
     assert rows_of("evaluate", data / "kth-tips", *options)[0]["accuracy"] >= 0.97
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"classifier": name} for name in ("nnc", "nmc", "src", "crc", "innc", "lrc")]
+    + [{"classifier": "nnc", "lda": True}, {"classifier": "nnc", "wta_hashes": 16}],
+    ids=str,
+)
+def test_many_trials_at_once_give_what_each_gives_alone(options):
+    """Many trials run on shortened vectors, and one does not."""
+    vectors = np.random.default_rng(0).random((30, 120), np.float32)
+    labels = [f"class {number % 3}" for number in range(30)]
+    images = Examples(labels, labels, vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    settings, splits = Settings.chosen(features="bif", **options), list(random_splits(labels, 4, 12))
+    alone = sum(evaluate(images, [split], settings).confusion for split in splits)
+    assert evaluate(images, splits, settings).confusion.tolist() == alone.tolist()

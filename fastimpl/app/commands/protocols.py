@@ -1,7 +1,7 @@
 """The options that say how `evaluate` and its pictures divide the images, and what they lead to."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fastimpl.app.texture.evaluation import Evaluation
     from fastimpl.app.texture.examples import Examples
     from fastimpl.app.texture.settings import Settings
-    from refimpl._common.arrays import Bools, Int64s
+    from refimpl._common.arrays import Bools
 
 TrainOption = Annotated[
     str | None,
@@ -65,7 +65,7 @@ class Protocol:
         """The described images, and one outcome for each number of examples."""
         import numpy as np
 
-        from fastimpl.app.commands.describing import examples_of, masks_of
+        from fastimpl.app.commands.describing import examples_and_originals, masks_of
         from fastimpl.app.texture.evaluation import counted_once, evaluate
         from fastimpl.app.texture.examples import check_class_count
 
@@ -75,9 +75,9 @@ class Protocol:
             self._drawn(paths, labels)  # a mistake is refused before the long step
         settings = settings.for_examples([path for path in paths if roles is None or roles[path]])
         masks = masks_of(paths, self.masks)
-        images = examples_of(run, paths, labels, settings, backend, masks)
+        images, originals = examples_and_originals(run, paths, labels, settings, backend, masks)
         is_example = np.array([roles is None or roles[Path(name)] for name in images.names])
-        images = counted_once(images, _originals(run, images, settings, masks), is_example)
+        images = counted_once(images, originals, is_example)
         usable = list(map(Path, images.names))
         splits: dict[int | None, Iterator[Bools]] = {}
         if roles is None:
@@ -126,16 +126,3 @@ class Protocol:
             counts = (max(1, min(sizes.values()) // 2),)
         grouping = samples if self.by_sample else None
         return {count: random_splits(labels, count, self.trials, self.seed, grouping) for count in counts}
-
-
-def _originals(
-    run: Run, images: "Examples", settings: "Settings", masks: dict[Path, Path | None]
-) -> "Int64s":
-    """Only signatures show a picture that was saved again, so with the paper's features they are made too."""
-    from fastimpl.app.commands.describing import examples_of
-    from fastimpl.app.texture.settings import Settings
-
-    default = replace(Settings.chosen(), reading=settings.reading)
-    if settings.features != default.features:
-        images = examples_of(run, list(map(Path, images.names)), images.labels, default, "fast", masks)
-    return default.features.originals(images.descriptions)

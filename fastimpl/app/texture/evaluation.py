@@ -1,7 +1,7 @@
 """Accuracy over splits of images that were described once."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from fastimpl.app.notes import note
 from fastimpl.app.texture.examples import Examples
 from fastimpl.app.texture.settings import Settings
 from fastimpl.blas_threads import blas_thread_limit
+from fastimpl.texture.blocks import gram_matrix
 from fastimpl.threads import in_threads, kernel_thread_limit, thread_count
 from refimpl._common.arrays import Bools, Float64s, Int64s
 
@@ -48,6 +49,22 @@ def counted_once(images: Examples, originals: Int64s, is_example: Bools) -> Exam
     return distinct
 
 
+def _in_their_own_span(images: Examples, settings: Settings, trials: int) -> Examples:
+    """Shorter vectors with the same dot products, which are all that the paper's classifiers see of them.
+
+    n vectors need only n dimensions. Finding those pays if there are enough trials.
+    """
+    count, dimensions = len(images), images.descriptions[0].size
+    needs_entries = settings.chain.is_ridge or settings.chain.wta_hashes
+    if needs_entries or trials * (dimensions - count) < 30 * count:
+        return images
+    vectors = settings.features.as_vectors(images.descriptions)
+    if vectors.ndim > 2:  # bags of cells, which nearly always outnumber their dimensions
+        return images
+    squared_lengths, axes = np.linalg.eigh(gram_matrix(vectors))
+    return replace(images, descriptions=axes * np.sqrt(squared_lengths.clip(0)))
+
+
 def evaluate(
     images: Examples,
     splits: Iterable[Bools],
@@ -56,6 +73,9 @@ def evaluate(
     advance: Callable[[], None] = lambda: None,
 ) -> Evaluation:
     """Fit on the images that each split marks, and test on the others."""
+
+    splits = list(splits)
+    images = _in_their_own_span(images, settings, len(splits))
 
     def truth_and_answers(split: Bools) -> Int64s:
         examples, truth = images.subset(np.flatnonzero(split)), images.class_numbers[~split]
@@ -69,7 +89,6 @@ def evaluate(
         advance()
         return np.array([truth, answers])
 
-    splits = list(splits)
     at_once = min(thread_count(), len(splits), _BYTES_AT_ONCE // images.descriptions.nbytes)
     if at_once > 1:
         # A trial on each thread keeps the cores busier than BLAS's threads do on these small systems.
