@@ -18,7 +18,7 @@ from fastimpl.app.storage.snapshot import Snapshot
 from refimpl._common.arrays import Array, Int64s
 
 # Codes are rough, so twice the rows asked for are measured, besides these candidates.
-QUICK, THOROUGH = Effort(8, 32, 80), Effort(8, 48, 260)
+QUICK, THOROUGH = Effort(8, 32, 56), Effort(8, 48, 260)
 MOST_THOROUGH_ROWS = 2**21  # in a larger index each candidate waits for memory, or for the disk
 
 _FACTORS = (1, 4)
