@@ -170,12 +170,14 @@ def fill_planes(
         free(room)
 
 
-def fill_roots(const double[::1] weights, double total, int roots, uint8_t[::1] shares):
+def fill_roots(const double[::1] weights, int roots, uint8_t[::1] shares):
     cdef Py_ssize_t i
-    cdef double share
+    cdef double total = 0, share
     with nogil:
         for i in range(weights.shape[0]):
-            share = weights[i] / total
+            total += weights[i]
+        for i in range(weights.shape[0]):
+            share = weights[i] / max(total, 1)
             for _ in range(roots):
                 share = sqrt(share)
             shares[i] = <uint8_t>rint(255 * share)

@@ -49,7 +49,7 @@ def planes_and_histogram(
 def roots_of_shares(weights: Float64s, roots: int) -> Uint8s:
     """255 x each weight's share, under so many square roots. The weights are whole numbers."""
     shares = np.empty(len(weights), np.uint8)
-    _planes.fill_roots(weights, max(weights.sum(), 1), roots, shares)
+    _planes.fill_roots(weights, roots, shares)
     return shares
 
 

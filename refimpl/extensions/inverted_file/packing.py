@@ -1,5 +1,7 @@
 """Descriptors and frames in fewer bytes, as an index stores them."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from refimpl._common.arrays import Float32s, Uint8s
@@ -114,6 +116,11 @@ def unpacked_frames(packed: Uint8s) -> Float32s:
 def checked_levels(lowest: Uint8s, steps: Uint8s) -> tuple[Uint8s, Uint8s]:
     lowest = checked_exactly(lowest, "lowest", np.uint8, (None,))
     steps = checked_exactly(steps, "steps", np.uint8, lowest.shape)
-    if len(steps) % 2 or not len(steps) or 0 in steps.tobytes() or (lowest + 15.0 * steps).max() > 255:
+    if len(steps) % 2 or not _fit_a_byte(lowest.tobytes(), steps.tobytes()):
         raise ValueError("there must be an even number of columns, each with 16 rising levels of at most 255")
     return lowest, steps
+
+
+@lru_cache(maxsize=16)  # an index asks again for every picture
+def _fit_a_byte(lowest: bytes, steps: bytes) -> bool:
+    return bool(steps) and all(low < low + 15 * step <= 255 for low, step in zip(lowest, steps, strict=True))

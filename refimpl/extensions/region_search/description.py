@@ -127,7 +127,7 @@ def search_description(
 def colour_histogram(small_planes: list[Uint8s], parameters: SearchParameters) -> Uint8s:
     """255 x the square root of each bin's share."""
     weights = joint_histogram(small_planes, parameters.histogram_edges)
-    return as_bytes(255 * np.sqrt(weights / weights.sum()))
+    return as_bytes(255 * np.sqrt(weights / np.cumsum(weights)[-1]))  # summed in a fixed order
 
 
 def _spectrum(trees: tuple[ComponentTree, ComponentTree], parameters: SearchParameters) -> Uint8s:
