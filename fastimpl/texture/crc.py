@@ -6,12 +6,14 @@ import numpy as np
 
 from fastimpl.texture.blocks import add_ridge, blocks, class_spans, doubles, products, smaller_gram_matrix
 from refimpl._common.arrays import Array, Float64s
+from refimpl._common.cholesky import inverse_factor
 from refimpl._common.classifier_records import Classifier
 from refimpl.texture.crc import SHORTEST_CODE
 
 
 def ridge_inverse(atoms: Array, regularisation: float) -> Array:
-    return np.linalg.inv(add_ridge(smaller_gram_matrix(atoms), regularisation))
+    factor = inverse_factor(add_ridge(smaller_gram_matrix(atoms), regularisation))
+    return factor @ factor.T
 
 
 def has_large_class(model: Classifier) -> bool:

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from refimpl._common.arrays import Array, Float32s, Float64s, Int64s
-from refimpl.extensions.signatures.cholesky import inverse_factor
+from refimpl._common.cholesky import inverse_factor
 from refimpl.extensions.signatures.histograms import between_quarters, compared, lengths, levels_of, unit
 from refimpl.extensions.signatures.recipe import LENGTH, QUARTERS, end_to_end
 

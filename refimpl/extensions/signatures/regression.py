@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from refimpl._common.arrays import Float32s, Float64s, Int64s
-from refimpl.extensions.signatures.cholesky import inverse_factor
+from refimpl._common.cholesky import inverse_factor
 
 # The first of each is the default. It wins ties, and is used when no example can be left out.
 GAMMAS = (1.5, 0.1)

@@ -9,8 +9,8 @@ from sklearn.linear_model import Ridge
 
 from fastimpl import texture_signature
 from fastimpl.app.samples import texture
+from refimpl._common.cholesky import inverse_factor
 from refimpl.extensions.signatures import embedding, familiarity, histograms, regression
-from refimpl.extensions.signatures.cholesky import inverse_factor
 from refimpl.extensions.signatures.embedding import COLUMNS, WIDTHS
 from refimpl.extensions.signatures.quantised import bif_code
 from refimpl.extensions.signatures.recipe import HISTOGRAMS, LENGTH, PARTS, VIEWS
@@ -68,7 +68,7 @@ def test_the_blend_weighs_the_levels_3_2_2_1():
     assert (8 * embedding.by_level(signature, blend=True)["growth"][0, 0, :4]).tolist() == [3, 2, 2, 1]
 
 
-@pytest.mark.parametrize("size", [1, 48, 49, 201])
+@pytest.mark.parametrize("size", [1, 32, 33, 201])
 def test_the_inverse_factor_undoes_scipys_cholesky_factor(size):
     rows = np.random.default_rng(0).normal(size=(2 * size, size))
     matrix = rows.T @ rows
