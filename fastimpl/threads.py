@@ -10,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from importlib import import_module
 from itertools import islice, pairwise
 from typing import TypeVar
 
@@ -77,6 +78,10 @@ def thread_limit(count: int | None) -> Iterator[None]:
     ...     fastimpl.area_opening([[0, 9, 0, 5, 5]], area=2).tolist()
     [[0, 0, 0, 5, 5]]
     """
+    if count is None:
+        yield
+        return
+    import_module("scipy.linalg")  # only a BLAS that is loaded can be capped
     with kernel_thread_limit(count), blas_thread_limit(count):
         yield
 

@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from fastimpl.app.files.decoding import FilePath
 
 
 def read_lines(path: FilePath) -> list[str]:
     """A byte-order mark gives the encoding. Without one it is UTF-8, or failing that Excel's Windows-1252."""
+    from bs4 import UnicodeDammit  # slow to load, and most runs read no list
+
     decoded = UnicodeDammit(Path(path).read_bytes(), user_encodings=["utf-8", "windows-1252"])
     return (decoded.unicode_markup or "").splitlines()
 
