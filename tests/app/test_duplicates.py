@@ -11,9 +11,10 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 from fastimpl import ImageIndex, find_duplicates
 from fastimpl.app import samples
 from fastimpl.app.duplicates import links
+from fastimpl.app.duplicates.shading import Shading
 from tests.app.pictures import scene
+from tests.benchmarks.copy_kinds import captioned, in_an_app, smooth_picture, watermarked
 from tests.benchmarks.copy_kinds import saved as as_jpeg
-from tests.benchmarks.copy_kinds import smooth_picture
 from tests.command import error_of, morphotex, rows_of
 
 PHOTO = samples.photograph("china").crop((20, 40, 420, 340))
@@ -201,6 +202,32 @@ def test_a_file_with_more_than_its_picture_is_spare_only_beside_the_same_bytes()
     shutil.copy("pictures/pages.tif", "pictures/pages again.tif")
     with pytest.warns(UserWarning):
         assert spare(find_duplicates("pictures")) == {"pages again": "pages"}
+
+
+SKIES = [smooth_picture(np.random.default_rng(seed), (400, 300)) for seed in range(3)]
+
+
+@pytest.mark.parametrize("mark", [watermarked, captioned, in_an_app])
+def test_smooth_pictures_that_share_their_marks_are_not_copies_of_each_other(mark):
+    marked = {f"sky{n}_jpg": mark(sky, None) for n, sky in enumerate(SKIES)}
+    folder = saved(**marked, small_jpg=marked["sky0_jpg"].reduce(2))
+    assert groups(find_duplicates(folder)) == [["sky0", "small"]]
+
+
+def test_a_smooth_picture_is_found_under_a_watermark_from_either_side():
+    saved("plain", **{f"sky{n}_jpg": sky for n, sky in enumerate(SKIES)})
+    saved("marked", marked_jpg=watermarked(SKIES[1], None))
+    for one, other in ("plain", "marked"), ("marked", "plain"):
+        found = find_duplicates(one, against=other)
+        assert (groups(found), spare(found)) == ([["marked", "sky1"]], {})
+
+
+def test_two_things_before_one_smooth_backdrop_are_not_matched_by_its_shading():
+    one, other = SKIES[0].copy(), SKIES[0].copy()
+    one.paste(PHOTO.reduce(4), (60, 100))
+    other.paste(OTHER.reduce(4), (220, 100))
+    backdrop, one, other = (np.asarray(image.convert("L")) for image in (SKIES[0], one, other))
+    assert Shading(backdrop, one, np.eye(3)).agrees() and not Shading(other, one, np.eye(3)).agrees()
 
 
 def test_a_collage_is_listed_with_each_part_and_joins_none():

@@ -9,10 +9,12 @@ from PIL import Image
 
 from fastimpl.app.duplicates.library import Entry, Library
 from fastimpl.app.duplicates.seams import ONE_PIXEL, is_crop
+from fastimpl.app.duplicates.shading import Shading
 from fastimpl.app.retrieval.auto import Auto, best_first, shape_of
 from fastimpl.app.retrieval.lookups import Budget
 from fastimpl.app.retrieval.method import GREY, Description
 from refimpl._common.arrays import Bools, Float64s, Int64s, Uint8s
+from refimpl.extensions.region_search.evidence import shared
 from refimpl.extensions.region_search.homography import inverse, product, whole_onto_whole
 from refimpl.extensions.region_search.verification import SIMILAR_LAYOUTS
 
@@ -22,8 +24,12 @@ _SAME_LAYOUTS = 0.85
 _NEAREST_LAYOUTS = 2
 _MOST_CANDIDATES = 8
 _PATIENCE = 3
+_FEWEST_PLACES = 6  # for a map that is worth testing on the pixels
+_NEARLY_ALL = 0.95
+_MOSTLY_SMOOTH = 0.5
 _FEW_REGIONS = 100
 _MOST_NEIGHBOURS = 2000
+_NEAREST_PALETTES, _SIMILAR_PALETTES = 3, 0.5
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,7 @@ class _Seen:
         self.library, self.entry = library, entry
         self.arrays = arrays or library.arrays_of(entry)
         self.shape = shape_of(self.arrays)
+        self.has_few_regions = len(self.arrays["frames"]) < 2 * _FEW_REGIONS
 
     @cached_property
     def grey(self) -> Uint8s | None:
@@ -105,10 +112,10 @@ class Linker:
         # Its own copies would fill a descriptor's list of neighbours, so that list grows with them.
         is_settled[family] = True
         yield from self._by_votes(picture, is_settled, min(2 * len(family), _MOST_NEIGHBOURS))
+        yield from self._by_shading(picture, is_settled)
 
     def _by_votes(self, picture: _Seen, is_settled: Bools, more_neighbours: int) -> Iterator[Link]:
         method, collection = self.other.method, self.other.collection
-        has_few_regions = len(picture.arrays["frames"]) < 2 * _FEW_REGIONS
         budgets = _FOR_SCENES if self.scenes else _FOR_COPIES
         for lookup in method.lookups(picture.arrays, budgets, collection, more_neighbours):
             votes = np.where(is_settled, 0, method.votes(picture.arrays, lookup, collection)[self._positions])
@@ -117,10 +124,26 @@ class Linker:
                 if failures == _PATIENCE or not votes[at]:
                     break
                 entry, link = self.candidates[at], None
-                if (has_few_regions and not place) or method.is_promising(lookup, entry.position, collection):
+                if (picture.has_few_regions and not place) or method.is_promising(
+                    lookup, entry.position, collection
+                ):
                     link = _verified(method, picture, _Seen(self.other, entry), lookup.mirrored)
                 failures = 0 if link else failures + 1
                 if link:
+                    yield link
+
+    def _by_shading(self, picture: _Seen, is_settled: Bools) -> Iterator[Link]:
+        """Under a watermark, a smooth picture keeps only its colours and its shading."""
+        method, collection = self.other.method, self.other.collection
+        is_smooth = picture.has_few_regions | (collection.counts[self._positions] < 2 * _FEW_REGIONS)
+        same_shape = abs(self._aspects * picture.shape[1] / picture.shape[0] - 1) < 0.02
+        if not (is_possible := is_smooth & same_shape & ~is_settled).any():
+            return
+        palettes = method.similarity("palette", picture.arrays, collection)[self._positions] * is_possible
+        for at in best_first(palettes, _NEAREST_PALETTES):
+            if palettes[at] >= _SIMILAR_PALETTES:
+                other = _Seen(self.other, self.candidates[at])
+                if link := _verified_by_shading(picture, other, np.eye(3)):
                     yield link
 
     def _as_other_sees(self, entry: Entry) -> _Seen:
@@ -135,6 +158,10 @@ class Linker:
     @cached_property
     def _positions(self) -> Int64s:
         return np.array([entry.position for entry in self.candidates])
+
+    @cached_property
+    def _aspects(self) -> Float64s:
+        return np.array([entry.shape[0] / entry.shape[1] for entry in self.candidates])
 
 
 def link_between(library: Library, one: Entry, other: Entry) -> Link | None:
@@ -151,12 +178,35 @@ def _verified(method: Auto, one: _Seen, other: _Seen, mirrored: bool | None) -> 
     match = method.match(
         one.arrays if one.grey is None else {**one.arrays, GREY: one.grey}, other.arrays, mirrored
     )
-    if match.relation is None or match.homography is None:
+    if match.homography is None or (match.relation is None and match.places < _FEWEST_PLACES):
         return None
     from_one_pixel = product(match.homography, whole_onto_whole(ONE_PIXEL, one.shape))
     homography = product(whole_onto_whole(other.shape, ONE_PIXEL), from_one_pixel)
-    link = Link(one.entry, other.entry, match.relation, match.shared, homography)
-    outer = other if link.inwards() is link else one
+    if match.relation is None:
+        return _verified_by_shading(one, other, homography)
+    return _checked(Link(one.entry, other.entry, match.relation, match.shared, homography), one, other)
+
+
+def _verified_by_shading(one: _Seen, other: _Seen, homography: Float64s) -> Link | None:
+    """For a map that the regions do not bear out. One picture must lie within the other."""
+    shares = shared(homography, ONE_PIXEL, ONE_PIXEL), shared(inverse(homography), ONE_PIXEL, ONE_PIXEL)
+    if max(shares) < _NEARLY_ALL:
+        return None
+    link = Link(one.entry, other.entry, "copy" if min(shares) >= _NEARLY_ALL else "part", shares, homography)
+    return _checked(link, one, other, needs_shading=True)
+
+
+def _checked(link: Link, one: _Seen, other: _Seen, needs_shading: bool = False) -> Link | None:
+    """The link, unless the pixels belie it. A description alone can be fooled by shared marks."""
+    inner, outer = (one, other) if link.inwards() is link else (other, one)
+    homography, shading = link.inwards().homography, None
+    if inner.grey is not None and outer.grey is not None:
+        shading = Shading(inner.grey, outer.grey, homography)
+    if needs_shading and not (shading and shading.agrees()):
+        return None
+    # Another shot may have another sky or background, but then it shares more than a logo would.
+    if shading and shading.differs() and (link.relation != "scene" or shading.smooth_share > _MOSTLY_SMOOTH):
+        return None
     if link.relation != "part" or outer.grey is None:
         return link
-    return replace(link, is_crop=is_crop(outer.grey, link.inwards().homography))
+    return replace(link, is_crop=is_crop(outer.grey, homography))

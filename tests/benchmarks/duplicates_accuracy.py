@@ -1,21 +1,23 @@
-"""Measures which lesser copies `duplicates` spares, and whether an edit ever makes an original spare.
+"""Measures which files `duplicates` calls spare, and how it groups smooth pictures that carry the same marks.
 
-    python -m tests.benchmarks.spares_accuracy [--design] [--count N]
+    python -m tests.benchmarks.duplicates_accuracy [spares] [smooth] [--design] [--count N]
 
 Every second picture of each set was kept out of the design. Those are the ones measured, but with --design.
 """
 
 import argparse
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageFilter
 
+from fastimpl import find_duplicates
 from fastimpl.app.duplicates.pixels import shows_all
 from fastimpl.app.files.images import Reading
 from tests.benchmarks.copies_accuracy import files_of, opened, spread, tally
-from tests.benchmarks.copy_kinds import cropped, saved, smooth_picture
+from tests.benchmarks.copy_kinds import FAMILIES, cropped, saved, smooth_picture
 from tests.benchmarks.search_accuracy import print_head, print_row
 
 NEAREST, BICUBIC, LANCZOS = Image.Resampling.NEAREST, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS
@@ -78,21 +80,45 @@ def is_spare(folder, original, number, kind, is_original_asked):
     return shows_all(str(kept), str(spare), "copy", np.eye(3), Reading())
 
 
+def spares_table(folder, half, count):
+    sets = originals_of(half, count)
+    for title, kinds in ("Copies called spare", LESSER_COPIES), ("Originals called spare", EDITS):
+        print_head(title, *sets)
+        for name, kind in kinds.items():
+            verdicts = (
+                (is_spare(folder, one, n, kind, kinds is EDITS) for n, one in enumerate(originals))
+                for originals in sets.values()
+            )
+            print_row(name, *map(tally, verdicts))
+
+
+def smooth_table(folder, half, count):
+    """Each picture lies beside a marked copy of itself, and all carry the same marks."""
+    random = np.random.default_rng(100 + half)
+    originals = [smooth_picture(random) for _ in range(count)]
+    print_head("Smooth pictures that share", "Grouped with their copy", "Grouped with another")
+    for name in ("A credit line", "A tiled watermark", "A meme caption", "A logo", "An app's frame"):
+        for number, original in enumerate(originals):
+            original.save(folder / f"{number}-plain.jpg", quality=90)
+            FAMILIES[name](original, random).save(folder / f"{number}-marked.jpg", quality=90)
+        groups = defaultdict(list)
+        for row in find_duplicates(folder):
+            groups[row.group].append(int(Path(row.image).name.split("-")[0]))
+        joined = [[group for group in groups.values() if number in group] for number in range(count)]
+        right = (any(group.count(number) == 2 for group in some) for number, some in enumerate(joined))
+        print_row(name, tally(right), tally(any(len(set(group)) > 1 for group in some) for some in joined))
+
+
 def main():
+    tables = {"spares": spares_table, "smooth": smooth_table}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("tables", nargs="*", help="any of spares and smooth; both by default")
     parser.add_argument("--design", action="store_true", help="measure the half that the design saw")
     parser.add_argument("--count", type=int, default=24, help="the pictures of each set")
     options = parser.parse_args()
-    sets = originals_of(0 if options.design else 1, options.count)
-    with tempfile.TemporaryDirectory() as folder:
-        for title, kinds in ("Copies called spare", LESSER_COPIES), ("Originals called spare", EDITS):
-            print_head(title, *sets)
-            for name, kind in kinds.items():
-                verdicts = (
-                    (is_spare(Path(folder), one, n, kind, kinds is EDITS) for n, one in enumerate(originals))
-                    for originals in sets.values()
-                )
-                print_row(name, *map(tally, verdicts))
+    for name in options.tables or tables:
+        with tempfile.TemporaryDirectory() as folder:
+            tables[name](Path(folder), 0 if options.design else 1, options.count)
 
 
 if __name__ == "__main__":
