@@ -108,10 +108,11 @@ cdef class Strips:
         cdef Strip strip
         strip.edges = NULL
         strip.edge_capacity = 0
-        strip.order = <int32_t*>malloc(5 * most + 2 * self.grid.margin)
+        strip.order = <int32_t*>malloc(9 * most + 2 * self.grid.margin)
         if not strip.order:
             raise MemoryError()
-        cdef uint8_t* padded_keys = <uint8_t*>(strip.order + most)
+        strip.basin = strip.order + most
+        cdef uint8_t* padded_keys = <uint8_t*>(strip.basin + most)
         try:
             with nogil:
                 memset(padded_keys, 0, most + 2 * self.grid.margin)

@@ -8,6 +8,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
 from fastimpl._simd.integers cimport add_four
+from fastimpl._simd.lists cimport list_negatives
 from fastimpl._simd.memory cimport ints_only, prefetch, rounded_up
 
 cdef extern from *:
@@ -87,17 +88,18 @@ cdef inline Py_ssize_t find_runs(
 ) noexcept nogil:
     """The runs of one row whose region is `least` or more. Returns how many there are.
 
-    `row` is scratch for two rows and two entries.
+    `row` is scratch for three rows and two entries.
     """
     cdef int32_t* region = row + 1
-    cdef int32_t* starts = region + columns
-    cdef Py_ssize_t x, i, count = 0, kept = 0
+    cdef int32_t* changes = region + columns
+    cdef int32_t* starts = changes + columns
+    cdef Py_ssize_t x, i, count, kept = 0
     row[0] = -2  # so that a run starts in the first column
     for x in range(columns):
         region[x] = owner[nodes[x]]
     for x in range(columns):
-        starts[count] = x
-        count += region[x] != region[x - 1]
+        changes[x] = -(region[x] != region[x - 1])
+    count = list_negatives(changes, columns, starts)
     starts[count] = columns
     for i in range(count):
         runs[kept] = Run(starts[i], starts[i + 1], region[starts[i]])
@@ -153,7 +155,7 @@ cdef inline int sum_runs(
 ) except -1 nogil:
     """Add each region's own pixels to its raw moments, and to its box."""
     cdef Py_ssize_t columns = node_of_pixel.shape[2], stride = plan.stride, x, y, z, order, i, count
-    cdef Sum* powers = <Sum*>calloc(columns + 2, stride * sizeof(Sum) + sizeof(Run) + 2 * sizeof(int32_t))
+    cdef Sum* powers = <Sum*>calloc(columns + 2, stride * sizeof(Sum) + sizeof(Run) + 3 * sizeof(int32_t))
     if not powers:
         with gil:
             raise MemoryError()

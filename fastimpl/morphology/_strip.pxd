@@ -5,15 +5,18 @@
 # depends on the picture, and each is kept short so that no load waits for a store with a late address.
 
 from libc.stdint cimport int16_t, int32_t, uint8_t, uint32_t
-from libc.stdlib cimport free, malloc, realloc
+from libc.stdlib cimport free, realloc
 from libc.string cimport memset
 
 from fastimpl._simd.integers cimport lowest_bit
-from fastimpl.morphology._links cimport BLOCK, MOST_LINKS, Grid, find, first_link, grow, unite
+from fastimpl._simd.lists cimport list_negatives
+from fastimpl._simd.memory cimport blocks, prefetch, scratch
+from fastimpl.morphology._links cimport BLOCK, MOST_LINKS, Grid, find, first_link, grow, unlikely
 
 cdef enum:
     LEVELS = 256
     SPARSE = 32
+    AHEAD = 24  # ranks, by which a pixel is fetched early
 
 
 cdef struct Edge:
@@ -23,7 +26,9 @@ cdef struct Edge:
 
 cdef struct Strip:
     Py_ssize_t size
+    # By rank: the pixel; its basin, and then that basin's root.
     int32_t* order
+    int32_t* basin
     int32_t starts[LEVELS + 1]
     # Holds each pixel's links, then its basin, then its node.
     int32_t* pixels
@@ -87,54 +92,57 @@ cdef inline int reserve_edges(Strip* strip, Py_ssize_t more) except -1 nogil:
 
 
 cdef inline int label_block(
-    Strip* strip, const Grid* grid, Py_ssize_t start, Py_ssize_t stop
+    Strip* strip, const Grid* grid, Py_ssize_t start, Py_ssize_t count
 ) except -1 nogil:
     """Give basins to the pixels of these ranks, and list the edges by which their saddles join basins."""
-    cdef int32_t saddle_rank[BLOCK]
-    cdef uint32_t saddle_links[BLOCK]
-    cdef const int32_t* order = strip.order
-    cdef int32_t* pixel
+    cdef uint32_t[BLOCK] links
+    cdef int32_t[BLOCK] is_saddle, saddles
+    cdef const int32_t* order = strip.order + start
+    cdef int32_t* basin = strip.basin + start
     cdef int32_t* pixels = strip.pixels
-    cdef int32_t basins = strip.basins, one, other
-    cdef Py_ssize_t saddles = 0, saddle, rank
-    cdef uint32_t links
-    for rank in range(stop - 1, start - 1, -1):
-        pixel = pixels + order[rank]
-        links = pixel[0]
+    cdef int32_t* pixel
+    cdef int32_t basins = strip.basins, other
+    cdef uint32_t left
+    cdef Py_ssize_t saddle, i
+    for i in range(count - 1, -1, -1):
+        pixel = pixels + order[i]
+        prefetch(pixels + order[max(i - AHEAD, -start)])
+        left = pixel[0]
         # A peak links to itself, and so reads this new number back.
         pixel[0] = basins
-        pixel[0] = pixel[first_link(grid, links)]
-        basins += links == 0
-        links &= links - 1
-        saddle_rank[saddles] = <int32_t>rank
-        saddle_links[saddles] = links
-        saddles += links != 0
+        other = pixel[first_link(grid, left)]
+        pixel[0] = other
+        basin[i] = other
+        basins += left == 0
+        links[i] = left & (left - 1)
     strip.basins = basins
 
-    reserve_edges(strip, saddles * MOST_LINKS + 1)
+    for i in range(count):
+        is_saddle[i] = -(links[i] != 0)
+    count = list_negatives(is_saddle, count, saddles)
+    reserve_edges(strip, count * MOST_LINKS + 1)
     cdef Edge* edge = strip.edges + strip.edge_count
-    for saddle in range(saddles):
-        pixel = pixels + order[saddle_rank[saddle]]
-        links = saddle_links[saddle]
-        one = pixel[0]
+    for saddle in range(count - 1, -1, -1):
+        i = saddles[saddle]
+        pixel = pixels + order[i]
+        left = links[i]
         while True:
-            other = pixel[grid.offset[lowest_bit(links)]]
-            edge[0] = Edge(saddle_rank[saddle], one, other)
-            edge += one != other
-            links &= links - 1
-            if not links:
+            other = pixel[grid.offset[lowest_bit(left)]]
+            edge[0] = Edge(start + i, basin[i], other)
+            edge += pixel[0] != other
+            left &= left - 1
+            if not left:
                 break
     strip.edge_count = edge - strip.edges
     return 0
 
 
 cdef inline int label_basins(Strip* strip, const Grid* grid) except -1 nogil:
-    cdef Py_ssize_t stop = strip.size
+    cdef Py_ssize_t block
     strip.basins = 0
     strip.edge_count = 0
-    while stop > 0:
-        label_block(strip, grid, max(stop - BLOCK, 0), stop)
-        stop -= BLOCK
+    for block in range(blocks(strip.size, BLOCK) - 1, -1, -1):
+        label_block(strip, grid, block * BLOCK, min(<Py_ssize_t>BLOCK, strip.size - block * BLOCK))
     return 0
 
 
@@ -145,9 +153,37 @@ cdef struct Sweep:
     int32_t* last_seen
     int32_t* absorbed
     int32_t* absorbed_at
-    int32_t* growing
     # One entry per pixel of the current level.
-    int32_t* roots
+    int32_t* is_last
+    int32_t* growing
+
+
+cdef inline void to_roots(int32_t* towards, Edge* edge) noexcept nogil:
+    """Make an edge join the roots of its basins, the smaller first."""
+    cdef int32_t one = find(towards, edge.one), other = find(towards, edge.other)
+    edge.one = min(one, other)
+    edge.other = max(one, other)
+
+
+cdef inline Edge* unite_level(
+    Edge* edge, const Edge* end, int32_t start, Sweep sweep, Py_ssize_t* merges
+) noexcept nogil:
+    """Take the edges down to rank `start`, and return the next. Finding all roots first lets finds overlap."""
+    cdef Edge* ahead = edge
+    cdef int32_t one, other
+    while ahead != end and ahead.rank >= start:
+        to_roots(sweep.towards, ahead)
+        ahead += 1
+    while edge != ahead:
+        if unlikely(sweep.towards[edge.other] != edge.other):
+            to_roots(sweep.towards, edge)
+        one, other = edge.one, edge.other
+        sweep.towards[other] = sweep.towards[one]
+        sweep.absorbed[merges[0]] = other
+        sweep.absorbed_at[merges[0]] = edge.rank
+        merges[0] += one != other
+        edge += 1
+    return edge
 
 
 cdef inline void add_sparse_level(Strip* strip, Sweep sweep, Nodes* nodes, int key) noexcept nogil:
@@ -157,7 +193,7 @@ cdef inline void add_sparse_level(Strip* strip, Sweep sweep, Nodes* nodes, int k
     cdef Py_ssize_t rank
     for rank in range(strip.starts[key + 1] - 1, strip.starts[key] - 1, -1):
         pixel = strip.pixels + strip.order[rank]
-        root = find(sweep.towards, pixel[0])
+        root = find(sweep.towards, strip.basin[rank])
         pixel[0] = grow(sweep.newest_node + root, nodes.parent, &last, level_stop)
         nodes.key[last] = <int16_t>key
     nodes.last = last
@@ -168,24 +204,24 @@ cdef inline void add_level(Strip* strip, Sweep sweep, Nodes* nodes, int key) noe
     cdef const int32_t* order = strip.order + strip.starts[key]
     cdef int32_t* pixels = strip.pixels
     cdef int32_t* parent = nodes.parent
-    cdef Py_ssize_t count = strip.starts[key + 1] - strip.starts[key], grown = 0, i
+    cdef Py_ssize_t count = strip.starts[key + 1] - strip.starts[key], grown, i
+    cdef int32_t* roots = strip.basin + strip.starts[key]
     cdef int32_t root, first
     for i in range(count):
-        sweep.roots[i] = find(sweep.towards, pixels[order[i]])
+        roots[i] = find(sweep.towards, roots[i])
     for i in range(count):
-        sweep.last_seen[sweep.roots[i]] = <int32_t>i
+        sweep.last_seen[roots[i]] = <int32_t>i
     for i in range(count):
-        root = sweep.roots[i]
-        sweep.growing[grown] = root
-        grown += sweep.last_seen[root] == i
+        sweep.is_last[i] = sweep.last_seen[roots[i]] - i - 1  # negative if so
+    grown = list_negatives(sweep.is_last, count, sweep.growing)
     first = nodes.last - <int32_t>grown
     for i in range(grown):
-        root = sweep.growing[i]
+        root = roots[sweep.growing[i]]
         parent[sweep.newest_node[root]] = first + <int32_t>i
         sweep.newest_node[root] = first + <int32_t>i
         nodes.key[first + i] = <int16_t>key
     for i in range(count):
-        pixels[order[i]] = sweep.newest_node[sweep.roots[i]]
+        pixels[order[i]] = sweep.newest_node[roots[i]]
     nodes.last = first
 
 
@@ -195,9 +231,7 @@ cdef inline int sweep_levels(Strip* strip, Nodes* nodes, int32_t* first_node) ex
     cdef int key
     for key in range(LEVELS):
         fullest = max(fullest, strip.starts[key + 1] - strip.starts[key])
-    cdef int32_t* memory = <int32_t*>malloc((6 * basins + fullest) * sizeof(int32_t))
-    if not memory:
-        raise MemoryError()
+    cdef int32_t* memory = <int32_t*>scratch((5 * basins + 2 * fullest) * sizeof(int32_t))
     cdef Sweep sweep = Sweep(
         memory,
         memory + basins,
@@ -205,13 +239,13 @@ cdef inline int sweep_levels(Strip* strip, Nodes* nodes, int32_t* first_node) ex
         memory + 3 * basins,
         memory + 4 * basins,
         memory + 5 * basins,
-        memory + 6 * basins,
+        memory + 5 * basins + fullest,
     )
     for i in range(basins):
         sweep.towards[i] = <int32_t>i
         sweep.newest_node[i] = nodes.spare
 
-    cdef const Edge* edge = strip.edges
+    cdef Edge* edge = strip.edges
     cdef const Edge* end = edge + strip.edge_count
     cdef int32_t basin, start, stop
     first_node[LEVELS] = nodes.last
@@ -219,10 +253,7 @@ cdef inline int sweep_levels(Strip* strip, Nodes* nodes, int32_t* first_node) ex
         start = strip.starts[key]
         stop = strip.starts[key + 1]
         earlier_merges = merges
-        while edge != end and edge.rank >= start:
-            sweep.absorbed_at[merges] = edge.rank
-            merges += unite(sweep.towards, edge.one, edge.other, sweep.absorbed + merges)
-            edge += 1
+        edge = unite_level(edge, end, start, sweep, &merges)
         if stop - start < SPARSE:
             add_sparse_level(strip, sweep, nodes, key)
         else:

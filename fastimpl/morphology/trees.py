@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 else:
     _low_depth_tree = Kernel("fastimpl.morphology._low_depth_tree")
 
-# A strip should fit in the second-level cache, yet be tall enough that few of its pixels are on a border.
-STRIP_PIXELS = 131_072
+# A strip should stay in the cache, yet be tall enough that few of its pixels are on a border.
+STRIP_PIXELS = 262_144
 STRIP_PLANES = 64
 _NS_PER_PIXEL = 5
 

@@ -53,7 +53,7 @@ def test_trees_of_noise_over_the_whole_range(dtype, shape):
     assert_twins(lambda impl: (impl.max_tree(image), impl.min_tree(image, len(shape))))
 
 
-@pytest.mark.parametrize(("shape", "connectivity"), [((700, 500), 1), ((700, 500), 2), ((130, 50, 50), 2)])
+@pytest.mark.parametrize(("shape", "connectivity"), [((1100, 500), 1), ((1100, 500), 2), ((130, 65, 65), 2)])
 def test_the_two_kernels_agree_on_images_too_large_for_the_cache(shape, connectivity):
     image = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
     shallow = fastimpl.min_tree(image, connectivity)
