@@ -31,6 +31,7 @@ def _checked(name: str) -> str:
 
 
 _active = _checked(os.environ.get("MORPHOTEX_ISA") or AVAILABLE[-1])
+_KERNELS: list["Kernel"] = []
 
 
 def active_instruction_set() -> str:
@@ -40,12 +41,19 @@ def active_instruction_set() -> str:
 @contextmanager
 def instruction_set(name: str) -> Iterator[None]:
     """Run every kernel in the process on one of `AVAILABLE`. This is for tests and benchmarks."""
-    global _active
-    previous, _active = _active, _checked(name)
+    previous = _active
+    _activate(_checked(name))
     try:
         yield
     finally:
-        _active = previous
+        _activate(previous)
+
+
+def _activate(name: str) -> None:
+    global _active
+    _active = name
+    for kernel in _KERNELS:
+        vars(kernel).clear()
 
 
 @cache
@@ -58,8 +66,12 @@ def _build_of(name: str, instructions: str) -> ModuleType:
 class Kernel:
     """Stands for a compiled module, and forwards to its build for the active instruction set."""
 
+    # The dictionary holds nothing but the functions found so far, which spares small calls the search.
+    __slots__ = ("__dict__", "_name")
+
     def __init__(self, name: str) -> None:
         self._name = name
+        _KERNELS.append(self)
 
     def __getattr__(self, attribute: str) -> Any:
-        return getattr(_build_of(self._name, _active), attribute)
+        return vars(self).setdefault(attribute, getattr(_build_of(self._name, _active), attribute))
