@@ -9,9 +9,10 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageChops, ImageFilter
+from PIL import Image, ImageChops
 
 from fastimpl.app.duplicates.provenance import (
+    blurred,
     compression_steps,
     detail_lacking,
     gap,
@@ -89,16 +90,18 @@ class _Overlay:
 
     def agrees(self) -> bool:
         """Whether the two differ only as compression would make them."""
-        colour = self._candidate.colour
         if self._candidate.mask is not None and self._keeper.mask is not None:
             masks = self._view(self._keeper.mask * np.uint8(255)), Image.fromarray(self._candidate.mask)
             if not _look_alike(masks[0], masks[1].convert("L")):
                 return False
-        return _look_alike(self._kept, self._spare) and (
-            colour is None
-            or _have_like_colours(
-                self._kept if self._keeper.colour is None else self._view(self._keeper.colour), colour
-            )
+        if not _look_alike(self._kept, self._spare):
+            return False
+        if self._candidate.colour is None:
+            return True
+        pixels = self._keeper.grey if self._keeper.colour is None else self._keeper.colour
+        kept = self._view(pixels, 1 / 4, Image.Resampling.BILINEAR)
+        return _have_like_colours(
+            kept, Image.fromarray(self._candidate.colour).resize(kept.size, Image.Resampling.BILINEAR)
         )
 
     def is_the_source(self, is_lighter: bool, spare_steps: list[int]) -> bool:
@@ -123,14 +126,16 @@ class _Overlay:
     def _kept(self) -> Image.Image:
         return self._view(self._keeper.grey)
 
-    def _view(self, pixels: Uint8s, zoom: float = 1) -> Image.Image:
+    def _view(
+        self, pixels: Uint8s, zoom: float = 1, resampling: int = Image.Resampling.LANCZOS
+    ) -> Image.Image:
         """The keeper's part at the candidate's size. Halving an odd side makes it reach a little outside."""
         margin = math.ceil(max(-self._box.min(), *(self._box[1] - pixels.shape[:2]), 0))
         if margin:
             pixels = np.pad(pixels, [(margin, margin)] * 2 + [(0, 0)] * (pixels.ndim - 2), "edge")
         (top, left), (bottom, right) = (self._box + margin).tolist()
         size = math.ceil(self._spare.width * zoom), math.ceil(self._spare.height * zoom)
-        image = Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS, (left, top, right, bottom))
+        image = Image.fromarray(pixels).resize(size, resampling, (left, top, right, bottom))
         return image.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if self._is_mirrored else image
 
 
@@ -148,14 +153,13 @@ def _have_same_pixels(one: Picture, other: Picture) -> bool:
 
 def _look_alike(kept: Image.Image, spare: Image.Image) -> bool:
     """Compression spreads small errors everywhere. A changed digit or a blink stands out above them."""
-    blurred = (image.filter(ImageFilter.BoxBlur(1)) for image in (kept, spare))
-    median, usual, worst = _quantiles(ImageChops.difference(*blurred), (0.5, 0.95, 1))
+    median, usual, worst = _quantiles(ImageChops.difference(blurred(kept), blurred(spare)), (0.5, 0.95, 1))
     return bool(median <= 4 and worst <= min(8 + 4 * usual, 48))
 
 
-def _have_like_colours(kept: Image.Image, spare: Uint8s) -> bool:
-    """Over squares of 16 pixels, in which a poor JPEG has one colour; and of 4, to see a pen line."""
-    fine = [image.convert("RGB").reduce(4).convert("YCbCr") for image in (kept, Image.fromarray(spare))]
+def _have_like_colours(kept: Image.Image, spare: Image.Image) -> bool:
+    """Reduced 4 times, as given, they show a pen line. Reduced 16 times, a poor JPEG is true in colour."""
+    fine = [image.convert("YCbCr") for image in (kept, spare)]
     gaps = np.asarray(ImageChops.difference(*(image.reduce(4) for image in fine)))[..., 1:]
     usual, worst = _quantiles(ImageChops.lighter(*ImageChops.difference(*fine).split()[1:]), (0.95, 1))
     return bool(gaps.mean() <= 3 and gaps.max() <= 16 and worst <= 20 + 3 * usual)

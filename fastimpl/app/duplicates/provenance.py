@@ -8,7 +8,7 @@ import io
 from contextlib import suppress
 
 import numpy as np
-from PIL import Image, ImageChops, ImageFilter, ImageStat, UnidentifiedImageError
+from PIL import Image, ImageChops, ImageStat, UnidentifiedImageError
 
 from refimpl._common.arrays import Float32s, Uint8s
 
@@ -44,7 +44,7 @@ def is_compressed_from(source: Image.Image, copy: Image.Image, steps: list[int])
     if gap(_compressed(source, steps), copy) <= 0.3 * _rms(error):
         return True
     # The two may still come from one file. But the error of a blur or a sharpening follows the copy's detail.
-    detail = _difference(copy, copy.filter(ImageFilter.BoxBlur(1)))
+    detail = _difference(copy, blurred(copy))
     follows_detail = not -0.6 * _rms(error) * _rms(detail) < (error * detail).mean() < 0
     least = max(0.8 * _rms(usual_error), 1)  # less than a grey level may be mere rounding
     return least < _rms(error) < 1.15 * _rms(usual_error) and not follows_detail
@@ -68,8 +68,7 @@ def repeated_lines(grey: Uint8s) -> float:
 def detail_lacking(kept: Image.Image, spare: Image.Image) -> float:
     """The share of the area in which the kept picture is the smoother, less that in which it is rougher."""
     kept_detail, spare_detail = (
-        np.asarray(ImageChops.difference(one, one.filter(ImageFilter.BoxBlur(1))).convert("F").reduce(4))
-        for one in (kept, spare)
+        np.asarray(ImageChops.difference(one, blurred(one)).convert("F").reduce(4)) for one in (kept, spare)
     )
     lost, gained = (kept_detail + 0.3 < 0.7 * spare_detail), (spare_detail + 0.3 < 0.7 * kept_detail)
     return float(lost.mean() - gained.mean())
@@ -79,6 +78,13 @@ def gap(fine: Image.Image, coarse: Image.Image) -> float:
     """The root mean square of the difference, at the size of the fine picture."""
     enlarged = coarse.resize(fine.size, Image.Resampling.LANCZOS)
     return ImageStat.Stat(ImageChops.difference(fine, enlarged)).rms[0]
+
+
+def blurred(image: Image.Image) -> Image.Image:
+    """The mean of each 3 x 3 grey pixels. Pillow's box blur takes ten times as long."""
+    padded = np.pad(np.asarray(image), 1, "edge").astype(np.uint16)
+    rows = padded[:-2] + padded[1:-1] + padded[2:]
+    return Image.fromarray(((rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:] + 4) // 9).astype(np.uint8))
 
 
 def _compressed(image: Image.Image, steps: list[int]) -> Image.Image:
