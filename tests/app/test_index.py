@@ -13,6 +13,7 @@ from fastimpl import ImageIndex, thread_limit
 from fastimpl.app.failures import Failure
 from fastimpl.app.retrieval import spectra
 from fastimpl.app.storage import array_files
+from fastimpl.app.storage.records import Records
 from tests.app.pictures import scene, view_of, write
 
 every_method = pytest.mark.parametrize("features", ["auto", "si-lps", "sv-lps"])
@@ -205,3 +206,9 @@ def test_one_index_serves_several_threads():
         adding = [pool.submit(index.add, scene(seed), str(seed)) for seed in range(3, 7)]
         assert {matches[0].key for matches in pool.map(index.search, [view_of(1)] * 8)} == {"1"}
     assert sum(future.result().added for future in adding) == len(index) - 3 == 4
+
+
+def test_adding_a_picture_reads_the_catalogue_once(monkeypatch):
+    index, readings, read = index_of(range(3)), [], Records.__init__
+    monkeypatch.setattr(Records, "__init__", lambda *arguments: readings.append(read(*arguments)))
+    assert index.add([scene(3)], ["new"]).added == 1 and len(readings) == 1

@@ -25,6 +25,7 @@ FILE_PATTERN = re.compile(r"rows-[0-9a-f]{16}\.bin")
 WINDOW_BYTES = 32 * 2**20
 
 _MOST_BYTES_MAPPED_AT_ONCE = 256 * 2**20
+_MOST_BYTES_MAPPED_UNDER_A_CAP = 96 * 2**20
 _ROWS_READ_BEFORE_MAPPING = 2**18  # about two queries' worth
 
 _DTYPE_PATTERN = re.compile(r"[<|][biufU]\d+")
@@ -121,8 +122,9 @@ class OpenArray:
     def is_worth_mapping(self, scattered_rows: int) -> bool:
         """To read so many more rows. Mapping a large file pays only in a program that keeps coming back."""
         self._rows_taken += scattered_rows
-        pays = self.source.size <= _MOST_BYTES_MAPPED_AT_ONCE or self._rows_taken > _ROWS_READ_BEFORE_MAPPING
-        return pays and not _is_address_space_capped()
+        if _is_address_space_capped():
+            return self.source.size <= _MOST_BYTES_MAPPED_UNDER_A_CAP
+        return self.source.size <= _MOST_BYTES_MAPPED_AT_ONCE or self._rows_taken > _ROWS_READ_BEFORE_MAPPING
 
     def read_each(self, rows: Int64s) -> Array:
         read = partial(os.pread, self._descriptor, self.row_size)
