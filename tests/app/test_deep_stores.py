@@ -50,12 +50,18 @@ def test_brighter_examples_widen_the_scale_as_if_they_had_been_there_from_the_st
     np.testing.assert_allclose(later.class_scores(dim), at_once.class_scores(dim), atol=1e-4)
 
 
-def test_the_scale_stays_with_a_note_if_the_earlier_examples_are_gone(tmp_path):
+def test_the_scale_waits_with_a_note_until_the_earlier_examples_return(tmp_path):
     _, dim = enroll(tmp_path / "gallery", tmp_path, dim=2, middling=4)
-    dim[0].unlink()
+    away = dim[0].rename(tmp_path / "away")
     with pytest.warns(Note, match="pass the examples' grey scale"):
-        changes, _ = enroll(tmp_path / "gallery", tmp_path, bright=40)
+        changes, bright = enroll(tmp_path / "gallery", tmp_path, bright=40)
     assert (changes.added, changes.refreshed) == (3, 0)
+    away.rename(dim[0])
+    for refreshed in 9, 0:
+        opened = Gallery.for_enrolling(tmp_path / "gallery", {}, "fast", 3)
+        assert opened.enroll(bright, ["bright"] * 3).refreshed == refreshed
+    at_once = TextureClassifier().fit(dim + bright, [path.stem[:-1] for path in dim + bright])
+    assert TextureClassifier.load(tmp_path / "gallery").settings_.reading == at_once.settings_.reading
 
 
 def hyperstack(path, picture):

@@ -1,7 +1,7 @@
 """Examples kept in a store, with the fitted model beside them so that classifying starts at once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ import numpy as np
 
 import fastimpl
 from fastimpl.app.files.decoding import FilePath
-from fastimpl.app.files.eight_bits import shared_scale
+from fastimpl.app.files.eight_bits import Scale, shared_scale
 from fastimpl.app.files.folders import key_of
 from fastimpl.app.files.images import Source, reading_for
 from fastimpl.app.files.masks import Masked, find_masks
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 KIND = "gallery"
 _ROWS, _MODEL = "descriptions", "model"
+_WAITING_SCALE = "waiting_scale"
 
 
 class Gallery:
@@ -137,21 +138,26 @@ class Gallery:
     def _fit_grey_scale(self, wanted: Sequence[Wanted], client: "Client | None") -> None:
         """Set the stored scale from the first deep examples, and widen it for later ones that pass it.
 
-        That outdates the earlier examples. If one cannot be read again the scale stays as it is.
+        That outdates the earlier examples. While one cannot be read again, the wider scale waits for it.
         """
         ours, stored = self.settings.reading, self.store.labels().keys()
+        parameters = dict(self.store.parameters)
         new = [one.source for one in wanted if one.key not in stored]
-        scale = reading_for(new, replace(ours, scale=None), client).scale
-        if scale is None:
+        found = reading_for(new, replace(ours, scale=None), client).scale
+        needed = [found] if found and (ours.scale is None or found.passes(ours.scale)) else []
+        if waiting := parameters.pop(_WAITING_SCALE, None):
+            with reading(self.store.folder):
+                needed.append(Scale(**waiting))
+        if not needed:
             return
-        if ours.scale is not None:
-            readable = {one.key for one in wanted}.union(filter(None, map(_file_of, self.store.records())))
-            if not (scale.passes(ours.scale) and stored <= readable):
-                return
-            scale = shared_scale([ours.scale, scale])
-        self.settings = replace(self.settings, reading=replace(ours, scale=scale))
-        parameters = self.store.parameters | {"reading": self.settings.reading.to_json()}
-        self.store.set_parameters(parameters, outdated=stored if ours.scale else ())
+        scale = shared_scale([ours.scale, *needed] if ours.scale else needed)
+        readable = {one.key for one in wanted}.union(filter(None, map(_file_of, self.store.records())))
+        if ours.scale is None or stored <= readable:
+            self.settings = replace(self.settings, reading=replace(ours, scale=scale))
+            parameters["reading"] = self.settings.reading.to_json()
+            self.store.set_parameters(parameters, outdated=stored if ours.scale else ())
+        elif scale and asdict(scale) != waiting:
+            self.store.set_parameters(parameters | {_WAITING_SCALE: asdict(scale)})
 
     def _refuse_to_unmask(self, wanted: Sequence[Wanted]) -> None:
         masked = {one.key for one in self.store.records() if one.origin and one.origin.mask_digest}
