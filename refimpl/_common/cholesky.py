@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from refimpl._common.arrays import Float64s
+from refimpl._common.arrays import Array, Float64s
 
 SMALL = 32  # rows, below which halving saves nothing
 
 
-def inverse_factor(matrix: Float64s) -> Float64s:
+def inverse_factor(matrix: Float64s) -> Array:
     """The upper triangular W with W W' = matrix^-1. It is the inverse of the Cholesky factor."""
     factor = np.linalg.cholesky(matrix, upper=True)
     _invert_triangle(factor)
     return factor
 
 
-def _invert_triangle(upper: Float64s) -> None:
+def _invert_triangle(upper: Array) -> None:
     """In place, by halves. NumPy has no call for it, and loading SciPy takes longer than most fits."""
     if len(upper) <= SMALL:
         upper[:] = np.linalg.inv(upper)

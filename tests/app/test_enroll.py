@@ -125,7 +125,7 @@ from fastimpl.app import cli
 from fastimpl.app.texture.features import Signatures
 describe = Signatures.describe
 Signatures.describe = lambda *arguments: time.sleep(0.2) or describe(*arguments)
-cli.app(["enroll", {str(gallery)!r}, {str(more)!r}, "--jobs", "1"])"""
+cli.app_for(cli.COMMANDS)(["enroll", {str(gallery)!r}, {str(more)!r}, "--jobs", "1"])"""
     process, store = subprocess.Popen([sys.executable, "-c", slowly]), Store(gallery, "gallery")
     while len(store.labels()) == 15 and process.poll() is None:
         time.sleep(0.05)
