@@ -67,10 +67,10 @@ class Inspector:
     def cell_scores(self, picture: Picture) -> Float32s:
         impl = loops_of(self.backend)
         cells, counts = inspected_cells(impl, picture, is_tinted(self.memory) or picture.colour is not None)
-        remembered, tints = np.split(cells, [self.memory.cells.shape[1]])
-        novelties = novelties_of(impl, remembered, self.memory)
-        if len(tints):
-            novelties += novelty_of_tints(tints)
+        remembered = self.memory.cells.shape[1]
+        novelties = novelties_of(impl, cells[:remembered], self.memory)
+        if len(cells) > remembered:
+            novelties += novelty_of_tints(cells[remembered:])
         heat = heat_of(impl, novelties * counts) * counts
         return heat / np.float32(self.baseline.unit(int(counts.sum())))
 
@@ -112,6 +112,6 @@ def inspected_cells(impl: ModuleType, picture: Picture, tinted: bool) -> tuple[F
 
 def novelties_of(impl: ModuleType, cells: Float32s, memory: Memory) -> Float32s:
     columns = cells.reshape(len(cells), -1)
-    batches = np.array_split(columns, -(-columns.shape[1] // CELLS_AT_ONCE), axis=1)
+    batches = [columns[:, at : at + CELLS_AT_ONCE] for at in range(0, columns.shape[1], CELLS_AT_ONCE)]
     novelties = in_threads(lambda batch: novelty(impl, batch, memory), batches)
     return np.concatenate(novelties).reshape(cells.shape[1:])

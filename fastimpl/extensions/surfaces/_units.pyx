@@ -1,7 +1,7 @@
 # vectorised
 """Linear units applied to many cells.
 
-Why it is fast: a block of cells is copied once into the first-level cache, and meets the units four at a
+Why it is fast: a block of cells is copied once into the first-level cache, and meets the units six at a
 time, with all their sums in registers. An answer is used at once, so those of thousands of units never reach
 memory. Lanes are cells, so every sum keeps the oracle's order.
 
@@ -18,8 +18,8 @@ from fastimpl._simd.memory cimport blocks, line_aligned, scratch
 from fastimpl._simd.reals cimport floats_max, if_greater
 
 cdef enum:
-    VECTORS = 3  # of cells in a block
-    GROUP = 4  # units at a time
+    VECTORS = 2  # of cells in a block
+    GROUP = 6  # units at a time
 
 cdef struct Row:  # one value for each cell of a block
     FloatLanes part[VECTORS]

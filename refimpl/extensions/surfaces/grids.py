@@ -4,9 +4,11 @@ All arithmetic is float32, in the order written here. Past its edge, a plane rep
 The equations are those of docs/methods/surfaces.md.
 """
 
+from functools import cache, reduce
+
 import numpy as np
 
-from refimpl._common.arrays import Float32s, Uint8s
+from refimpl._common.arrays import Array, Float32s, Uint8s
 
 
 def halved(planes: Float32s) -> Float32s:
@@ -27,6 +29,7 @@ def doubled(planes: Float32s, shape: tuple[int, ...]) -> Float32s:
     return planes
 
 
+@cache
 def tent_taps(radius: int) -> Float32s:
     """Weights at offsets 0 to `radius`, which fall evenly and sum to one over both sides."""
     return (np.arange(radius + 1, 0, -1) / (radius + 1) ** 2).astype(np.float32)
@@ -48,3 +51,12 @@ def smoothed(planes: Float32s, radius: int) -> Float32s:
 def greatest_plane(planes: Float32s) -> Uint8s:
     """At each place, the first of up to 256 planes that has the greatest value."""
     return planes.argmax(axis=0).astype(np.uint8)
+
+
+def dilated(values: Array, radius: int, outside: int = 0) -> Array:
+    """The greatest value of one plane within `radius` rows and columns of each place."""
+    rows, columns = values.shape
+    padded = np.full((rows + 2 * radius, columns + 2 * radius), outside, values.dtype)
+    padded[radius:-radius, radius:-radius] = values
+    down = reduce(np.maximum, (padded[at : at + rows] for at in range(2 * radius + 1)))
+    return reduce(np.maximum, (down[:, at : at + columns] for at in range(2 * radius + 1)))

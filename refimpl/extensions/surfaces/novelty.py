@@ -67,7 +67,9 @@ def novelty_of_tints(tints: Float32s) -> Float32s:
 def heat_of(impl: ModuleType, novelties: Float32s) -> Float32s:
     """The mean novelty around each cell (Eq. S8). Beyond the picture's edge, it is zero."""
     core = slice(HEAT_RADIUS, -HEAT_RADIUS)
-    return impl.smoothed(np.pad(novelties, HEAT_RADIUS)[np.newaxis], HEAT_RADIUS)[0, core, core]
+    padded = np.zeros([1, *(length + 2 * HEAT_RADIUS for length in novelties.shape)], np.float32)
+    padded[0, core, core] = novelties
+    return impl.smoothed(padded, HEAT_RADIUS)[0, core, core]
 
 
 def _units_of(rows: Float32s) -> Units:

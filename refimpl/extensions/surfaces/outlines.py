@@ -11,6 +11,7 @@ import numpy as np
 
 from refimpl._common.arrays import Array, Bools, Float32s, Uint8s
 from refimpl.extensions.surfaces.description import at_pixels
+from refimpl.extensions.surfaces.grids import dilated
 from refimpl.extensions.surfaces.scratches import scratches
 
 SURROUNDINGS = 3  # cells around a warm region, which show what the sound surface is like
@@ -70,8 +71,8 @@ def _pieces(
         if _may_be_fragments(marked, hot):
             marked |= scratches(levels, warm, sound)
         if marked.any():
-            marked |= ndimage.binary_closing(marked, np.ones((THREAD, THREAD))) & warm
-            return ndimage.label(ndimage.maximum_filter(marked, GAP))[0] * marked
+            marked |= warm & ~dilated(~dilated(marked, THREAD // 2), THREAD // 2, outside=True)
+            return ndimage.label(dilated(marked, GAP // 2))[0] * marked
     # A flaw in the weave, say, is neither darker nor brighter. Take the upper half of its heat.
     return hot.view(np.uint8)
 
@@ -93,26 +94,28 @@ def _flaws_in(pieces: Array, heat: Float32s, top: int, left: int) -> Iterator[Fl
 
 def standing_out(impl: ModuleType, levels: Uint8s, warm: Bools, sound: Bools) -> Bools:
     """The dark or bright shapes of the warm region that stand out more than the sound one's (Eq. S11)."""
+    counts = warm | sound
     ground, grain = np.median(levels[sound]), np.std(levels[sound])
     shapes = []
-    for tree, sign in (
-        (impl.min_tree(levels, 2, warm | sound), -1),
-        (impl.max_tree(levels, 2, warm | sound), 1),
-    ):
-        area, total, area_inside = (
-            impl.accumulate(tree, np.bincount(tree.node_of_pixel[where], weights, len(tree)))
-            for where, weights in ((warm | sound, None), (warm | sound, levels[warm | sound]), (warm, None))
+    for build, sign in (impl.min_tree, -1), (impl.max_tree, 1):
+        tree = build(levels, 2, None if counts.all() else counts)
+        own_area, own_inside = (
+            np.bincount(tree.node_of_pixel[one], None, len(tree)) for one in (counts, warm)
         )
+        own = np.column_stack([own_area, own_area * tree.level, own_inside])
+        area, total, area_inside = impl.accumulate(tree, own).T
         salience = (sign * (total / area - ground) - grain) * area**AREA_POWER
         rival = salience.max(where=area_inside == 0, initial=0)
         shapes.append((tree, np.where(area_inside >= SHARE_INSIDE * area, salience, 0), rival))
     marked = np.zeros_like(warm)
     best = max(salience.max() for _, salience, _ in shapes)
     for tree, salience, rival in shapes:
+        is_clear = salience > max(LEAD * rival, SHARE_OF_BEST * best)
+        if not is_clear.any():
+            continue
         # Of nested shapes, the most salient is the outline.
         on_branch = np.maximum(impl.accumulate(tree, salience, "max"), impl.propagate(tree, salience, "max"))
-        chosen = (salience == on_branch) & (salience > max(LEAD * rival, SHARE_OF_BEST * best))
-        marked |= impl.propagate(tree, chosen, "max")[tree.node_of_pixel] & (warm | sound)
+        marked |= impl.propagate(tree, is_clear & (salience == on_branch), "max")[tree.node_of_pixel] & counts
     return marked
 
 
