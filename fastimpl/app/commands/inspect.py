@@ -112,12 +112,14 @@ def command(
         if not images:
             return
         outlines = bool(out or html or report == Report.defects)
-        work = partial(flaw_pictures.examined, inspector, threshold, outlines, html is not None)
+        # Threads write their own maps, but a cluster's workers may not see the folder.
+        maps = dict(zip(map(Path.absolute, paths), outputs, strict=True)) if out and not run.client else {}
+        work = partial(flaw_pictures.examined, inspector, threshold, outlines, html is not None, maps)
         rows, page, verdicts = [], [], []
         for at, (found, calibration, drawn) in run.each("Inspecting", work, items[len(samples) :]):
             rows += _rows_of(paths[at], found, report)
             verdicts.append(found.defective)
-            if out:
+            if out and not maps:
                 flaw_pictures.write_maps(outputs[at], found, threshold, calibration)
             if html:
                 page.append(flaw_pictures.report_row(paths[at], found, drawn))

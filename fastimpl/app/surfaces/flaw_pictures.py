@@ -1,5 +1,6 @@
 """An inspection as pictures: its heat map and mask as files, and its row on a page."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -7,12 +8,15 @@ from PIL import Image
 
 from fastimpl.app.files.images import Picture, Source
 from fastimpl.app.files.labels import labels_suffix, write_labels
-from fastimpl.app.files.masks import Masked, picture_of
+from fastimpl.app.files.masks import Masked, picture_of, portable, source_of
 from fastimpl.app.files.rasters import Calibration
 from fastimpl.app.files.reports import Row, Tile, jpeg_of
 from fastimpl.app.surfaces.inspector import CELL, Inspection, Inspector
 from fastimpl.app.surfaces.tiles import Box
 from refimpl._common.arrays import Array, Uint8s
+from refimpl.extensions.surfaces.grids import dilated
+
+Maps = tuple[Path, Path]
 
 KIND = "inspect"
 ENDINGS = ("-heat", "-mask")
@@ -35,17 +39,25 @@ HEAT_COLOURS = np.column_stack(
 
 
 def examined(
-    inspector: Inspector, threshold: float, outlines: bool, draw: bool, image: Source | Masked
+    inspector: Inspector,
+    threshold: float,
+    outlines: bool,
+    draw: bool,
+    maps: Mapping[Path, Maps],
+    image: Source | Masked,
 ) -> tuple[Inspection, Calibration, list[tuple[str, bytes]]]:
-    """All that needs the pixels, so that a worker sends home only the results."""
+    """All that needs the pixels, so that a worker sends home only the results.
+
+    The maps are written here too, if `maps` says by its absolute path where each image's go.
+    """
     picture = picture_of(image, inspector.reading)
     found = inspector.inspect(picture, threshold, outlines)
+    if maps:
+        write_maps(maps[portable(source_of(image))], found, threshold, picture.calibration)
     return found, picture.calibration, drawings(picture, found, threshold) if draw else []
 
 
-def write_maps(
-    paths: tuple[Path, Path], found: Inspection, threshold: float, calibration: Calibration
-) -> None:
+def write_maps(paths: Maps, found: Inspection, threshold: float, calibration: Calibration) -> None:
     height, width = found.shape
     heat = _heat_levels(found, threshold, (width, height))
     suffix = labels_suffix(calibration, heat)
@@ -58,7 +70,7 @@ def drawings(picture: Picture, found: Inspection, threshold: float) -> list[tupl
     """Captions and JPEGs: the picture with its flaws outlined, its heat, and the worst flaws close up."""
     pixels, mask = picture.grey if picture.colour is None else picture.colour, found.mask
     whole = _outlined(pixels, mask)
-    heat = HEAT_COLOURS[_heat_levels(found, threshold, whole.shape[1::-1])]
+    heat = HEAT_COLOURS.take(_heat_levels(found, threshold, whole.shape[1::-1]), axis=0)
     drawn = [(f"{len(found.flaws)} flaw(s)", whole), ("heat", heat)]
     for flaw in found.flaws[:CLOSE_UPS]:
         box = _square_around(flaw.top, flaw.left, flaw.bottom, flaw.right, found.shape)
@@ -86,18 +98,17 @@ def _heat_levels(found: Inspection, threshold: float, size: tuple[int, ...]) -> 
 
 def _outlined(pixels: Uint8s, mask: Array) -> Uint8s:
     """The pixels at the page's size, with a line just outside the mask. No flaw is lost to shrinking."""
-    from scipy.ndimage import binary_dilation
-
     width, height = (max(round(length * SIDE / max(mask.shape)), 1) for length in mask.shape[::-1])
     shown = np.array(Image.fromarray(pixels).resize((width, height), reducing_gap=2).convert("RGB"))
-    blocks = _block_maxima(mask, -(-max(mask.shape) // SIDE))
-    marked = np.asarray(Image.fromarray(blocks).resize((width, height)))
-    shown[binary_dilation(marked, iterations=2) & ~marked] = OUTLINE
+    if mask.any():
+        blocks = _block_maxima(mask, -(-max(mask.shape) // SIDE))
+        marked = np.asarray(Image.fromarray(blocks).resize((width, height)))
+        shown[np.nonzero(dilated(marked, 2) & ~marked)] = OUTLINE
     return shown
 
 
 def _block_maxima(values: Array, side: int) -> Array:
-    for axis in (0, 1):
+    for axis in (0, 1) if side > 1 else ():
         values = np.maximum.reduceat(values, range(0, values.shape[axis], side), axis)
     return values
 
