@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 Pictures: TypeAlias = FilePath | Iterable[FilePath] | ImageIndex
 
 _PICTURES_PER_TASK = 32
-_SMALL_SIDE = 256  # a JPEG is quickest to decode at a fraction of its size
 
 
 @dataclass(frozen=True)
@@ -213,7 +212,7 @@ class _Job:
 
 
 def _key_and_shape(library: Library, entry: Entry) -> tuple[str, tuple[int, int] | None]:
-    return entry.key, library.picture_of(entry, _SMALL_SIDE).source_shape
+    return entry.key, library.exact_shape(entry)
 
 
 def _rows(

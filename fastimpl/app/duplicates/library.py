@@ -16,6 +16,8 @@ from fastimpl.app.storage.origins import holds
 from fastimpl.app.storage.snapshot import Snapshot
 from refimpl._common.arrays import Float64s
 
+_SMALL_SIDE = 256  # a JPEG is quickest to decode at a fraction of its size
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -53,6 +55,7 @@ class Library:
             )
         self._index = index
         self.reading = index.reading
+        self._exact_shapes: dict[Entry, tuple[int, int] | None] = {}
 
     def __reduce__(self) -> tuple[type, tuple[ImageIndex]]:
         return Library, (self._index,)
@@ -84,7 +87,13 @@ class Library:
     def picture_of(self, entry: Entry, longest_side: int, colour: bool = False) -> Picture:
         """Read its file again."""
         with collecting_notes():  # describing it has given them already
-            return as_picture(entry.key, longest_side, colour, self.reading)
+            picture = as_picture(entry.key, longest_side, colour, self.reading)
+        self._exact_shapes[entry] = picture.source_shape
+        return picture
+
+    def exact_shape(self, entry: Entry) -> tuple[int, int] | None:
+        """The rows and columns of its file, which has usually been read already."""
+        return self._exact_shapes.get(entry) or self.picture_of(entry, _SMALL_SIDE).source_shape
 
     def _entry(self, position: int, size: Float64s) -> Entry:
         record = self._opened[1].records[position]

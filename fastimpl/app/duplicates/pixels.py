@@ -7,6 +7,7 @@ import filecmp
 import math
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageChops
@@ -25,6 +26,8 @@ from refimpl._common.arrays import Array, Float64s, Uint8s
 from refimpl.extensions.region_search.homography import whole_onto_whole
 
 _LEVEL = 0.003  # the tangent of an angle
+_SHARP: dict[str, Any] = {"resample": Image.Resampling.LANCZOS}
+_QUICK: dict[str, Any] = {"resample": Image.Resampling.BILINEAR, "reducing_gap": 1.5}
 # The kept picture's pixels for each of the spare one's, along a side.
 _SAME_SCALE, _LARGER, _CLEARLY_LARGER, _FAR_LARGER = 0.99, 1.03, 1.25, 1.5
 
@@ -99,10 +102,8 @@ class _Overlay:
         if self._candidate.colour is None:
             return True
         pixels = self._keeper.grey if self._keeper.colour is None else self._keeper.colour
-        kept = self._view(pixels, 1 / 4, Image.Resampling.BILINEAR)
-        return _have_like_colours(
-            kept, Image.fromarray(self._candidate.colour).resize(kept.size, Image.Resampling.BILINEAR)
-        )
+        kept = self._view(pixels, 1 / 4, _QUICK)
+        return _have_like_colours(kept, Image.fromarray(self._candidate.colour).resize(kept.size, **_QUICK))
 
     def is_the_source(self, is_lighter: bool, spare_steps: list[int]) -> bool:
         """Whether the candidate was made from the keeper, and not the keeper from it."""
@@ -126,16 +127,14 @@ class _Overlay:
     def _kept(self) -> Image.Image:
         return self._view(self._keeper.grey)
 
-    def _view(
-        self, pixels: Uint8s, zoom: float = 1, resampling: int = Image.Resampling.LANCZOS
-    ) -> Image.Image:
+    def _view(self, pixels: Uint8s, zoom: float = 1, resizing: dict[str, Any] = _SHARP) -> Image.Image:
         """The keeper's part at the candidate's size. Halving an odd side makes it reach a little outside."""
         margin = math.ceil(max(-self._box.min(), *(self._box[1] - pixels.shape[:2]), 0))
         if margin:
             pixels = np.pad(pixels, [(margin, margin)] * 2 + [(0, 0)] * (pixels.ndim - 2), "edge")
         (top, left), (bottom, right) = (self._box + margin).tolist()
         size = math.ceil(self._spare.width * zoom), math.ceil(self._spare.height * zoom)
-        image = Image.fromarray(pixels).resize(size, resampling, (left, top, right, bottom))
+        image = Image.fromarray(pixels).resize(size, box=(left, top, right, bottom), **resizing)
         return image.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if self._is_mirrored else image
 
 

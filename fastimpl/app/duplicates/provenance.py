@@ -14,6 +14,7 @@ from refimpl._common.arrays import Float32s, Uint8s
 
 _LOSSY_FORMATS = ("WEBP", "AVIF", "HEIF", "JPEG2000")
 _LOSSLESS, _LOSSY, _PALETTE = [1] * 64, [16] * 64, [40] * 64  # as if they were a JPEG's quantisation steps
+_ROWS_IN_CACHE = 32
 _BLOCK = 8  # the side of a JPEG's blocks
 _OFF_THE_BLOCKS = 3, 5  # pixels across and down
 
@@ -82,9 +83,12 @@ def gap(fine: Image.Image, coarse: Image.Image) -> float:
 
 def blurred(image: Image.Image) -> Image.Image:
     """The mean of each 3 x 3 grey pixels. Pillow's box blur takes ten times as long."""
-    padded = np.pad(np.asarray(image), 1, "edge").astype(np.uint16)
-    rows = padded[:-2] + padded[1:-1] + padded[2:]
-    return Image.fromarray(((rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:] + 4) // 9).astype(np.uint8))
+    padded, means = np.pad(np.asarray(image), 1, "edge"), np.empty(image.size[::-1], np.uint8)
+    for top in range(0, len(means), _ROWS_IN_CACHE):
+        strip = padded[top : top + _ROWS_IN_CACHE + 2].astype(np.uint16)
+        rows = strip[:-2] + strip[1:-1] + strip[2:]
+        means[top : top + _ROWS_IN_CACHE] = (rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:] + 4) // 9
+    return Image.fromarray(means)
 
 
 def _compressed(image: Image.Image, steps: list[int]) -> Image.Image:
