@@ -11,7 +11,7 @@ def measurement_regions(
     owners: Nodes,
     links: Nodes,
 ) -> int: ...
-def subtree_volumes(
+def filled_bins(
     parent: Nodes,
     area: Int64s,
     noncompactness: Float64s,
@@ -19,12 +19,11 @@ def subtree_volumes(
     ticks: Int64s | None,
     owners: Nodes,
     links: Nodes,
+    m: Int64s,
     area_edges: Int64s,
     shape_edges: Float64s,
     first_power: Int64s | None,
-    volumes: Int64s,
-) -> None: ...
+    kept: Uint8s,
+    row_length: int,
+) -> tuple[Int64s, Float64s]: ...
 def rescale_edges(reference: Float64s, m: Int64s, scale: float, slack: float, edges: Int64s) -> None: ...
-def list_filled(
-    volumes: Int64s, kept: Uint8s | None, m: Int64s, row_length: int, filled: Float64s, places: Int64s
-) -> int: ...

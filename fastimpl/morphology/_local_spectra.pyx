@@ -7,7 +7,7 @@
 # integers, so their order does not matter. Most nodes have a few pixels only: within a region, those of one
 # area and shape bin are first added up, without a branch, and then make the journey as one.
 
-from numpy import zeros
+from numpy import empty, zeros
 
 from libc.math cimport ceil
 from libc.stdint cimport int32_t, int64_t, uint8_t
@@ -196,7 +196,28 @@ cdef void hand_outwards(Nest nest) noexcept nogil:
             outer[i - shift] += inner[i]
 
 
-def subtree_volumes(
+cdef Py_ssize_t list_filled(
+    Nest nest, const int64_t* m, const uint8_t[:, :, ::1] kept, Py_ssize_t row_length, double* filled,
+    int64_t* places,
+) noexcept nogil:
+    # Lists each bin that is kept and not empty: its volume / m, and its place in the rows. Returns how many.
+    cdef Py_ssize_t bins = nest.area_bins * nest.shape_bins, count = 0, region, i, first
+    cdef const int64_t* volume
+    cdef const uint8_t* keeps
+    for region in range(nest.count):
+        volume = nest.volumes + region * bins
+        keeps = &kept[min(region, kept.shape[0] - 1), 0, 0]
+        first = count
+        for i in range(bins):
+            filled[count] = volume[i]
+            places[count] = region * row_length + i
+            count += (volume[i] > 0) & keeps[i]
+        for i in range(first, count):
+            filled[i] /= m[region] << TICK_BITS
+    return count
+
+
+def filled_bins(
     const int32_t[::1] parent,
     const int64_t[::1] area,
     const double[::1] noncompactness,
@@ -204,17 +225,25 @@ def subtree_volumes(
     const int64_t[::1] ticks,
     int32_t[::1] owners,
     const int32_t[:, ::1] links,
+    const int64_t[::1] m,
     const int64_t[:, ::1] area_edges,
     const double[::1] shape_edges,
     const int64_t[::1] first_power,
-    int64_t[:, :, ::1] volumes,
+    const uint8_t[:, :, ::1] kept,
+    Py_ssize_t row_length,
 ):
+    # Returns the places and the values of `list_filled`. `kept` is for each region, or one for all.
     cdef Nodes nodes = Nodes(&parent[0], &owners[1], &area[0], levels_of(steps, ticks))
-    cdef Nest nest = Nest(&links[UP, 0], &links[LEAP, 0], &area_edges[0, 0], NULL, &volumes[0, 0, 0], 0, 0, 0)
-    nest.count, nest.area_bins, nest.shape_bins = volumes.shape[0], volumes.shape[1], volumes.shape[2]
+    cdef Nest nest = Nest(&links[UP, 0], &links[LEAP, 0], &area_edges[0, 0], NULL, NULL, m.shape[0], 0, 0)
+    nest.area_bins, nest.shape_bins = kept.shape[1], kept.shape[2]
     if first_power is not None:
         nest.first_power = &first_power[0]
-    cdef int64_t[::1] small = zeros(nest.count * nest.shape_bins * FEW_PIXELS, "int64")
+    cdef Py_ssize_t bins = nest.count * nest.area_bins * nest.shape_bins
+    cdef int64_t[::1] sums = zeros(bins + nest.count * nest.shape_bins * FEW_PIXELS, "int64")
+    cdef int64_t* small = &sums[bins]
+    nest.volumes = &sums[0]
+    cdef int64_t[::1] places = empty(bins, "int64")
+    cdef double[::1] filled = empty(bins)
     cdef int64_t[BATCH] shape_bins
     cdef Py_ssize_t count, region
     cdef Py_ssize_t first = 1
@@ -224,10 +253,12 @@ def subtree_volumes(
         while first < parent.shape[0]:
             count = min(<Py_ssize_t>BATCH, parent.shape[0] - first)
             find_shape_bins(&noncompactness[first], count, shape_edges, shape_bins)
-            add_batch(nest, nodes, first, count, shape_bins, &small[0])
+            add_batch(nest, nodes, first, count, shape_bins, small)
             first += count
-        add_small_nodes(nest, &small[0])
+        add_small_nodes(nest, small)
         hand_outwards(nest)
+        count = list_filled(nest, &m[0], kept, row_length, &filled[0], &places[0])
+    return places.base[:count], filled.base[:count]
 
 
 def rescale_edges(
@@ -238,26 +269,3 @@ def rescale_edges(
     for region in range(m.shape[0]):
         for i in range(reference.shape[0]):
             edges[region, i] = <int64_t>ceil(reference[i] * (m[region] / scale) * slack)
-
-
-def list_filled(
-    const int64_t[:, :, ::1] volumes,
-    const uint8_t[:, :, ::1] kept,
-    const int64_t[::1] m,
-    Py_ssize_t row_length,
-    double[::1] filled,
-    int64_t[::1] places,
-):
-    # Lists each bin that is kept and not empty: its volume / m, and its place in the rows. Returns how many.
-    cdef Py_ssize_t bins = volumes.shape[1] * volumes.shape[2], count = 0, region, i
-    cdef const int64_t* volume
-    cdef const uint8_t* keeps = NULL
-    for region in range(m.shape[0]):
-        volume = &volumes[region, 0, 0]
-        if kept is not None:
-            keeps = &kept[min(region, kept.shape[0] - 1), 0, 0]
-        for i in range(bins):
-            filled[count] = <double>volume[i] / (m[region] << TICK_BITS)
-            places[count] = region * row_length + i
-            count += (volume[i] > 0) & (keeps == NULL or keeps[i] != 0)
-    return count

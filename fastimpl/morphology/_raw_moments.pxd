@@ -164,22 +164,25 @@ cdef inline int sum_runs(
     cdef int32_t* row = <int32_t*>(runs + columns + 1)
     cdef int64_t* box
     cdef int axes = plan.axes
+    cdef Py_ssize_t five_stride = 12 if sizeof(Sum) == 8 else 10
     for x in range(columns):
         fill_powers(powers, plan, x, 1, 1)
         for order in range(stride):
             before[(x + 1) * stride + order] = before[x * stride + order] + powers[order]
     for z in range(node_of_pixel.shape[0]):
         for y in range(node_of_pixel.shape[1]):
-            fill_powers(powers, plan, 1, y, z)
             count = find_runs(&node_of_pixel[z, y, 0], columns, owner, whole, row, runs)
+            if count + whole == 0:
+                continue
+            fill_powers(powers, plan, 1, y, z)
             runs[count] = Run(0, columns, 0)
             # Constant strides give the centroid, the covariance and the paper's five a loop each.
             if stride == 4:
                 add_runs(sums, 4, plan.narrow_factors, before, powers, runs, count + whole)
             elif stride == 8:
                 add_runs(sums, 8, plan.narrow_factors, before, powers, runs, count + whole)
-            elif stride == 10:
-                add_runs(sums, 10, plan.narrow_factors, before, powers, runs, count + whole)
+            elif stride == five_stride:
+                add_runs(sums, five_stride, plan.narrow_factors, before, powers, runs, count + whole)
             else:
                 add_runs(sums, stride, plan.narrow_factors, before, powers, runs, count + whole)
             for i in range(count if boxes else 0):

@@ -91,7 +91,6 @@ cdef void fill(
         listed.up[place] = area[parent[node]]
         listed.link[place] = listed.up[place]
         listed.sunk[place] = -ticks_between(levels, node, 0)
-        listed.beaten[place] = False
 
 
 cdef void compare_variations(LargeNodes* listed, const Limits* limits) noexcept nogil:
@@ -104,11 +103,13 @@ cdef void compare_variations(LargeNodes* listed, const Limits* limits) noexcept 
         # The parent will climb at least as far, so it may start there.
         up = listed.up[place]
         listed.link[up] = min(listed.link[up], top)
+    listed.beaten[0] = False
     for place in range(1, listed.count):
         up = listed.up[place]
         close = listed.sunk[up] - listed.sunk[place] <= limits.one_step
         steadier = listed.variation[place] < listed.variation[up]
-        listed.beaten[up if steadier else place] |= close
+        listed.beaten[up] |= close & steadier
+        listed.beaten[place] = close & (not steadier)
 
 
 cdef void keep_regions(LargeNodes* listed, const Limits* limits, int64_t* rejected) noexcept nogil:

@@ -252,6 +252,9 @@ cdef inline int sweep_levels(Strip* strip, Nodes* nodes, int32_t* first_node) ex
     for key in range(LEVELS - 1, -1, -1):
         start = strip.starts[key]
         stop = strip.starts[key + 1]
+        if start == stop:
+            first_node[key] = nodes.last
+            continue
         earlier_merges = merges
         edge = unite_level(edge, end, start, sweep, &merges)
         if stop - start < SPARSE:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from fastimpl.instruction_sets import Kernel
 from fastimpl.morphology.moments import area_and_noncompactness, measure, normalised
 from fastimpl.morphology.stable_regions import KNOWN_SCALES, for_both_trees, mser, steps_or_ticks
 from fastimpl.morphology.trees import build_tree
-from refimpl._common.arrays import Bools, Float32s, Float64s, Int64s, Uint8s
+from refimpl._common.arrays import Float32s, Float64s, Int64s, Uint8s
 from refimpl._common.component_tree import ComponentTree, Nodes, checked_nodes, checked_tree
 from refimpl._common.grey_scale import GreyScale, ValueRange, grey_scale, tree_grey_scale
 from refimpl._common.lps_settings import SI_LPS, LpsSettings, check_settings
@@ -39,6 +39,19 @@ DESCRIPTION_NS_PER_PIXEL = 4
 _FIVE_MOMENTS = normalised(PAPER_ORDERS)
 
 
+class _Layout(NamedTuple):
+    """What follows from the settings alone, and on a small image takes as long to find as a spectrum."""
+
+    settings: LpsSettings
+    length: int
+    moment_columns: slice
+    moment_weights: Float64s
+    shape_edges: Float64s
+    # With a reference scale, these are the same for every region.
+    reference_edges: Float64s
+    kept: Uint8s
+
+
 @twin_of(oracle.local_pattern_spectra)
 def local_pattern_spectra(
     image: ArrayLike,
@@ -55,11 +68,12 @@ def local_pattern_spectra(
 def region_spectra(regions: Regions, settings: LpsSettings = SI_LPS) -> Float32s:
     tasks = nodes_by_tree(regions)
     check_settings(settings)
+    layout = _layout(settings)
     known = KNOWN_SCALES.get(tasks[0][0]) if regions.value_range is None else None
     scale = known or tree_grey_scale(tasks[0][0], regions.value_range)  # Both trees are of one image.
 
     def describe(task: tuple[ComponentTree, Nodes]) -> Float32s:
-        return _describe(*task, scale, settings)
+        return _describe(*task, scale, layout)
 
     bright, dark = for_both_trees(describe, tasks, tasks[0][0].node_of_pixel.size * DESCRIPTION_NS_PER_PIXEL)
     return in_region_order(bright, dark, regions, settings)
@@ -71,7 +85,7 @@ def node_spectra(
 ) -> Float32s:
     tree = checked_tree(tree, planar=True)
     check_settings(settings)
-    return _describe(tree, checked_nodes(tree, nodes), tree_grey_scale(tree, value_range), settings)
+    return _describe(tree, checked_nodes(tree, nodes), tree_grey_scale(tree, value_range), _layout(settings))
 
 
 @twin_of(oracle.mask_spectra)
@@ -88,12 +102,13 @@ def mask_spectra(
     image, crops = checked_crops(image, masks, bright)
     root, scale = np.zeros(1, np.int32), grey_scale(image, value_range)
     trees = (build_tree(crop, connectivity, mask, is_bright) for crop, mask, is_bright in crops)
-    rows = [_describe(tree, root, scale, settings) for tree in trees]
+    rows = [_describe(tree, root, scale, _layout(settings)) for tree in trees]
     return np.array(rows, np.float32).reshape(-1, settings.length)
 
 
-def _describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: LpsSettings) -> Float32s:
+def _describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, layout: _Layout) -> Float32s:
     """Nodes that share a measurement region share the work. The root is always among these regions."""
+    settings = layout.settings
     area, noncompactness = area_and_noncompactness(tree)
     region_of, owners = np.empty(len(nodes), np.int64), np.empty(len(area) + 1, np.int32)
     links = np.zeros((4, len(nodes) + 1), np.int32)
@@ -102,43 +117,45 @@ def _describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, settings: Lps
     )
     regions = links[0, :count]
     m = area.take(regions)
-    edges, shape_edges, kept = _bins(m, settings)
-    volumes = np.zeros((count, settings.area_bins, settings.shape_bins), np.int64)
-    powers = first_power(m, settings) if settings.single_pass else None
-    levels = steps_or_ticks(tree, scale)
-    _local_spectra.subtree_volumes(
-        tree.parent, area, noncompactness, *levels, owners, links, edges, shape_edges, powers, volumes
-    )
+    nest = tree.parent, area, noncompactness, *steps_or_ticks(tree, scale), owners, links
+    places, volumes = _local_spectra.filled_bins(*nest, m, *_bins(m, layout), layout.length)
 
-    # Most bins are empty, and the root of 0 is the slowest to take.
-    filled, places = np.empty(volumes.size), np.empty(volumes.size, np.int64)
-    rows = np.zeros((count, settings.length), np.float32)
-    used = _local_spectra.list_filled(volumes, kept, m, rows.shape[1], filled, places)
-    rows.put(places[:used], filled[:used] ** (1 / 5))
+    rows = np.zeros((count, layout.length), np.float32)
+    rows.put(places, volumes ** (1 / 5))  # Most bins are empty, and the root of 0 is the slowest to take.
     if settings.moment_weights is not None:
         moments = measure(tree, regions, _FIVE_MOMENTS, whole=m.item(0) == tree.node_of_pixel.size).central
-        rows[:, settings.moment_columns] = moments * settings.moment_weights
+        rows[:, layout.moment_columns] = moments * layout.moment_weights
     if settings.indicator is not None and tree.bright:
         rows[:, -1] = settings.indicator
     return rows.take(region_of, axis=0)
 
 
-def _bins(m: Int64s, settings: LpsSettings) -> tuple[Int64s, Float64s, Uint8s | None]:
-    """The regions' area edges, the shape edges, and the bins that the too-thin rule keeps, or None."""
-    reference, shape_edges, kept = _common_bins(settings)
+def _bins(m: Int64s, layout: _Layout) -> tuple[Int64s, Float64s, Int64s | None, Uint8s]:
+    """The regions' area edges, the shape edges, the single pass's first powers, and the bins to keep."""
+    settings, shape_edges = layout.settings, layout.shape_edges
     if settings.reference_scale is None:
-        edges, kept = area_edges(m, settings), wide_enough(m, shape_edges, settings)
-    elif settings.single_pass:
-        edges = area_edges(m, settings)
-    else:
-        edges = np.empty((len(m), len(reference)), np.int64)
-        _local_spectra.rescale_edges(reference, m, settings.reference_scale, 1 - POW_SLACK, edges)
-    return edges, shape_edges, kept.view(np.uint8) if settings.drop_thin else None
+        return area_edges(m, settings), shape_edges, None, _kept(m, shape_edges, settings)
+    if settings.single_pass:
+        return area_edges(m, settings), shape_edges, first_power(m, settings), layout.kept
+    edges = np.empty((len(m), settings.area_bins + 1), np.int64)
+    _local_spectra.rescale_edges(layout.reference_edges, m, settings.reference_scale, 1 - POW_SLACK, edges)
+    return edges, shape_edges, None, layout.kept
+
+
+def _kept(m: Int64s, shape_edges: Float64s, settings: LpsSettings) -> Uint8s:
+    return (wide_enough(m, shape_edges, settings) | (not settings.drop_thin)).view(np.uint8)
 
 
 @lru_cache(maxsize=16)
-def _common_bins(settings: LpsSettings) -> tuple[Float64s, Float64s, Bools]:
-    """With a reference scale, these are the same for every region."""
+def _layout(settings: LpsSettings) -> _Layout:
     any_size = np.ones(1, np.int64)
     shape_edges = log_edges(settings.noncompactness_bound, settings.shape_bins)
-    return reference_edges(any_size, settings)[0], shape_edges, wide_enough(any_size, shape_edges, settings)
+    return _Layout(
+        settings,
+        settings.length,
+        settings.moment_columns,
+        np.array(settings.moment_weights or ()),
+        shape_edges,
+        reference_edges(any_size, settings)[0],
+        _kept(any_size, shape_edges, settings),
+    )
