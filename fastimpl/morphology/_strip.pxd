@@ -193,7 +193,7 @@ cdef inline void add_sparse_level(Strip* strip, Sweep sweep, Nodes* nodes, int k
     cdef Py_ssize_t rank
     for rank in range(strip.starts[key + 1] - 1, strip.starts[key] - 1, -1):
         pixel = strip.pixels + strip.order[rank]
-        root = find(sweep.towards, strip.basin[rank])
+        root = strip.basin[rank]
         pixel[0] = grow(sweep.newest_node + root, nodes.parent, &last, level_stop)
         nodes.key[last] = <int16_t>key
     nodes.last = last
@@ -207,8 +207,6 @@ cdef inline void add_level(Strip* strip, Sweep sweep, Nodes* nodes, int key) noe
     cdef Py_ssize_t count = strip.starts[key + 1] - strip.starts[key], grown, i
     cdef int32_t* roots = strip.basin + strip.starts[key]
     cdef int32_t root, first
-    for i in range(count):
-        roots[i] = find(sweep.towards, roots[i])
     for i in range(count):
         sweep.last_seen[roots[i]] = <int32_t>i
     for i in range(count):
@@ -227,7 +225,7 @@ cdef inline void add_level(Strip* strip, Sweep sweep, Nodes* nodes, int key) noe
 
 cdef inline int sweep_levels(Strip* strip, Nodes* nodes, int32_t* first_node) except -1 nogil:
     """Turn basins into nodes. Those of each key are first_node[key] up to first_node[key + 1]."""
-    cdef Py_ssize_t basins = strip.basins, fullest = 0, merges = 0, earlier_merges, i
+    cdef Py_ssize_t basins = strip.basins, fullest = 0, merges = 0, i
     cdef int key
     for key in range(LEVELS):
         fullest = max(fullest, strip.starts[key + 1] - strip.starts[key])
@@ -247,7 +245,7 @@ cdef inline int sweep_levels(Strip* strip, Nodes* nodes, int32_t* first_node) ex
 
     cdef Edge* edge = strip.edges
     cdef const Edge* end = edge + strip.edge_count
-    cdef int32_t basin, start, stop
+    cdef int32_t start, stop
     first_node[LEVELS] = nodes.last
     for key in range(LEVELS - 1, -1, -1):
         start = strip.starts[key]
@@ -255,14 +253,12 @@ cdef inline int sweep_levels(Strip* strip, Nodes* nodes, int32_t* first_node) ex
         if start == stop:
             first_node[key] = nodes.last
             continue
-        earlier_merges = merges
         edge = unite_level(edge, end, start, sweep, &merges)
+        for i in range(start, stop):
+            strip.basin[i] = find(sweep.towards, strip.basin[i])
         if stop - start < SPARSE:
             add_sparse_level(strip, sweep, nodes, key)
         else:
-            for i in range(merges - 1, earlier_merges - 1, -1):
-                basin = sweep.absorbed[i]
-                sweep.towards[basin] = sweep.towards[sweep.towards[basin]]
             add_level(strip, sweep, nodes, key)
         first_node[key] = nodes.last
     # The last node of an absorbed basin lies within the node of the saddle that absorbed it.
