@@ -230,6 +230,12 @@ def test_two_things_before_one_smooth_backdrop_are_not_matched_by_its_shading():
     assert Shading(backdrop, one, np.eye(3)).agrees() and not Shading(other, one, np.eye(3)).agrees()
 
 
+def test_a_picture_one_pixel_high_is_matched_without_error():
+    line = Image.fromarray(np.asarray(PHOTO)[150:151])
+    line.save(Path(saved(line_bmp=line), "again.png"))
+    assert spare(find_duplicates("pictures", fail=pytest.fail)) == {"again": "line"}
+
+
 def test_a_collage_is_listed_with_each_part_and_joins_none():
     folder = saved(a_png=PHOTO, a2_jpg=PHOTO, b_png=OTHER, collage_png=side_by_side(PHOTO, OTHER))
     for scenes in False, True:

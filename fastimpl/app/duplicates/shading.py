@@ -10,6 +10,7 @@ from PIL import Image
 from fastimpl.app.duplicates.seams import ONE_PIXEL
 from refimpl._common.arrays import Array, Float32s, Float64s, Uint8s
 from refimpl.extensions.region_search.homography import whole_onto_whole
+from refimpl.extensions.surfaces.grids import dilated
 
 _SIDE = 160  # pixels, at which the two are compared
 _STEP = 10  # pixels between windows, which are twice as wide
@@ -32,7 +33,7 @@ class Shading:
         # Black and white may be clipped, and black also lies beyond the other picture.
         is_shown = (abs(levels[:, 1:, 1:] - 127.5) < 125).all(axis=0)
         self._steps = np.maximum(abs(down), abs(across)) * is_shown
-        is_smooth = _eroded(is_shown & (self._steps < _EDGE).all(axis=0))
+        is_smooth = ~dilated(~is_shown | (self._steps >= _EDGE).any(axis=0), 1, outside=True)
         self.smooth_share = is_smooth.sum() / max(is_shown.sum(), 1)
         shares = _window_means(is_smooth)
         self._windows = shares > 0.25
@@ -52,7 +53,9 @@ class Shading:
         if self._sloping_windows() < max(self._windows.size / 2, _FEWEST_WINDOWS):
             return False
         pairs = zip(self._steps, self._steps[::-1], strict=True)
-        own_edges = [((one > 2 * _EDGE) & _eroded(other < _EDGE)).sum() for one, other in pairs]
+        own_edges = [
+            ((one > 2 * _EDGE) & ~dilated(other >= _EDGE, 1, outside=True)).sum() for one, other in pairs
+        ]
         if min(own_edges) > max(own_edges) / 20:
             return False
         # Any two skies or walls may share a ramp or a vignette, whose slopes change evenly.
@@ -69,7 +72,7 @@ class Shading:
 def _reduced(grey: Uint8s, side: float) -> Image.Image:
     """In floats, since a slope may be far less than a grey level a pixel."""
     scale = min(side / max(grey.shape), 1)
-    height, width = (max(round(length * scale), 1) for length in grey.shape)
+    height, width = (max(round(length * scale), 2) for length in grey.shape)
     return Image.fromarray(grey).convert("F").resize((width, height), Image.Resampling.BOX)
 
 
@@ -84,12 +87,6 @@ def _warped(image: Image.Image, homography: Float64s, onto: Image.Image) -> Imag
     matrix = to_pillow @ to_pixels @ np.linalg.inv(to_pillow)
     coefficients = (matrix / matrix[2, 2]).ravel()[:8].tolist()
     return image.transform(onto.size, Image.Transform.PERSPECTIVE, coefficients, Image.Resampling.BILINEAR)
-
-
-def _eroded(mask: Array) -> Array:
-    padded = np.pad(mask, 1)
-    rows = padded[:-2] & padded[1:-1] & padded[2:]
-    return rows[:, :-2] & rows[:, 1:-1] & rows[:, 2:]
 
 
 def _window_means(values: Array) -> Float32s:

@@ -42,11 +42,12 @@ class Look(NamedTuple):
 def look_of(picture: Picture) -> Look:
     probed = np.random.default_rng(0).integers(picture.grey.size - 1, size=PROBES)
     levels, next_levels = picture.grey.take([probed, probed + 1]).astype(np.int16)
-    factor = -(-max(picture.grey.shape) // SIDE)
-    small = np.asarray(Image.fromarray(picture.grey).convert("F").reduce(factor))[np.newaxis]
+    # The means need floats, but a whole scan in floats would fill the memory.
+    image = Image.fromarray(picture.grey).reduce(max(picture.grey.shape) // (8 * SIDE) or 1)
+    small = np.asarray(image.convert("F").reduce(-(-max(image.size) // SIDE)))[np.newaxis]
     grain = np.sign(smoothed(small, 1) - smoothed(small, 3))[0].astype(np.int8)
     if picture.mask is not None:
-        grain *= picture.mask[::factor, ::factor]
+        grain *= np.asarray(Image.fromarray(picture.mask).resize(grain.shape[::-1]))
     return Look(levels, abs(next_levels - levels), grain)
 
 
