@@ -138,8 +138,11 @@ def _sieve_into(
     stack: Array, tree: ComponentTree, thresholds: Array, attribute: Attribute, rule: Rule
 ) -> None:
     (values,) = _measured(tree, [attribute])
+    checked_choice(rule, "rule", tree_arguments.RULES)
     for sieved, threshold in zip(stack, thresholds, strict=True):
-        level = filtered_levels(tree, tree_arguments.checked_keep(tree, values >= threshold, rule), rule)
+        passes = values >= threshold
+        passes[0] = True
+        level = filtered_levels(tree, passes, rule)
         paint(tree, level, level[0], sieved)
 
 

@@ -110,7 +110,8 @@ def test_moments_of_chosen_nodes(tree, seed, orders):
 def test_attributes_across_blocks_of_pixels_and_nodes():
     tree = fastimpl.max_tree(np.random.default_rng(0).integers(9, size=(3, 1100), dtype=np.uint8))
     with patch.object(spectra, "_NODES_AT_ONCE", 700):
-        assert_twins(lambda impl: (impl.perimeter(tree), impl.inertia(tree), impl.pattern_spectrum(tree)))
+        assert_twins(lambda impl: impl.pattern_spectrum(tree, "area"))
+    assert_twins(lambda impl: (impl.perimeter(tree), impl.inertia(tree), impl.pattern_spectrum(tree)))
 
 
 @given(built_trees(axes=[2]))
