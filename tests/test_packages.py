@@ -14,7 +14,7 @@ import pytest
 import fastimpl
 import refimpl
 from fastimpl.app import samples
-from fastimpl.instruction_sets import AVAILABLE, Kernel
+from fastimpl.instruction_sets import AVAILABLE, Kernel, instruction_set
 from refimpl.testing import assert_identical
 
 DESIGNED = """bif_codes bif_histogram wta_hash max_tree min_tree area_opening area_closing attribute_filter
@@ -94,6 +94,15 @@ def test_the_widest_instruction_set_is_chosen_unless_one_is_forced():
     code = "from fastimpl.instruction_sets import *; print(active_instruction_set())"
     assert python(code, MORPHOTEX_ISA="") == [AVAILABLE[-1]]
     assert python(code, MORPHOTEX_ISA="baseline") == ["baseline"]
+
+
+def test_a_kernel_in_use_follows_the_instruction_set():
+    kernel, builds = Kernel("fastimpl.morphology._moments"), set()
+    before = kernel.measure
+    for name in AVAILABLE:
+        with instruction_set(name):
+            builds.add(kernel.measure.__module__)
+    assert len(builds) == len(AVAILABLE) and kernel.measure is before
 
 
 def every_job(seed):

@@ -101,7 +101,7 @@ cdef inline int label_block(
     cdef int32_t* basin = strip.basin + start
     cdef int32_t* pixels = strip.pixels
     cdef int32_t* pixel
-    cdef int32_t basins = strip.basins, other
+    cdef int32_t basins = strip.basins, one, other
     cdef uint32_t left
     cdef Py_ssize_t saddle, i
     for i in range(count - 1, -1, -1):
@@ -121,19 +121,20 @@ cdef inline int label_block(
         is_saddle[i] = -(links[i] != 0)
     count = list_negatives(is_saddle, count, saddles)
     reserve_edges(strip, count * MOST_LINKS + 1)
-    cdef Edge* edge = strip.edges + strip.edge_count
+    cdef Edge* edges = strip.edges
+    cdef Py_ssize_t edge_count = strip.edge_count
     for saddle in range(count - 1, -1, -1):
         i = saddles[saddle]
         pixel = pixels + order[i]
-        left = links[i]
+        one, left = basin[i], links[i]
         while True:
             other = pixel[grid.offset[lowest_bit(left)]]
-            edge[0] = Edge(start + i, basin[i], other)
-            edge += pixel[0] != other
+            edges[edge_count] = Edge(start + i, one, other)
+            edge_count += one != other
             left &= left - 1
             if not left:
                 break
-    strip.edge_count = edge - strip.edges
+    strip.edge_count = edge_count
     return 0
 
 
@@ -168,7 +169,7 @@ cdef inline void to_roots(int32_t* towards, Edge* edge) noexcept nogil:
 cdef inline Edge* unite_level(
     Edge* edge, const Edge* end, int32_t start, Sweep sweep, Py_ssize_t* merges
 ) noexcept nogil:
-    """Take the edges down to rank `start`, and return the next. Finding all roots first lets finds overlap."""
+    """Take the edges down to rank `start`, and return the next. Roots come first, so that finds overlap."""
     cdef Edge* ahead = edge
     cdef int32_t one, other
     while ahead != end and ahead.rank >= start:
@@ -189,12 +190,11 @@ cdef inline Edge* unite_level(
 cdef inline void add_sparse_level(Strip* strip, Sweep sweep, Nodes* nodes, int key) noexcept nogil:
     """`add_level` in one loop, which starts sooner but takes longer over each pixel."""
     cdef int32_t* pixel
-    cdef int32_t last = nodes.last, level_stop = nodes.last, root
+    cdef int32_t last = nodes.last, level_stop = nodes.last
     cdef Py_ssize_t rank
     for rank in range(strip.starts[key + 1] - 1, strip.starts[key] - 1, -1):
         pixel = strip.pixels + strip.order[rank]
-        root = strip.basin[rank]
-        pixel[0] = grow(sweep.newest_node + root, nodes.parent, &last, level_stop)
+        pixel[0] = grow(sweep.newest_node + strip.basin[rank], nodes.parent, &last, level_stop)
         nodes.key[last] = <int16_t>key
     nodes.last = last
 
@@ -205,12 +205,12 @@ cdef inline void add_level(Strip* strip, Sweep sweep, Nodes* nodes, int key) noe
     cdef int32_t* pixels = strip.pixels
     cdef int32_t* parent = nodes.parent
     cdef Py_ssize_t count = strip.starts[key + 1] - strip.starts[key], grown, i
-    cdef int32_t* roots = strip.basin + strip.starts[key]
+    cdef const int32_t* roots = strip.basin + strip.starts[key]
     cdef int32_t root, first
     for i in range(count):
         sweep.last_seen[roots[i]] = <int32_t>i
     for i in range(count):
-        sweep.is_last[i] = sweep.last_seen[roots[i]] - i - 1  # negative if so
+        sweep.is_last[i] = sweep.last_seen[roots[i]] - i - 1  # -1 at a component's last pixel, else 0 or more
     grown = list_negatives(sweep.is_last, count, sweep.growing)
     first = nodes.last - <int32_t>grown
     for i in range(grown):
