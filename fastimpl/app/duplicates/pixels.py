@@ -77,6 +77,7 @@ class _Overlay:
         self._margins = np.array([self._box[0], keeper.grey.shape - self._box[1]])
         self._slack = 1 + np.ptp(self._box, axis=0) / 1000
         self._is_whole = (self._margins <= self._slack).all()
+        self._is_same_size = candidate.grey.shape == keeper.source_shape
         self._spare = Image.fromarray(candidate.grey)
 
     def covers(self) -> bool:
@@ -89,7 +90,9 @@ class _Overlay:
         """Nothing tells which of two pictures was mirrored, squashed or tinted, unless one is far smaller."""
         is_greyer = self._candidate.colour is None and self._keeper.colour is not None
         is_edited = self._is_mirrored or max(self._scales) > 1.02 * min(self._scales) or is_greyer
-        return bool(min(self._scales) >= (_CLEARLY_LARGER if is_edited or is_coarser else _SAME_SCALE))
+        # A few more pixels may be an enlargement, so only a crop or a copy of the same size gets by without.
+        least = _LARGER if self._is_whole and not self._is_same_size else _SAME_SCALE
+        return bool(min(self._scales) >= (_CLEARLY_LARGER if is_edited or is_coarser else least))
 
     def agrees(self) -> bool:
         """Whether the two differ only as compression would make them."""
@@ -110,10 +113,10 @@ class _Overlay:
         scale = min(self._scales)
         if detail_lacking(self._kept, self._spare) > (0.03 if scale < _FAR_LARGER else 0.2):
             return False
-        if self._candidate.grey.shape == self._keeper.source_shape:
+        if self._is_same_size:
             return is_compressed_from(Image.fromarray(self._keeper.grey), self._spare, spare_steps)
-        if scale < _LARGER:
-            return not self._is_whole
+        if scale < _LARGER:  # a crop
+            return True
         # The hard edges of an enlargement would pass for fine detail below.
         if repeated_lines(self._keeper.grey) > min(0.1, (scale - 1) / 2):
             return False
