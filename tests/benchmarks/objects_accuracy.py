@@ -54,14 +54,17 @@ def main():
     for (name, recipe), dark in product(GRAINS.items(), (False, True)):
         counts, errors, d50_errors = np.zeros(2, int), [], []
         for image, truth in (grains(seed, *recipe) for seed in SEEDS):
-            objects, sizes = fastimpl.find_objects(~image if dark else image), np.bincount(truth.ravel())[1:]
+            objects = fastimpl.find_objects(~image, shapes="auto") if dark else fastimpl.find_objects(image)
+            sizes = np.bincount(truth.ravel())[1:]
             counts += len(sizes), len(objects)
             errors += list(abs(np.divide(*matches(objects.labels, truth)) - 1))
             middle = np.quantile(sizes, 0.5, weights=sizes, method="inverted_cdf")
             d50 = (4 * middle / np.pi) ** (1 / 2) if image.ndim == 2 else (6 * middle / np.pi) ** (1 / 3)
             d50_errors.append(abs(fastimpl.size_distribution(objects).d50 / d50 - 1))
         shares = f"{np.mean(np.array(errors) <= 0.1):.1%} | {max(errors):.0%} | {max(d50_errors):.1%}"
-        print(f"| {name}{', dark' * dark} | {counts[0]} | {counts[1]} | {len(errors)} | {shares} |")
+        print(
+            f"| {name}{', dark, under auto' * dark} | {counts[0]} | {counts[1]} | {len(errors)} | {shares} |"
+        )
 
     image, truth = (
         tifffile.imread(data_folder() / "scientific" / name) for name in ("img2d.tif", "mask2d.tif")
@@ -69,7 +72,7 @@ def main():
     print("\n| Method on the nuclei | Objects | F1 |\n|---|---|---|")
     for name, labels in {
         "`find_objects`": fastimpl.find_objects(image).labels,
-        "`find_objects`, on the negative": fastimpl.find_objects(~image).labels,
+        "`shapes='auto'`, on the negative": fastimpl.find_objects(~image, shapes="auto").labels,
         "`find_objects`, `split=False`": fastimpl.find_objects(image, split=False).labels,
         "Otsu's threshold and a watershed": threshold_and_watershed(image),
     }.items():

@@ -15,10 +15,10 @@ PROPERTIES = """label area equivalent_diameter_area centroid bbox axis_major_len
 inertia_tensor_eigvals intensity_mean intensity_min intensity_max""".split()  # noqa: SIM905
 
 
-def skimage_table(image, dark):
+def skimage_table(image):
     from skimage import filters, measure
 
-    labels = measure.label((image > filters.threshold_otsu(image)) ^ dark)
+    labels = measure.label(image > filters.threshold_otsu(image))
     return measure.regionprops_table(labels, image, PROPERTIES)
 
 
@@ -46,9 +46,9 @@ def races(sides, kinds):
     shapes = {512: [((512, 512), (4, 9.8))], 2048: [((2048, 2048), (4, 9.8)), ((160, 160, 160), (4, 7))]}
     for shape, radii in (recipe for side in sides for recipe in shapes.get(side, [])):
         image, count = even_grains(shape, radii)
-        for pixels, dark in (image, False), (~image, True), (deepened(image, np.uint16), False):
-            case = f"{' x '.join(map(str, shape))} {pixels.dtype}, {count:,}{' dark' * dark} objects"
-            sides_of_race = partial(fastimpl.measure_objects, pixels), partial(skimage_table, pixels, dark)
+        for pixels in image, deepened(image, np.uint16):
+            case = f"{' x '.join(map(str, shape))} {pixels.dtype}, {count:,} objects"
+            sides_of_race = partial(fastimpl.measure_objects, pixels), partial(skimage_table, pixels)
             yield Race(
                 "Table of objects", case, *sides_of_race, "scikit-image", 2, same_areas, image.size, "pixel"
             )

@@ -35,9 +35,9 @@ class Shapes(StrEnum):
 
 
 class ObjectShapes(StrEnum):
-    auto = "auto"
     bright = "bright"
     dark = "dark"
+    auto = "auto"
 
 
 class Report(StrEnum):
@@ -57,7 +57,7 @@ def _search_options(
         typer.Option(
             help="Objects brighter or darker than their surroundings; auto decides for each picture."
         ),
-    ] = ObjectShapes.auto,
+    ] = ObjectShapes.bright,
     pixel_size: Annotated[
         str | None,
         typer.Option(

@@ -44,7 +44,7 @@ class ObjectSearch:
     10
     """
 
-    shapes: str = "auto"
+    shapes: str = "bright"
     min_area: float = 10
     max_area: float | None = None
     smoothing: float | None = None

@@ -25,7 +25,7 @@ _LOOPS = Loops(
 def find_objects(
     image: ArrayLike,
     *,
-    shapes: str = "auto",
+    shapes: str = "bright",
     min_area: float = 10,
     max_area: float | None = None,
     smoothing: float | None = None,

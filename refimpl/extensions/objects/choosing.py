@@ -72,7 +72,7 @@ class _Choice(NamedTuple):
 def find_objects(
     image: ArrayLike,
     *,
-    shapes: str = "auto",
+    shapes: str = "bright",
     min_area: float = 10,
     max_area: float | None = None,
     smoothing: float | None = None,
@@ -91,8 +91,8 @@ def find_objects(
     ----------
     image : 2-D or 3-D array of bools, integers or floats
         It may be a NumPy masked array.
-    shapes : "auto", "bright" or "dark"
-        Whether the objects are brighter or darker than their surroundings. By default the picture decides,
+    shapes : "bright", "dark" or "auto"
+        Whether the objects are brighter or darker than their surroundings. With "auto" the picture decides,
         and a close call goes to bright.
     min_area, max_area : float
         The limits of an object's size, in pixels or voxels. A larger clump may give its parts instead.

@@ -191,7 +191,7 @@ def test_noise_hot_pixels_and_the_ground_around_a_hole_are_no_objects():
     image = noisy(np.full((200, 200), 100.0))
     image[5::20, 7::20] = 60_000
     assert len(fastimpl.find_objects(image)) == 0
-    assert len(fastimpl.find_objects(noisy(100 * ~disc(30, 50, 9)), shapes="bright")) == 0
+    assert len(fastimpl.find_objects(noisy(100 * ~disc(30, 50, 9)))) == 0
 
 
 def test_the_dtype_the_grey_scale_and_the_polarity_do_not_matter():
@@ -222,17 +222,17 @@ def scenes_of_bright_objects():
 
 
 @pytest.mark.parametrize("scene", scenes_of_bright_objects())
-def test_the_picture_decides_whether_its_objects_are_bright_or_dark(scene):
+def test_auto_decides_whether_a_pictures_objects_are_bright_or_dark(scene):
     image = scenes_of_bright_objects()[scene]
     for picture, shapes in (image, "bright"), (255 - image, "dark"):
-        objects = fastimpl.find_objects(picture)
+        objects = fastimpl.find_objects(picture, shapes="auto")
         assert len(objects) and objects.bright == (shapes == "bright")
         assert_identical(objects, fastimpl.find_objects(picture, shapes=shapes))
 
 
-def test_dark_grains_are_measured_with_the_defaults():
+def test_rows_say_which_shapes_were_chosen():
     image, truth = grains(4, (150, 150))
-    rows = fastimpl.measure_objects(~image)
+    rows = fastimpl.measure_objects(~image, shapes="auto")
     assert sorted(row["area"] for row in rows) == pytest.approx(np.sort(np.bincount(truth.ravel())[1:]), 0.1)
     assert {row["shapes"] for row in rows} == {"dark"}
 
