@@ -101,13 +101,15 @@ cdef inline int measure_nodes(
     Py_ssize_t count,
     const Plan* plan,
     bint whole,
+    const int32_t* owner,
     Measures out,
 ) except -1 nogil:
     """Measure one or more nodes, given in rising order.
 
-    With `whole`, the first node is the whole image, and is summed by rows. Its box is not found.
+    With `whole`, the first node is the whole image, and is summed by rows. Its box is not found. `owner` is
+    what `find_owners` gives, if the caller has that already, and else NULL.
     """
-    cdef void* raw = raw_moments(parent, node_of_pixel, nodes, count, plan, whole, out.box)
+    cdef void* raw = raw_moments(parent, node_of_pixel, nodes, count, plan, whole, owner, out.box)
     cdef Py_ssize_t batch, at, size
     cdef double* centroid
     cdef double* central

@@ -7,13 +7,14 @@
 # integers, so their order does not matter. Most nodes have a few pixels only: within a region, those of one
 # area and shape bin are first added up, without a branch, and then make the journey as one.
 
-from numpy import empty, zeros
+from numpy import zeros
 
 from libc.math cimport ceil
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport memcpy, memset
+from libc.stdlib cimport free
+from libc.string cimport memset
 
-from fastimpl._simd.memory cimport prefetch
+from fastimpl._simd.memory cimport prefetch, scratch
 from fastimpl.morphology._nesting cimport TICK_BITS, Levels, climb, levels_of, ticks_between
 
 cdef enum:
@@ -54,6 +55,31 @@ cdef void link_region(int32_t[:, ::1] links, int32_t region, int32_t node, int32
     depth[region] = depth[up] + 1
 
 
+cdef int grow_regions(
+    const int32_t[::1] parent, const int64_t* area, const int32_t[::1] nodes, const int64_t* by_area,
+    double growth, int32_t* place, int64_t* grown,
+) except -1 nogil:
+    # The last ancestor of each node that is at most `growth` times as large. Only nodes as large as the
+    # smallest one are climbed through, and a list of those stays in the cache. `place` is scratch.
+    cdef int64_t least = area[nodes[by_area[0]]]
+    cdef int32_t* large = <int32_t*>scratch(parent.shape[0] * (4 + 4 + 8))
+    cdef Py_ssize_t count = 0, node, i
+    for node in range(parent.shape[0]):
+        place[node] = count
+        large[count] = node
+        count += area[node] >= least
+    cdef int32_t* link = large + count
+    cdef int64_t* size = <int64_t*>(link + count)
+    for i in range(count):
+        link[i] = place[parent[large[i]]]
+        size[i] = area[large[i]]
+    for i in range(nodes.shape[0]):
+        node = nodes[by_area[i]]
+        grown[by_area[i]] = large[climb(link, size, place[node], <int64_t>(growth * area[node]))]
+    free(large)
+    return 0
+
+
 def measurement_regions(
     const int32_t[::1] parent,
     const int64_t[::1] area,
@@ -70,10 +96,8 @@ def measurement_regions(
     cdef Py_ssize_t i, node
     cdef int32_t count = 1
     with nogil:
-        memcpy(owner, &parent[0], parent.shape[0] * sizeof(int32_t))
-        for i in range(nodes.shape[0]):
-            node = nodes[by_area[i]]
-            region_of[by_area[i]] = climb(owner, &area[0], node, <int64_t>(growth * area[node]))
+        if nodes.shape[0]:
+            grow_regions(parent, &area[0], nodes, &by_area[0], growth, owner, &region_of[0])
         memset(owner, 0, parent.shape[0] * sizeof(int32_t))
         for i in range(nodes.shape[0]):
             owner[region_of[i]] = region_of[i] != 0
@@ -239,11 +263,10 @@ def filled_bins(
     if first_power is not None:
         nest.first_power = &first_power[0]
     cdef Py_ssize_t bins = nest.count * nest.area_bins * nest.shape_bins
-    cdef int64_t[::1] sums = zeros(bins + nest.count * nest.shape_bins * FEW_PIXELS, "int64")
+    # The lists take the place of the small nodes' sums, once those have been added.
+    cdef int64_t[::1] sums = zeros(bins + max(nest.count * nest.shape_bins * FEW_PIXELS, 2 * bins), "int64")
     cdef int64_t* small = &sums[bins]
     nest.volumes = &sums[0]
-    cdef int64_t[::1] places = empty(bins, "int64")
-    cdef double[::1] filled = empty(bins)
     cdef int64_t[BATCH] shape_bins
     cdef Py_ssize_t count, region
     cdef Py_ssize_t first = 1
@@ -257,8 +280,8 @@ def filled_bins(
             first += count
         add_small_nodes(nest, small)
         hand_outwards(nest)
-        count = list_filled(nest, &m[0], kept, row_length, &filled[0], &places[0])
-    return places.base[:count], filled.base[:count]
+        count = list_filled(nest, &m[0], kept, row_length, <double*>(small + bins), small)
+    return sums.base[bins : bins + count].copy(), sums.base[2 * bins : 2 * bins + count].view("f8").copy()
 
 
 def rescale_edges(

@@ -5,6 +5,8 @@ Strips share nothing until they are joined, so threads take runs of them. Nodes 
 by strip, key and last pixel. Renumbering them by key and then by strip gives the oracle's order.
 """
 
+from numpy import empty
+
 cimport cython
 from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint32_t
 from libc.stdlib cimport free, malloc
@@ -71,6 +73,7 @@ cdef class Strips:
     cdef Grid grid
     cdef uint8_t flip
     cdef Py_ssize_t count
+    cdef int32_t[::1] memory
     cdef int32_t* parent
     cdef int32_t* final
     cdef int32_t* first_node
@@ -86,18 +89,15 @@ cdef class Strips:
         self.grid = grid_of(shape, self.neighbourhood)
         cdef Py_ssize_t slots = self.image.shape[0] + self.count + 1
         # There is room for a node per pixel, but only the pages that are used are ever touched.
-        self.parent = <int32_t*>malloc(10 * slots + 4 * self.count * (LEVELS + 1))
-        if not self.parent:
-            raise MemoryError()
+        # NumPy asks for huge pages, which take far fewer faults than malloc's.
+        self.memory = empty(3 * slots + self.count * (LEVELS + 1), "i")
+        self.parent = &self.memory[0]
         self.final = self.parent + slots
         self.first_node = self.final + slots
         self.key = <int16_t*>(self.first_node + self.count * (LEVELS + 1))
         self.parent[GROUND] = GROUND
         self.key[GROUND] = -1
         self.final[GROUND] = 0
-
-    def __dealloc__(self):
-        free(self.parent)
 
     def build(self, Py_ssize_t first, Py_ssize_t stop):
         """Build and join these strips. Returns the number of their nodes."""

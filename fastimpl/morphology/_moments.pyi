@@ -18,6 +18,7 @@ def measure(
     nodes: Array,
     tables: object,
     whole: bool,
+    owners: Array | None,
     area: Array,
     centroid: Array,
     central: Array,

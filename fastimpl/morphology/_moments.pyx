@@ -49,7 +49,7 @@ def wide_shapes(
     cdef const wrapping_t* m
     cdef Py_ssize_t count = area.shape[0], node
     with nogil:
-        raw = <wrapping_t*>raw_moments(parent, node_of_pixel, &every_node[0], count, &plan, False, NULL)
+        raw = <wrapping_t*>raw_moments(parent, node_of_pixel, &every_node[0], count, &plan, False, NULL, NULL)
         for node in range(count):
             m = raw + node * plan.stride
             area[node] = <int64_t>m[0]
@@ -64,17 +64,21 @@ def measure(
     const int32_t[::1] nodes,
     tables,
     bint whole,
+    const int32_t[::1] owners,
     int64_t[::1] area,
     double[:, ::1] centroid,
     double[:, ::1] central,
     int64_t[:, ::1] box,
 ):
-    """See `measure_nodes`. `box` may be None."""
+    """See `measure_nodes`. `owners` and `box` may be None."""
     cdef Plan plan = plan_of(tables)
     cdef Measures out = Measures(&area[0], &centroid[0, 0], NULL, NULL)
+    cdef const int32_t* owner = NULL
+    if owners is not None:
+        owner = &owners[1]
     if box is not None:
         out.box = &box[0, 0]
     if plan.wanted_count:
         out.central = &central[0, 0]
     with nogil:
-        measure_nodes(parent, node_of_pixel, &nodes[0], nodes.shape[0], &plan, whole, out)
+        measure_nodes(parent, node_of_pixel, &nodes[0], nodes.shape[0], &plan, whole, owner, out)

@@ -137,8 +137,10 @@ cdef inline void add_runs(
                     four[order] = (last[group + order] - first[group + order]) * powers[group + order]
                 add_four(<uint64_t*>own + group, <uint64_t*>four)
         elif narrow_factors:
-            for order in range(stride):
-                own[order] += <Sum><uint64_t>(last[order] - first[order]) * <uint64_t>powers[order]
+            prefetch(before + runs[min(i + RUNS_AHEAD, count - 1)].stop * stride)
+            own[0] += runs[i].stop - runs[i].start
+            for order in range(1, stride):
+                own[order] += <Sum>(<uint64_t>last[order] - <uint64_t>first[order]) * <uint64_t>powers[order]
         else:
             for order in range(stride):
                 own[order] += (last[order] - first[order]) * powers[order]
@@ -202,19 +204,21 @@ cdef inline void* raw_moments(
     Py_ssize_t count,
     const Plan* plan,
     bint whole,
+    const int32_t* owner,
     int64_t* boxes,
 ) except NULL nogil:
-    """`plan.stride` sums for each of the nodes, for the caller to free. `boxes` may be NULL."""
+    """`plan.stride` sums for each of the nodes, for the caller to free. `owner` and `boxes` may be NULL."""
     cdef Py_ssize_t stride = plan.stride, axes = plan.axes, region, up, i
     cdef Py_ssize_t row_size = stride * (sizeof(narrow_t) if plan.narrow else sizeof(wrapping_t))
     cdef Py_ssize_t size = count * row_size
-    cdef char* sums = <char*>calloc(1, size + (1 + parent.shape[0]) * sizeof(int32_t))
+    cdef char* sums = <char*>calloc(1, size + (0 if owner else (1 + parent.shape[0]) * sizeof(int32_t)))
     if not sums:
         with gil:
             raise MemoryError()
-    cdef int32_t* owner = <int32_t*>(sums + size) + 1  # The place before it is for pixels outside the mask.
     cdef int64_t* box
-    find_owners(parent, nodes, count, owner)
+    if not owner:
+        owner = <int32_t*>(sums + size) + 1  # The place before it is for pixels outside the mask.
+        find_owners(parent, nodes, count, <int32_t*>owner)
     for region in range(count if boxes else 0):
         for i in range(axes):
             boxes[2 * axes * region + i] = INT64_MAX

@@ -193,7 +193,7 @@ cdef class Detection:
             keep_regions(listed, &limits, self.rejected)
             if listed.count:
                 allocate_measures(&self.measures, listed.count)
-                measure_nodes(parent, pixels, listed.node, listed.count, &plan, False, self.measures)
+                measure_nodes(parent, pixels, listed.node, listed.count, &plan, False, NULL, self.measures)
 
     def __dealloc__(self):
         free(self.listed.sunk)

@@ -117,14 +117,15 @@ def _describe(tree: ComponentTree, nodes: Nodes, scale: GreyScale, layout: _Layo
     )
     regions = links[0, :count]
     m = area.take(regions)
+    rows = np.zeros((count, layout.length), np.float32)
+    if settings.moment_weights is not None:
+        whole = m.item(0) == tree.node_of_pixel.size
+        moments = measure(tree, regions, _FIVE_MOMENTS, whole=whole, owners=owners).central
+        rows[:, layout.moment_columns] = moments * layout.moment_weights
+    # This overwrites `owners`, so it comes after the moments.
     nest = tree.parent, area, noncompactness, *steps_or_ticks(tree, scale), owners, links
     places, volumes = _local_spectra.filled_bins(*nest, m, *_bins(m, layout), layout.length)
-
-    rows = np.zeros((count, layout.length), np.float32)
     rows.put(places, volumes ** (1 / 5))  # Most bins are empty, and the root of 0 is the slowest to take.
-    if settings.moment_weights is not None:
-        moments = measure(tree, regions, _FIVE_MOMENTS, whole=m.item(0) == tree.node_of_pixel.size).central
-        rows[:, layout.moment_columns] = moments * layout.moment_weights
     if settings.indicator is not None and tree.bright:
         rows[:, -1] = settings.indicator
     return rows.take(region_of, axis=0)

@@ -112,7 +112,12 @@ def plan_for(shape: tuple[int, ...], wanted: Wanted) -> _Plan:
 
 
 def measure(
-    tree: ComponentTree, nodes: Nodes, wanted: Wanted, boxes: bool = False, whole: bool = False
+    tree: ComponentTree,
+    nodes: Nodes,
+    wanted: Wanted,
+    boxes: bool = False,
+    whole: bool = False,
+    owners: Nodes | None = None,
 ) -> Measures:
     """The moments of distinct nodes in rising order, in one pass. `whole`: the first has every pixel."""
     pixels, count = tree.node_of_pixel, len(nodes)
@@ -125,7 +130,7 @@ def measure(
     if count:
         plan = plan_for(pixels.shape, wanted)
         _moments.measure(
-            tree.parent, pixels if pixels.ndim == 3 else pixels[None], nodes, plan, whole, *measures
+            tree.parent, pixels if pixels.ndim == 3 else pixels[None], nodes, plan, whole, owners, *measures
         )
     return measures
 

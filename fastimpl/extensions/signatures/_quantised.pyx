@@ -174,8 +174,7 @@ cdef void count_strip(
         if inside:
             inside_row = inside + y * band.width + left
         next_row(rows)
-        if inside or y in (top, band.top, band.bottom):
-            fill_starts(rows, inside_row, rows.width if band.top <= y < band.bottom else 0, starts)
+        fill_starts(rows, inside_row, rows.width if band.top <= y < band.bottom else 0, starts)
         quarter = 2 * (2 * y >= band.height)
         count_row(rows, rules, starts, row_of(band, y) + left, counts + quarter * GREY_LENGTH)
 
