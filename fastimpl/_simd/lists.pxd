@@ -31,8 +31,10 @@ cdef extern from * nogil:
     int list_bits(unsigned bits, int32_t first, int32_t* places)
 
 
-cdef inline Py_ssize_t list_negatives(const int32_t* values, Py_ssize_t count, int32_t* places) noexcept nogil:
-    """The places of the negative values, in rising order. Returns how many. There must be room for `count`."""
+cdef inline Py_ssize_t list_negatives(
+    const int32_t* values, Py_ssize_t count, int32_t* places
+) noexcept nogil:
+    """List the places of the negative values in order, and return how many. It needs room for `count`."""
     cdef Py_ssize_t listed = 0, vector, i
     for vector in range(count // LANES):
         i = vector * LANES
