@@ -107,9 +107,11 @@ def output_stems(images: Sequence[FilePath], folder: FilePath) -> list[Path]:
 
 
 def _is_signed(image: Path, signatures: Sequence[bytes]) -> bool:
-    if image.suffix.lower() in _SIGNED_SUFFIXES:
-        with suppress(OSError), image.open("rb", buffering=0) as file:  # its reader will report any error
-            head = file.read(_HEAD_BYTES)
+    """Only a regular file is looked into: reading a pipe would wait for its picture, and then use it up."""
+    with suppress(OSError):  # its reader will report any error
+        if image.suffix.lower() in _SIGNED_SUFFIXES and image.is_file():
+            with image.open("rb", buffering=0) as file:
+                head = file.read(_HEAD_BYTES)
             return any(text in head for text in signatures)
     return False
 
