@@ -38,16 +38,18 @@ def by_level(signatures: Float32s, blend: bool = False) -> dict[str, Float32s]:
     return blended(histograms) if blend else histograms
 
 
-def whitening_matrix(scatter: Float32s) -> Float64s:
+def whitening_matrix(scatter: Array) -> Float64s:
     """A W with W W' = (N / f + I)^-1, where N is the scatter and f is NOISE_FLOOR of its mean eigenvalue."""
     floor = NOISE_FLOOR * scatter.trace(dtype=np.float64) / len(scatter) + 1e-9
     return inverse_factor(scatter / floor + np.eye(len(scatter)))
 
 
-def scatter_of(departures: Float32s, balance: Float64s) -> Float32s:
+def scatter_of(departures: Float32s, balance: Float64s) -> Array:
     """The sum of d d' over (pictures, views, bins), with each picture weighed by its `balance`."""
-    rows = departures * np.sqrt(balance, dtype=np.float32)[:, None, None]
+    rows: Array = departures * np.sqrt(balance, dtype=np.float32)[:, None, None]
     rows = rows.reshape(-1, rows.shape[-1])
+    # A few rows leave most directions with no variance, and whitening would magnify float32's rounding there.
+    rows = rows.astype(np.float64) if len(rows) < rows.shape[1] else rows
     return rows.T @ rows
 
 
@@ -58,7 +60,7 @@ def fitted_whitening(
     mean, whitening = np.zeros(WIDTH, np.float32), np.zeros((max(WIDTHS.values()), WIDTH), np.float32)
     for name, quarters in compared(signatures[:, :QUARTERS]).items():
         levels = histograms[name]
-        present = (balance * levels.any(axis=(1, 2))).astype(np.float32)
+        present = balance * levels.any(axis=(1, 2))
         if not present.any():
             continue
         within = quarters - lengths(quarters) * unit(levels[:, :1])
